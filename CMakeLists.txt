@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(highwater VERSION 0.1.0 LANGUAGES CXX)
+
+option(HIGHWATER_WINDOW "Build highwater, which needs Qt, besides highwater-cli" ON)
+option(HIGHWATER_TESTS "Build the tests, which need Qt" OFF)
+option(HIGHWATER_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${HIGHWATER_WERROR})
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# GCC 12 raises the last two falsely, inside std::string and std::optional.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+  "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-Wno-restrict;-Wno-maybe-uninitialized>")
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(packaging/cmake/Layer.cmake)
+
+add_subdirectory(resources)
+add_subdirectory(core)
+if(HIGHWATER_WINDOW)
+  # QCustomPlot's package needs Qt's to be found first.
+  find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport)
+  find_package(QCustomPlotQt6 REQUIRED)
+  add_subdirectory(widgets)
+endif()
+add_subdirectory(app)
+if(HIGHWATER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

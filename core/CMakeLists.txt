@@ -1,0 +1,17 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(fmt REQUIRED GLOBAL)
+find_package(nlohmann_json REQUIRED GLOBAL)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+add_layer(hw_io core/io USES fmt::fmt Threads::Threads
+  PRIVATE PkgConfig::ZSTD PkgConfig::RE2 ZLIB::ZLIB LibArchive::LibArchive)
+add_layer(hw_model core/model USES hw_io)
+add_layer(hw_readers core/readers USES hw_model PRIVATE nlohmann_json::nlohmann_json)
+add_layer(hw_allocator core/allocator USES hw_model)
+add_layer(hw_analysis core/analysis USES hw_allocator PRIVATE hw_readers hw_resources)
+add_layer(hw_run core/run USES hw_analysis PRIVATE hw_readers hw_resources)
+add_layer(hw_output core/output USES hw_run PRIVATE hw_readers nlohmann_json::nlohmann_json)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/model/ids.h"
+#include "core/model/units.h"
+
+namespace hw {
+
+/// A counter's value after each event. The peak of any range costs a few dozen steps, however long it is.
+class Curve {
+public:
+    Curve() = default;
+    explicit Curve(std::vector<Bytes> values);
+
+    Bytes operator[](EventId id) const { return m_values[indexOf(id)]; }
+
+    /// The first event of a range, which must not be empty, at which the counter is highest.
+    [[nodiscard]] EventId peakAt(EventRange range) const;
+    [[nodiscard]] Bytes peak(EventRange range) const { return (*this)[peakAt(range)]; }
+
+private:
+    [[nodiscard]] EventId higher(EventId a, EventId b) const;
+
+    std::vector<Bytes> m_values;
+    /// Level k holds the peak of each run of 32^(k+1) events.
+    std::vector<std::vector<EventId>> m_levels;
+};
+
+} // namespace hw

@@ -1,0 +1,169 @@
+#include "core/allocator/replay.h"
+
+#include "core/allocator/rules.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hw {
+namespace {
+
+constexpr std::size_t runLength = 128;
+
+/// Events carry requested sizes. A block's extent follows from the free space at its address and the split rule.
+class Replayer {
+public:
+    Replayer(const Recording& recording, Replay& result)
+        : m_recording(recording), m_result(result), m_blocks(result.allocations), m_segments(recording) {}
+
+    void run(const Progress& progress) {
+        const EventRange ids = m_recording.events.ids();
+        std::vector<Bytes> requested(ids.size());
+        std::vector<Bytes> allocated(ids.size());
+        std::vector<Bytes> reserved(ids.size());
+        placeStartingBlocks();
+        for (const EventId id : ids) {
+            if (indexOf(id) % (std::size_t{1} << 16) == 0) progress.throwIfCancelled();
+            apply(id);
+            requested[indexOf(id)] = m_requested;
+            allocated[indexOf(id)] = m_allocated;
+            reserved[indexOf(id)] = m_segments.reserved();
+        }
+        addRevealedTails(allocated);
+        m_result.requested = Curve(std::move(requested));
+        m_result.allocated = Curve(std::move(allocated));
+        m_result.reserved = Curve(std::move(reserved));
+        m_result.segments = m_segments.takeLives();
+        countUnexpectedSurvivors();
+    }
+
+private:
+    using Active = std::map<Address, AllocId>;
+
+    void placeStartingBlocks() {
+        const AllocRange starting{AllocId{}, m_blocks.madeIn(m_recording.events.ids()).first};
+        for (const AllocId block : starting) m_active[m_blocks.address[block]] = block;
+        for (auto position = m_active.begin(); position != m_active.end(); ++position) {
+            const AllocId block = position->second;
+            if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extentOf(position);
+            m_requested += m_blocks.requested[block];
+            if (m_blocks.freedAt[block] != startOfRecording) m_allocated += m_blocks.size[block];
+        }
+    }
+
+    void apply(EventId id) {
+        const AllocId block = m_result.allocationOfEvent[id];
+        if (block == noAllocation) return m_segments.apply(id);
+        if (m_blocks.allocatedAt[block] == id) return place(block, id);
+        if (release(block, id)) m_active.erase(m_blocks.address[block]);
+    }
+
+    void place(AllocId block, EventId id) {
+        const auto [position, added] = m_active.try_emplace(m_blocks.address[block], block);
+        if (!added) {
+            release(std::exchange(position->second, block), id);
+            ++m_result.mismatches;
+        }
+        if (position != m_active.begin()) revealTail(std::prev(position)->second, position->first, id);
+        const Bytes extent = extentOf(position);
+        if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extent;
+        if (m_blocks.size[block] != extent) ++m_result.mismatches;
+        m_requested += m_blocks.requested[block];
+        m_allocated += m_blocks.size[block];
+    }
+
+    /// A block older than the trace may have kept a tail that free space after it hides. A request takes the low
+    /// end of a free block, so one that lands just behind it shows where it really ends.
+    void revealTail(AllocId block, Address next, EventId now) {
+        if (m_blocks.allocatedAt[block] != startOfRecording) return;
+        const Bytes tail = next - (m_blocks.address[block] + m_blocks.size[block]);
+        const Segment* segment = m_segments.segmentAt(next);
+        if (tail <= Bytes() || tail > allocator::largestSmallRequest || segment == nullptr || segment->small ||
+            segment->expandable || m_blocks.address[block] < segment->address)
+            return;
+        m_blocks.size[block] += tail;
+        if (m_blocks.freedAt[block] > now) m_allocated += tail;
+        m_tailsUntil[std::min(now, m_blocks.freedAt[block])] += tail;
+    }
+
+    void addRevealedTails(std::vector<Bytes>& allocated) const {
+        Bytes tails;
+        for (const auto& entry : m_tailsUntil) tails += entry.second;
+        std::size_t event = 0;
+        for (const auto& [until, bytes] : m_tailsUntil) {
+            for (; event < indexOf(until); ++event) allocated[event] += tails;
+            tails -= bytes;
+        }
+    }
+
+    /// Returns whether the block's space can be used again.
+    bool release(AllocId block, EventId id) {
+        if (m_blocks.freedAt[block] == id) m_allocated -= m_blocks.size[block];
+        if (m_blocks.reusableAt[block] != id) return false;
+        m_requested -= m_blocks.requested[block];
+        return true;
+    }
+
+    Bytes extentOf(Active::iterator position) {
+        const auto [address, block] = *position;
+        const Bytes rounded = allocator::roundRequest(m_blocks.requested[block], m_recording.settings);
+        if (const Segment* segment = m_segments.segmentAt(address)) {
+            const auto next = std::next(position);
+            const Bytes room =
+                (next == m_active.end() ? segment->end() : std::min(segment->end(), next->first)) - address;
+            if (room >= rounded) return allocator::blockSizeFor(rounded, room, *segment, m_recording.settings);
+        }
+        ++m_result.mismatches;
+        return rounded;
+    }
+
+    void countUnexpectedSurvivors() {
+        for (const auto& [address, block] : m_active)
+            if (!std::ranges::binary_search(m_recording.finalBlocks, address, {}, &LiveBlock::address))
+                ++m_result.mismatches;
+    }
+
+    const Recording& m_recording;
+    Replay& m_result;
+    Allocations& m_blocks;
+    SegmentTracker m_segments;
+    Active m_active;
+    std::map<EventId, Bytes> m_tailsUntil;
+    Bytes m_requested;
+    Bytes m_allocated;
+};
+
+} // namespace
+
+std::vector<AllocId> Replay::activeAt(EventId moment) const {
+    std::vector<AllocId> active;
+    const std::size_t limit = indexOf(allocations.madeIn({startOfRecording, after(moment)}).limit);
+    for (std::size_t first = 0; first < limit; first += runLength) {
+        if (lastReusableOfRun[first / runLength] <= moment) continue;
+        for (const AllocId id : AllocRange{idAt<AllocId>(first), idAt<AllocId>(std::min(first + runLength, limit))})
+            if (moment < allocations.reusableAt[id]) active.push_back(id);
+    }
+    return active;
+}
+
+std::vector<Segment> Replay::segmentsAt(EventId moment) const {
+    std::vector<Segment> result;
+    for (const SegmentLife& life : segments)
+        if (life.from <= moment && moment < life.until) result.push_back(life.segment);
+    std::ranges::sort(result, {}, &Segment::address);
+    return result;
+}
+
+Replay replay(const Recording& recording, const Progress& progress) {
+    Replay result;
+    result.allocations = matchAllocations(recording, result.allocationOfEvent);
+    Replayer(recording, result).run(progress);
+    result.lastReusableOfRun.resize(result.allocations.ids().size() / runLength + 1);
+    for (const AllocId id : result.allocations.ids()) {
+        EventId& last = result.lastReusableOfRun[indexOf(id) / runLength];
+        last = std::max(last, result.allocations.reusableAt[id]);
+    }
+    return result;
+}
+
+} // namespace hw

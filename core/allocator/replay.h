@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/allocator/allocations.h"
+#include "core/allocator/curve.h"
+#include "core/allocator/segment_tracker.h"
+#include "core/io/progress.h"
+
+namespace hw {
+
+/// The allocator's state at every event of a recording. The counters are those of `torch.cuda.memory_stats()`.
+struct Replay {
+    Allocations allocations;
+    Column<EventId, AllocId> allocationOfEvent;
+    std::vector<SegmentLife> segments;
+    Curve requested;
+    Curve allocated;
+    Curve reserved;
+    /// Blocks that the rules place otherwise than the file does. With any, `allocated` is approximate.
+    std::size_t mismatches = 0;
+
+    /// The blocks that are allocated, or freed but not yet reusable, in order of allocation.
+    [[nodiscard]] std::vector<AllocId> activeAt(EventId moment) const;
+    /// In address order.
+    [[nodiscard]] std::vector<Segment> segmentsAt(EventId moment) const;
+
+    /// For each run of allocations, when its last one became reusable. Lets `activeAt` skip most runs.
+    std::vector<EventId> lastReusableOfRun;
+};
+
+Replay replay(const Recording& recording, const Progress& progress);
+
+} // namespace hw

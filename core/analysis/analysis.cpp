@@ -1,0 +1,76 @@
+#include "core/analysis/analysis.h"
+
+#include "core/analysis/causes/causes.h"
+
+namespace hw {
+namespace {
+
+std::vector<DeviceDigest> oneForEachDevice(std::vector<DeviceDigest> digests) {
+    std::ranges::stable_sort(digests, {},
+                             [](const DeviceDigest& each) { return std::tuple(each.rank, each.device, each.end); });
+    std::vector<DeviceDigest> devices;
+    for (DeviceDigest& digest : digests) {
+        if (!devices.empty() && devices.back().rank == digest.rank && devices.back().device == digest.device)
+            devices.back().append(std::move(digest));
+        else
+            devices.push_back(std::move(digest));
+    }
+    return devices;
+}
+
+/// The last failure of the most telling kind. Of the ranks that failed in one step, one with a trace tells more.
+std::optional<std::size_t> chooseFailure(const std::vector<Failure>& failures) {
+    std::optional<std::size_t> chosen;
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+        const Failure& failure = failures[i];
+        const Failure* known = chosen ? &failures[*chosen] : nullptr;
+        // After a first failure that is not about memory, the others are its consequences.
+        const bool tellsLess = known != nullptr && (!isAboutMemory(failure.kind) ||
+                                                    (known->traced && !failure.traced && known->step == failure.step));
+        if (!tellsLess) chosen = i;
+    }
+    return chosen;
+}
+
+std::optional<std::size_t> chooseDevice(const Analysis& analysis) {
+    const Failure* failure = analysis.failure();
+    if (failure != nullptr && failure->digest) return failure->digest;
+    const auto weight = [failure](const DeviceDigest& device) {
+        return std::pair(failure != nullptr && failure->rank == device.rank, device.peaks.allocated);
+    };
+    const auto best = std::ranges::max_element(analysis.devices, {}, weight);
+    if (best == analysis.devices.end()) return std::nullopt;
+    return static_cast<std::size_t>(best - analysis.devices.begin());
+}
+
+} // namespace
+
+bool Analysis::hasSeveralRanks() const {
+    const auto isNotFirst = [](const auto& each) { return each.rank > 0; };
+    return std::ranges::any_of(devices,
+                               [&](const DeviceDigest& each) {
+                                   return isNotFirst(each) && (!each.rankInferred || devices.size() > 1);
+                               }) ||
+           std::ranges::any_of(failures, [&](const Failure& each) { return isNotFirst(each) && !each.traced; });
+}
+
+Analysis analyze(std::vector<DeviceDigest> digests, const TrainingLog& log, LoggedSteps logged) {
+    Analysis analysis;
+    analysis.devices = oneForEachDevice(std::move(digests));
+    analysis.failures = mergeFailures(analysis.devices, log);
+    analysis.logged = std::move(logged);
+    analysis.stepNoun = log.stepNoun;
+    analysis.failureIndex = chooseFailure(analysis.failures);
+    analysis.deviceIndex = chooseDevice(analysis);
+
+    const Failure* failure = analysis.failure();
+    if (failure != nullptr && isAboutMemory(failure->kind))
+        analysis.budget = budgetAt(*failure);
+    else if (analysis.device() != nullptr)
+        analysis.budget = budgetAt(analysis.device()->atPeak);
+    if (!analysis.budget.capacity) analysis.budget.capacity = analysis.logged.capacity;
+    analysis.verdict = diagnose(analysis, log);
+    return analysis;
+}
+
+} // namespace hw

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/analysis/budget.h"
+#include "core/analysis/verdict.h"
+
+namespace hw {
+
+/// Everything that the window, the text, the JSON and the report show about a run.
+struct Analysis {
+    std::vector<DeviceDigest> devices; ///< by rank, then device
+    std::vector<Failure> failures;
+    LoggedSteps logged;
+    std::string stepNoun = "step";
+
+    Verdict verdict;
+    /// What the verdict is about: the last memory failure, else any other; and its device, else the fullest.
+    std::optional<std::size_t> failureIndex;
+    std::optional<std::size_t> deviceIndex;
+    /// At that failure, else at that device's peak.
+    Budget budget;
+
+    [[nodiscard]] const Failure* failure() const { return failureIndex ? &failures[*failureIndex] : nullptr; }
+    [[nodiscard]] const DeviceDigest* device() const { return deviceIndex ? &devices[*deviceIndex] : nullptr; }
+    [[nodiscard]] bool hasSeveralRanks() const;
+};
+
+/// The second stage: digests, one for each recording, and the log give the analysis.
+Analysis analyze(std::vector<DeviceDigest> digests, const TrainingLog& log, LoggedSteps logged);
+
+} // namespace hw

@@ -1,0 +1,125 @@
+#include "core/analysis/categorize.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace hw {
+namespace {
+
+Category categoryByStack(const StackTraits& traits, Phase phase) {
+    const FrameRoles roles = traits.roles;
+    const bool computes = roles.has(FrameRole::Forward) || phase == Phase::Backward;
+    if (!computes && roles.has(FrameRole::GradientWork)) return Category::Gradients;
+    if (!computes && (phase == Phase::Optimizer || roles.has(FrameRole::OptimizerSetUp)))
+        return Category::OptimizerState;
+    if (!computes && roles.has(FrameRole::Weights)) return Category::Parameters;
+    if (traits.computesLoss) return Category::LogitsAndLoss;
+    return roles.has(FrameRole::Forward) ? Category::Activations : Category::Unknown;
+}
+
+class Categorizer {
+public:
+    explicit Categorizer(const History& history)
+        : m_history(history), m_blocks(history.blocks()), m_traced(m_blocks.madeIn(history.events().ids())) {}
+
+    Column<AllocId, Category> run() {
+        for (const AllocId block : m_blocks.ids()) {
+            const Category category =
+                m_result[m_result.add(categoryByStack(m_history.traitsOf(block), phaseOf(block)))];
+            const bool lasts = m_blocks.freedAt[block] == never;
+            if (category == Category::Parameters || (category == Category::OptimizerState && lasts))
+                m_parameterSizes.insert(m_blocks.requested[block].count);
+        }
+        const EventId workBegins = firstWork();
+        for (const AllocId block : m_blocks.ids())
+            if (m_result[block] == Category::Unknown) m_result[block] = categoryByLifetime(block, workBegins);
+        markLogits();
+        return std::move(m_result);
+    }
+
+private:
+    [[nodiscard]] Phase phaseOf(AllocId block) const {
+        return m_traced.contains(block) ? m_history.phaseAt(m_blocks.allocatedAt[block])
+                                        : m_history.traitsOf(block).phase;
+    }
+
+    [[nodiscard]] EventId firstWork() const {
+        if (!m_history.recording.has.stacks) return m_history.optimizer.spans.empty() ? never : startOfRecording;
+        for (const AllocId block : m_traced)
+            if (const Phase phase = phaseOf(block); phase == Phase::Forward || phase == Phase::Backward)
+                return m_blocks.allocatedAt[block];
+        return never;
+    }
+
+    [[nodiscard]] Category categoryByLifetime(AllocId block, EventId workBegins) const {
+        const EventId allocatedAt = m_blocks.allocatedAt[block];
+        const EventId freedAt = m_blocks.freedAt[block];
+        const bool parameterSized = m_parameterSizes.contains(m_blocks.requested[block].count);
+        const bool hasStacks = m_history.recording.has.stacks;
+        const Phase phase = phaseOf(block);
+        if (!m_traced.contains(block) && m_blocks.stack[block] == emptyStack) return Category::Unknown;
+
+        const EventRange* call = m_history.optimizer.next(allocatedAt);
+        const bool beforeFirstCall =
+            call != nullptr && call == m_history.optimizer.spans.data() && !m_history.startsLate();
+        if (freedAt == never && parameterSized && (hasStacks ? allocatedAt < workBegins : beforeFirstCall))
+            return Category::Parameters;
+        if (phase == Phase::Backward || (!hasStacks && workBegins != never)) {
+            // A gradient is as large as its parameter, and lives until the optimizer has seen it.
+            const bool sizeFits = parameterSized || m_parameterSizes.empty();
+            if (call != nullptr ? freedAt >= call->first && sizeFits : parameterSized) return Category::Gradients;
+            return freedAt == never && call != nullptr ? Category::Unknown : Category::Activations;
+        }
+        const bool inLoop = allocatedAt >= workBegins || freedAt != never;
+        const bool computes = phase == Phase::Unknown || phase == Phase::Forward || phase == Phase::Evaluation;
+        return inLoop && computes && workBegins != never ? Category::Activations : Category::Unknown;
+    }
+
+    /// No frame names the output layer. Its result, and the gradients of it, are told by having the size of the
+    /// loss function's largest tensor, in full or half precision.
+    void markLogits() {
+        constexpr std::size_t reach = 12;
+        std::vector<bool> makesLogits(m_history.recording.stacks->stackIds().size());
+        for (const AllocId loss : m_traced) {
+            const Bytes size = m_blocks.requested[loss];
+            if (!m_history.traitsOf(loss).computesLoss || size < mebibyte) continue;
+            const auto matches = [&](AllocId other) {
+                return m_result[other] == Category::Activations &&
+                       (m_blocks.requested[other] == size || m_blocks.requested[other] * 2 == size);
+            };
+            for (std::size_t i = indexOf(loss); i > indexOf(m_traced.first) && indexOf(loss) - i < reach; --i) {
+                const auto earlier = idAt<AllocId>(i - 1);
+                if (m_blocks.requested[earlier] < mebibyte || m_history.traitsOf(earlier).computesLoss) continue;
+                if (!matches(earlier)) break;
+                makesLogits[indexOf(m_blocks.stack[earlier])] = m_blocks.stack[earlier] != emptyStack;
+                if (m_history.traitsOf(earlier).roles.has(FrameRole::Forward)) break;
+            }
+            for (const AllocId later :
+                 AllocRange{after(loss), std::min(m_traced.limit, idAt<AllocId>(indexOf(loss) + 2 * reach))})
+                if (matches(later) && phaseOf(later) == Phase::Backward) m_result[later] = Category::LogitsAndLoss;
+        }
+        for (const AllocId block : m_blocks.ids())
+            if (makesLogits[indexOf(m_blocks.stack[block])]) m_result[block] = Category::LogitsAndLoss;
+    }
+
+    const History& m_history;
+    const Allocations& m_blocks;
+    AllocRange m_traced;
+    Column<AllocId, Category> m_result;
+    std::unordered_set<std::int64_t> m_parameterSizes;
+};
+
+} // namespace
+
+Column<AllocId, Category> categorize(const History& history) { return Categorizer(history).run(); }
+
+Category categoryOfRequest(const History& history, EventId request) {
+    const StackId stack = history.events().stack[request];
+    if (history.stacks[stack].path.empty()) return Category::Unknown;
+    const std::vector<StackId>& stacks = history.blocks().stack.values;
+    const auto earlier = std::ranges::find(stacks, stack);
+    if (earlier != stacks.end()) return history.categories.values[static_cast<std::size_t>(earlier - stacks.begin())];
+    return categoryByStack(history.stacks[stack], history.phaseAt(request));
+}
+
+} // namespace hw

@@ -1,0 +1,80 @@
+#include "core/analysis/causes/long_sample.h"
+
+#include "core/readers/log/numbers.h"
+
+namespace hw {
+
+bool LongSample::standsOut() const {
+    if (standing) return standing->isOutlier();
+    // A log of one step has no neighbours, but may show that the step's own maximum misses the sample.
+    return step->longestPart && tokens / *step->longestPart >= 3;
+}
+
+void LongSample::placeIn(Tokens batchTokens) {
+    constexpr double mostPadding = 1024; // lengths are often padded to a multiple
+    const std::int64_t rows = batchTokens.count / tokens.count;
+    if (rows < 1 || batchTokens.count % rows != 0 ||
+        batchTokens.real() / static_cast<double>(rows) - tokens.real() > mostPadding)
+        return;
+    paddedRows = rows;
+    if (rows != std::ssize(step->samples)) return;
+    realTokens = Tokens();
+    for (const Sample& each : step->samples) *realTokens += each.tokens;
+}
+
+std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens> batchTokens) {
+    const Failure& failure = found.failure;
+    const bool joined = found.device == nullptr || (found.device->numberedByLog && !found.device->numbersAmbiguous);
+    LongSample result;
+    result.step = found.analysis.logged.find(failure.step);
+    if (result.step == nullptr || !result.step->longest || failure.latestStep || !joined) return std::nullopt;
+
+    // The step's longest may have gone to another rank, or to a micro-batch that was never reached.
+    const auto couldBeIt = [&](const Sample& sample) {
+        return (!sample.rank || !failure.rank || sample.rank == failure.rank) &&
+               sample.tokens <= batchTokens.value_or(sample.tokens);
+    };
+    const std::vector<Sample>& samples = result.step->samples;
+    auto sample = std::ranges::find_if(samples, couldBeIt);
+    if (batchTokens) {
+        const auto exact = std::ranges::find_if(samples, [&](const Sample& each) {
+            return couldBeIt(each) && each.tokens * 3 > sample->tokens && batchTokens->count % each.tokens.count == 0;
+        });
+        if (exact != samples.end()) sample = exact;
+    }
+    if (sample != samples.end()) result.sample = &*sample;
+    result.tokens = result.sample != nullptr ? sample->tokens : *result.step->longest;
+    if ((!samples.empty() && result.sample == nullptr) || result.tokens == Tokens() ||
+        result.tokens > batchTokens.value_or(result.tokens))
+        return std::nullopt;
+
+    std::vector<double> earlier;
+    for (const auto& [number, step] : found.analysis.logged.steps)
+        if (number < *failure.step && step.longest) earlier.push_back(step.longest->real());
+    if (!earlier.empty()) {
+        result.standing = standingOf(result.tokens.real(), earlier);
+        result.timesTypical = result.tokens.real() / median(earlier);
+    }
+    const auto similar =
+        std::ranges::count_if(samples, [&](const Sample& each) { return each.tokens * 3 > result.tokens * 2; });
+    result.alone = similar == 1;
+    if (batchTokens) result.placeIn(*batchTokens);
+    return result;
+}
+
+std::optional<TokenBudget> tokenBudgetOf(const TrainingLog& log) {
+    static const std::map<std::string_view, TokenBudget> budgets{
+        {"slime",
+         {"max_tokens_per_gpu", std::nullopt,
+          "Cap each sample's total length, tool output included, in the generate function: rollout_max_response_len "
+          "does not count tool output, and rollout_max_context_len holds only where that function enforces it"}},
+    };
+    const auto known = budgets.find(log.framework);
+    if (known == budgets.end()) return std::nullopt;
+    TokenBudget budget = known->second;
+    if (const auto logged = log.settings.find(std::string(budget.setting)); logged != log.settings.end())
+        budget.value = Tokens::from(wholeNumber(logged->second).value_or(-1));
+    return budget;
+}
+
+} // namespace hw

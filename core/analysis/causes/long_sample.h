@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/analysis/causes/causes.h"
+
+namespace hw {
+
+/// The failing step's longest sample, as the logs know it.
+struct LongSample {
+    const LoggedStep* step = nullptr;
+    const Sample* sample = nullptr; ///< null without a per-sample file
+    Tokens tokens;
+    /// Among the earlier steps' longest, if any is logged.
+    std::optional<Standing> standing;
+    std::optional<double> timesTypical;
+    /// The step's other samples are far shorter. False if they are unknown.
+    bool alone = false;
+    /// The samples that share its micro-batch, itself included, if that was padded to its length.
+    std::optional<std::int64_t> paddedRows;
+    /// Their tokens, if they are known to be the whole step's.
+    std::optional<Tokens> realTokens;
+
+    [[nodiscard]] bool standsOut() const;
+    /// Works out the padding, given the tokens of its micro-batch.
+    void placeIn(Tokens batchTokens);
+};
+
+/// Nothing if the logs have no length for the failing step, or none that its micro-batch can hold.
+std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens> batchTokens);
+
+/// A budget of tokens for each micro-batch, under which a longer sample still gets a micro-batch of its own.
+struct TokenBudget {
+    std::string_view setting;
+    std::optional<Tokens> value;
+    std::string_view lengthCap; ///< how to cap lengths in that framework
+};
+std::optional<TokenBudget> tokenBudgetOf(const TrainingLog& log);
+
+/// Cures that lose no data come first.
+std::vector<std::string> outlierAdvice(const Case& found, const std::optional<LongSample>& sample);
+
+} // namespace hw

@@ -1,0 +1,28 @@
+#include "core/analysis/causes/causes.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+
+std::optional<Verdict> notDeviceMemory(const Case& found) {
+    const Failure& failure = found.failure;
+    if (failure.kind != FailureKind::HostOom && failure.kind != FailureKind::Other) return std::nullopt;
+    const bool host = failure.kind == FailureKind::HostOom;
+
+    Verdict verdict;
+    verdict.cause = host ? cause::hostMemory : cause::notMemory;
+    verdict.confidence = failure.mayBeHandled ? Confidence::Medium : Confidence::High;
+    verdict.headline =
+        fmt::format("{}: {}{}", found.whatHappened(), failure.summary, failure.summary.ends_with('.') ? "" : ".");
+    verdict.evidence.emplace_back("None of the inputs shows the device running out of memory.");
+    if (failure.site) verdict.evidence.push_back("The error was raised in " + describe(*failure.site) + ".");
+    if (host)
+        verdict.advice.emplace_back("Give the job more RAM, or use fewer data workers and less offloading. A GPU "
+                                    "snapshot will not explain this.");
+    else
+        verdict.advice.emplace_back(
+            "If other ranks have logs of their own, open them too: the first error on any rank is the cause.");
+    return verdict;
+}
+
+} // namespace hw

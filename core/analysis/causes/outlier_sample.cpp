@@ -1,0 +1,209 @@
+#include "core/analysis/causes/long_sample.h"
+#include "core/io/pattern.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+/// From this ratio on, a batch is the cause even where something else made matters worse.
+constexpr double overwhelming = 4;
+
+/// A step's samples play no part in these.
+bool failedOutsideTheBatch(const Failure& failure) {
+    static const Pattern elsewhere =
+        R"(^(?:init|load|optimizer|eval\w*|save\w*|weight sync|update_weights|wake_up|sleep|train_wait)$)";
+    const Phase byStack = failure.traced ? failure.traced->phase : phaseOf(failure.traceback);
+    return elsewhere.foundIn(failure.phase) || elsewhere.foundIn(nameOf(byStack));
+}
+
+/// Something else that took at least as much room as the failing request lacked.
+std::optional<std::string> rivalOf(const Case& found) {
+    const Failure& failure = found.failure;
+    const MemoryFigures& figures = failure.figures;
+    if (!figures.requested || !figures.free) return std::nullopt;
+    const Bytes lacking = *figures.requested - *figures.free;
+    if (figures.allowed || (failure.traced && lacking < Bytes() - mebibyte * 20))
+        return lacking < Bytes() ? std::optional<std::string>("the process was limited to less than the card")
+                                 : std::nullopt;
+    if (const auto growth = found.device != nullptr ? steadyGrowthOf(*found.device) : std::nullopt;
+        growth && growth->total >= lacking)
+        return fmt::format("the memory held between steps had grown by {}", formatBytes(growth->total));
+    if (!figures.capacity || !figures.reserved()) return std::nullopt;
+    const Bytes foreign = *figures.capacity - *figures.free - figures.thisProcess.value_or(*figures.reserved());
+    if (foreign * 8 > *figures.capacity && foreign >= lacking)
+        return fmt::format("other processes held {}", formatBytes(foreign));
+    return std::nullopt;
+}
+
+/// Gathers what the sizes and the logs say, and decides whether one batch is to blame.
+class OutlierTest {
+public:
+    explicit OutlierTest(const Case& found) : m_found(found), m_failure(found.failure) {
+        if (m_failure.traced && m_failure.traced->batch) m_batch = &*m_failure.traced->batch;
+        if (m_batch != nullptr) m_batchTokens = m_batch->tokens;
+        m_sample = findLongSample(found, m_batchTokens);
+        if (m_sample && !m_sample->standsOut()) m_sample.reset();
+        if (m_failure.traced) m_factoring = m_failure.traced->factoring;
+        if (m_sample && !m_batchTokens) factorByLoggedLength();
+    }
+
+    std::optional<Verdict> run() {
+        if (m_failure.kind != FailureKind::DeviceOom || failedOutsideTheBatch(m_failure)) return std::nullopt;
+        std::optional<Confidence> confidence = m_batch != nullptr ? confidenceBySizes() : confidenceByLog();
+        const std::optional<std::string> rival = rivalOf(m_found);
+        if (!confidence || (rival && ratio() < overwhelming)) return std::nullopt;
+
+        Verdict verdict;
+        verdict.cause = cause::outlierSample;
+        verdict.confidence = rival ? std::min(*confidence, Confidence::Medium) : *confidence;
+        verdict.sample = blamed();
+        verdict.factoring = m_factoring;
+        verdict.headline = m_found.whatHappened() + " because " + culprit() + ".";
+        addLengthEvidence(verdict.evidence);
+        addCounterfactual(verdict.evidence);
+        if (rival) verdict.evidence.push_back("It may not be the only cause: " + *rival + ".");
+        verdict.advice = outlierAdvice(m_found, m_sample);
+        return verdict;
+    }
+
+private:
+    void factorByLoggedLength() {
+        if (!m_failure.figures.requested) return;
+        for (const std::int64_t rows : {std::ssize(m_sample->step->samples), std::int64_t{1}}) {
+            if (m_factoring || rows == 0) continue;
+            m_factoring =
+                factorByVocabulary(*m_failure.figures.requested, m_sample->tokens * rows, m_failure.sourceLine);
+        }
+        if (!m_factoring) return;
+        m_batchTokens = m_factoring->tokens;
+        m_sample->placeIn(m_factoring->tokens);
+    }
+
+    [[nodiscard]] double ratio() const {
+        if (m_batch != nullptr) return m_batch->standing.overMedian;
+        return m_sample->standing ? m_sample->standing->overMedian : m_sample->tokens / *m_sample->step->longestPart;
+    }
+
+    /// What a usual batch would have needed, on top of what the failing step began with.
+    [[nodiscard]] std::optional<Bytes> usualPeak() const {
+        const StepSummary* step = m_batch != nullptr ? m_found.device->findStep(m_failure.step) : nullptr;
+        return step != nullptr ? std::optional(step->heldAtStart + m_batch->usualRise) : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<Confidence> confidenceBySizes() const {
+        const bool confirmed = m_sample && m_batch->standing.overMedian >= 1.5;
+        if (!confirmed && !(m_batch->standing.isOutlier() && m_batch->grewThroughout)) return std::nullopt;
+        if (!usualPeak() || usualPeak() > m_failure.usable()) return std::nullopt;
+        const bool clear = ratio() >= 3 && m_batch->standing.neighbours >= 3 && m_batch->grewThroughout;
+        return clear && (m_sample || m_batchTokens) ? Confidence::High : Confidence::Medium;
+    }
+
+    /// A log shows that the step had a long sample. Only the request's size shows that this sample made it fail.
+    [[nodiscard]] std::optional<Confidence> confidenceByLog() const {
+        if (!m_sample) return std::nullopt;
+        if (m_factoring)
+            return m_sample->standing && m_sample->standing->neighbours >= 3 && ratio() >= 3 ? Confidence::High
+                                                                                             : Confidence::Medium;
+        if (ratio() < overwhelming) return std::nullopt;
+        return m_sample->standing ? Confidence::Medium : Confidence::Low;
+    }
+
+    [[nodiscard]] bool lengthIsInferred() const {
+        return m_sample->step->lengthSource == LoggedStep::LengthSource::RateTimesDuration;
+    }
+
+    [[nodiscard]] BlamedSample blamed() const {
+        if (!m_sample)
+            return {.id = {}, .tokens = {}, .batchTokens = m_batchTokens, .timesTypical = ratio(), .inferred = true};
+        std::optional<double> times = m_sample->timesTypical;
+        if (!times && m_batch != nullptr) times = ratio();
+        return {m_sample->sample != nullptr ? m_sample->sample->id : "", m_sample->tokens, m_batchTokens, times,
+                lengthIsInferred()};
+    }
+
+    [[nodiscard]] std::string culprit() const {
+        const BlamedSample sample = blamed();
+        if (!m_sample && m_batchTokens)
+            return fmt::format("one batch has {} (inferred): {} the usual", formatTokens(*m_batchTokens),
+                               formatTimes(ratio()));
+        if (!m_sample) return fmt::format("one batch is {} the usual size (inferred)", formatTimes(ratio()));
+
+        const bool several = m_sample->sample != nullptr && !m_sample->alone;
+        const std::string name = sample.id.empty() ? "" : ", " + sample.name() + ",";
+        const std::string comparison = sample.timesTypical ? formatTimes(*sample.timesTypical) + " the usual longest"
+                                                           : formatTimes(ratio()) + " the logged maximum";
+        return fmt::format("{}{} has {}{}: {}", several ? "of several long samples. The longest" : "one sample", name,
+                           sample.inferred ? "about " : "", formatTokens(*sample.tokens), comparison);
+    }
+
+    void addLengthEvidence(std::vector<std::string>& evidence) const {
+        if (m_sample && m_sample->paddedRows > 1)
+            evidence.push_back(
+                fmt::format("It padded its batch of {} to {}.", *m_sample->paddedRows, formatTokens(*m_batchTokens)));
+        if (const auto request = m_found.requestEvidence(m_factoring)) evidence.push_back(*request);
+        if (!m_sample) {
+            const LoggedStep* step = m_found.analysis.logged.find(m_failure.step);
+            evidence.push_back(
+                fmt::format("The batch's size is inferred from its allocations, which grew from the input on: {}.",
+                            step != nullptr && step->longest ? "the logged lengths do not account for it"
+                                                             : "no input has this step's lengths"));
+            return;
+        }
+        const LoggedStep& step = *m_sample->step;
+        if (step.longestPart && m_sample->tokens / *step.longestPart >= 1.5) {
+            const std::optional<Tokens> tool =
+                m_sample->sample != nullptr ? m_sample->sample->toolTokens : std::nullopt;
+            std::string text = fmt::format("{} ({}) hides it, as that leaves out tool output", step.longestPartName,
+                                           formatCount(step.longestPart->count));
+            if (tool) text += fmt::format(": {} of this sample", formatTokens(*tool));
+            if (lengthIsInferred()) text += ". Its length is inferred as longest_sample_tokens_per_sec × rollout_time";
+            evidence.push_back(text + ".");
+        }
+        if (const auto budget = tokenBudgetOf(m_found.log);
+            budget && m_sample->tokens > budget->value.value_or(Tokens()))
+            evidence.push_back(fmt::format("The token budget ({}{}) does not protect against it: a longer sample gets "
+                                           "a micro-batch of its own, whole.",
+                                           budget->setting,
+                                           budget->value ? " = " + formatCount(budget->value->count) : ""));
+    }
+
+    void addCounterfactual(std::vector<std::string>& evidence) const {
+        const MemoryFigures& figures = m_failure.figures;
+        if (usualPeak())
+            evidence.push_back(
+                fmt::format("A usual batch would have peaked near {}, of the {} that PyTorch could use (estimated).",
+                            formatBytes(*usualPeak(), 1), formatBytes(*m_failure.usable(), 1)));
+        else if (m_sample->standing)
+            evidence.push_back(
+                fmt::format("Earlier {}s, with samples of the usual length, finished.", m_found.analysis.stepNoun));
+        if (!figures.requested || !figures.allocated || !m_failure.usable() || !figures.reservedUnallocated) return;
+
+        const Bytes excess = *figures.allocated + *figures.requested - *m_failure.usable();
+        const bool beforeBackward =
+            (m_failure.traced ? m_failure.traced->phase : phaseOf(m_failure.traceback)) == Phase::Forward;
+        if (excess > Bytes())
+            evidence.push_back(
+                fmt::format("It is not fragmentation: with no cache at all, the request would still be {} over.",
+                            formatBytes(excess)));
+        else if (beforeBackward && Bytes() - excess < *figures.requested)
+            evidence.push_back(fmt::format("Fragmentation is probably not the cause (inferred): with its {} of cache "
+                                           "in one piece the request would "
+                                           "leave {}, and a step usually needs more tensors of that size.",
+                                           formatBytes(*figures.reservedUnallocated), formatBytes(Bytes() - excess)));
+    }
+
+    const Case& m_found;
+    const Failure& m_failure;
+    const BatchComparison* m_batch = nullptr;
+    std::optional<Tokens> m_batchTokens;
+    std::optional<LongSample> m_sample;
+    std::optional<Factoring> m_factoring;
+};
+
+} // namespace
+
+std::optional<Verdict> outlierSample(const Case& found) { return OutlierTest(found).run(); }
+
+} // namespace hw

@@ -1,0 +1,189 @@
+#include "core/analysis/digest.h"
+
+#include "core/analysis/categorize.h"
+#include "core/analysis/sites.h"
+#include "core/analysis/steps/join.h"
+#include "core/model/format.h"
+
+namespace hw {
+namespace {
+
+Peaks peaksIn(const Replay& replay, EventRange range) {
+    // PyTorch's own peaks start from the state at the reset, which is the one before the first event.
+    if (range.first != startOfRecording) range.first = before(range.first);
+    return {replay.requested.peak(range), replay.allocated.peak(range), replay.reserved.peak(range)};
+}
+
+MemoryState stateAt(const History& history, Moment moment) {
+    return {moment, history.replay.allocated[moment.event], history.replay.reserved[moment.event],
+            history.categoryBytesAt(moment.event)};
+}
+
+/// A release that the same request follows with growth or failure is a retry. `empty_cache()` has another stack.
+bool endsRetry(const Events& events, EventId id) {
+    const Action action = events.action[id];
+    if (action == Action::OutOfMemory) return true;
+    if (action != Action::SegmentAlloc && action != Action::SegmentMap) return false;
+    const EventId previous = before(id);
+    const bool released =
+        events.action[previous] == Action::SegmentFree || events.action[previous] == Action::SegmentUnmap;
+    return released && (events.stack[previous] == events.stack[id] || events.stack[previous] == emptyStack);
+}
+
+StepSummary summarize(const History& history, const StepSpan& span) {
+    const Events& events = history.events();
+    StepSummary step;
+    step.complete = span.complete;
+    step.events = span.events;
+    step.peakAt = history.replay.allocated.peakAt(span.events);
+    step.peaks = peaksIn(history.replay, span.events);
+    step.heldAtStart =
+        history.replay.requested[span.events.first == startOfRecording ? startOfRecording : before(span.events.first)];
+    if (history.recording.has.times) {
+        step.start = events.time[span.events.first];
+        step.end = events.time[span.events.last()];
+    }
+    for (const EventId event : span.events) {
+        if (events.action[event] == Action::OutOfMemory) step.failedAt = event;
+        if (endsRetry(events, event)) ++step.retries;
+    }
+    return step;
+}
+
+TokenCounts tokenCountsOf(const LoggedStep* step) {
+    if (step == nullptr || !step->longest) return {};
+    if (step->samples.empty()) return {std::nullopt, std::nullopt, step->longest};
+    Tokens total;
+    for (const Sample& sample : step->samples) total += sample.tokens;
+    return {*step->longest * std::ssize(step->samples), total, step->longest};
+}
+
+std::optional<std::size_t> stepHolding(const std::vector<StepSummary>& steps, EventId event) {
+    const auto step =
+        std::ranges::upper_bound(steps, event, {}, [](const StepSummary& each) { return each.events.limit; });
+    if (step == steps.end() || !step->events.contains(event)) return std::nullopt;
+    return static_cast<std::size_t>(step - steps.begin());
+}
+
+TracedFailure describeFailure(const History& history, Moment moment, const std::vector<StepSummary>& steps) {
+    const Event event = history.events().at(moment.event);
+    TracedFailure failure;
+    failure.state = stateAt(history, moment);
+    failure.requested = event.size;
+    failure.deviceFree = history.events().deviceFreeAt(moment.event);
+    if (history.recording.has.times) failure.time = event.time;
+    if (const auto step = stepHolding(steps, moment.event)) failure.step = steps[*step].number;
+    failure.phase = history.phaseAt(moment.event);
+    failure.site = history.siteAt(moment.event, event.stack);
+    return failure;
+}
+
+void examine(TracedFailure& failure, const History& history, const std::optional<SizeModel>& sizes) {
+    const EventId event = failure.state.moment.event;
+    failure.stack = history.framesOf(history.events().stack[event]);
+    failure.category = categoryOfRequest(history, event);
+    if (failure.phase == Phase::Unknown &&
+        (failure.category == Category::Activations || failure.category == Category::LogitsAndLoss))
+        failure.phase = Phase::Forward;
+    if (!sizes) return;
+    failure.batch = sizes->comparison();
+    failure.growth = sizes->growthOfFailure();
+    if (sizes->tokens() && failure.growth != Growth::Constant && failure.growth != Growth::Quadratic)
+        failure.factoring =
+            factorByParameters(history, failure.requested, *sizes->tokens(), sizes->hiddenBytesPerToken());
+}
+
+} // namespace
+
+const StepSummary* DeviceDigest::findStep(std::optional<StepNumber> number) const {
+    const auto found =
+        std::find_if(steps.rbegin(), steps.rend(), [&](const StepSummary& step) { return step.number == number; });
+    return found == steps.rend() ? nullptr : &*found;
+}
+
+void DeviceDigest::append(DeviceDigest later) {
+    // A later dump of the same process repeats what its ring still holds.
+    std::erase_if(later.steps, [this](const StepSummary& step) {
+        return step.events.first == startOfRecording && step.start && step.start <= end;
+    });
+    const auto repeated = later.steps.empty() || !later.steps.front().start
+                              ? steps.end()
+                              : std::ranges::find_if(steps, [&](const StepSummary& step) {
+                                    return step.start >= later.steps.front().start;
+                                });
+    if (!later.numberedByLog && !later.steps.empty() && !steps.empty() &&
+        later.steps.front().number <= steps.front().number) {
+        const StepNumber shift =
+            (repeated == steps.end() ? steps.back().number + 1 : repeated->number) - later.steps.front().number;
+        for (StepSummary& step : later.steps) step.number += shift;
+        for (TracedFailure& failure : later.failures)
+            if (failure.step) *failure.step += shift;
+    }
+    steps.erase(repeated, steps.end());
+    steps.insert(steps.end(), later.steps.begin(), later.steps.end());
+
+    if (!later.failures.empty() || (failures.empty() && later.peaks.allocated >= peaks.allocated))
+        sites = std::move(later.sites);
+    std::erase_if(failures, [&](const TracedFailure& known) {
+        return known.time && std::ranges::any_of(later.failures,
+                                                 [&](const TracedFailure& again) { return again.time == known.time; });
+    });
+    failures.insert(failures.end(), later.failures.begin(), later.failures.end());
+    if (later.peaks.allocated >= peaks.allocated) atPeak = later.atPeak;
+    peaks = {std::max(peaks.requested, later.peaks.requested), std::max(peaks.allocated, later.peaks.allocated),
+             std::max(peaks.reserved, later.peaks.reserved)};
+    recordings.insert(recordings.end(), later.recordings.begin(), later.recordings.end());
+    events += later.events;
+    end = later.end;
+    finalReserved = later.finalReserved;
+    numbersAmbiguous = numbersAmbiguous || later.numbersAmbiguous;
+    if (stepsFoundBy.empty()) stepsFoundBy = later.stepsFoundBy;
+    if (stepsNumberedBy.empty()) stepsNumberedBy = later.stepsNumberedBy;
+}
+
+DeviceDigest digest(const History& history, RecordingId id, const TrainingLog& log, const LoggedSteps& logged) {
+    const Events& events = history.events();
+    DeviceDigest result;
+    result.device = history.recording.device;
+    result.recordings = {id};
+    result.events = events.recordedCount();
+    if (history.recording.has.times) result.end = events.time[events.ids().last()];
+    result.peaks = peaksIn(history.replay, events.ids());
+    result.finalReserved = history.replay.reserved[events.ids().last()];
+    result.atPeak = stateAt(history, {id, history.replay.allocated.peakAt(events.ids())});
+    if (history.replay.mismatches > 0)
+        result.warnings.push_back("allocated bytes are approximate: the allocator's rules do not account for " +
+                                  counted(history.replay.mismatches, "block"));
+
+    StepSplit split = findSteps(history, log);
+    const StepNumbers joined = joinWithLog(history, split, log, logged);
+    result.stepsFoundBy = split.evidence;
+    result.stepsNumberedBy = joined.evidence;
+    result.numberedByLog = joined.fromLog;
+    result.numbersAmbiguous = joined.ambiguous;
+    if (joined.ambiguous)
+        result.warnings.emplace_back("the step numbers are a guess: the trace fits the log in more than one place");
+    std::vector<TokenCounts> counts;
+    for (std::size_t i = 0; i < split.steps.size(); ++i) {
+        StepSummary& step = result.steps.emplace_back(summarize(history, split.steps[i]));
+        step.number = joined.numbers[i];
+        step.recording = id;
+        if (joined.fromLog) step.longest = logged.longestOf(step.number);
+        counts.push_back(tokenCountsOf(joined.fromLog ? logged.find(step.number) : nullptr));
+    }
+
+    for (const EventId event : events.ids())
+        if (events.action[event] == Action::OutOfMemory)
+            result.failures.push_back(describeFailure(history, {id, event}, result.steps));
+    const EventId subject = (result.failures.empty() ? result.atPeak : result.failures.back().state).moment.event;
+    std::optional<SizeModel> sizes;
+    if (const auto step = stepHolding(result.steps, subject))
+        sizes.emplace(history, split.steps, counts, *step, subject);
+    if (!result.failures.empty()) examine(result.failures.back(), history, sizes);
+    result.sites = sitesAt(history, subject, sizes ? &*sizes : nullptr);
+    constexpr std::size_t sitesKept = 30;
+    result.sites.resize(std::min(result.sites.size(), sitesKept));
+    return result;
+}
+
+} // namespace hw

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "core/analysis/factoring.h"
+#include "core/analysis/logged_steps.h"
+#include "core/analysis/size_model.h"
+
+namespace hw {
+
+struct Peaks {
+    Bytes requested;
+    Bytes allocated;
+    Bytes reserved;
+};
+
+/// A point in one of a run's recordings.
+struct Moment {
+    RecordingId recording{};
+    EventId event{};
+
+    bool operator==(const Moment&) const = default;
+};
+
+struct StepSummary {
+    StepNumber number = 0;
+    bool complete = false;
+    RecordingId recording{};
+    EventRange events;
+    EventId peakAt{}; ///< of allocated bytes
+    std::optional<EventId> failedAt;
+    std::optional<Time> start;
+    std::optional<Time> end;
+    std::optional<Tokens> longest;
+    Bytes heldAtStart; ///< requested bytes
+    Peaks peaks;
+    int retries = 0; ///< inferred: the cache was released, and a segment requested at once
+};
+
+/// What one site holds at some moment.
+struct SiteUsage {
+    Frame site;
+    Category category = Category::Unknown;
+    Bytes bytes;
+    std::size_t blocks = 0;
+    Growth growth = Growth::Unknown;    ///< of most of its bytes
+    std::optional<Bytes> bytesPerToken; ///< of the blocks that grow linearly
+};
+
+/// The state of a device at one moment.
+struct MemoryState {
+    Moment moment;
+    Bytes allocated;
+    Bytes reserved;
+    CategoryBytes categories;
+};
+
+/// An `oom` event, with what the history says about it.
+struct TracedFailure {
+    MemoryState state;
+    Bytes requested;
+    Bytes deviceFree;
+    std::optional<Time> time;
+    std::optional<StepNumber> step;
+    Phase phase = Phase::Unknown;
+    Frame site;
+
+    // Worked out for a recording's last failure only.
+    std::vector<Frame> stack;
+    Category category = Category::Unknown;
+    Growth growth = Growth::Unknown;
+    std::optional<BatchComparison> batch;
+    std::optional<Factoring> factoring;
+};
+
+/// All that is kept of a device once its history has been let go.
+struct DeviceDigest {
+    int rank = 0;
+    bool rankInferred = false;
+    int device = 0;
+    std::vector<RecordingId> recordings; ///< in order of time
+    std::size_t events = 0;
+    std::optional<Time> end;
+    Peaks peaks;
+    Bytes finalReserved;
+    MemoryState atPeak;
+    std::vector<StepSummary> steps;
+    std::string stepsFoundBy;
+    std::string stepsNumberedBy;
+    bool numberedByLog = false;
+    bool numbersAmbiguous = false;
+    std::vector<TracedFailure> failures;
+    /// The largest, at the last failure or else at the peak.
+    std::vector<SiteUsage> sites;
+    std::vector<std::string> warnings;
+
+    [[nodiscard]] const StepSummary* findStep(std::optional<StepNumber> number) const;
+
+    /// Adds a later recording of the same device. The two may overlap, or leave a gap.
+    void append(DeviceDigest later);
+};
+
+/// The first stage: one history and the log give a digest, whose rank is left for the caller to fill in.
+DeviceDigest digest(const History& history, RecordingId id, const TrainingLog& log, const LoggedSteps& logged);
+
+} // namespace hw

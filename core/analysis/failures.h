@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/analysis/digest.h"
+
+namespace hw {
+
+/// One failure, from a log, from a trace, or from both.
+struct Failure : LoggedFailure {
+    std::optional<Frame> site;
+    std::optional<TracedFailure> traced;
+    std::optional<std::size_t> digest; ///< the index of the device whose trace shows it
+
+    /// What the allocator could have reserved.
+    [[nodiscard]] std::optional<Bytes> usable() const;
+    [[nodiscard]] std::optional<Bytes> outsideAllocator() const;
+    [[nodiscard]] std::optional<Bytes> otherProcesses() const;
+};
+
+/// In order of time. A failure that a trace and a log both show is listed once.
+std::vector<Failure> mergeFailures(std::span<const DeviceDigest> devices, const TrainingLog& log);
+
+} // namespace hw

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/model/stacks.h"
+
+namespace hw {
+
+/// What a frame's names say about the code that it runs.
+enum class FrameRole : std::uint8_t {
+    Python,
+    Internal, ///< PyTorch's own code, or generated code
+    Forward,
+    Backward,
+    OptimizerStep,
+    OptimizerSetUp,
+    GradientWork,
+    Construction,
+    Weights,
+    Load,
+    Evaluation,
+    Save,
+    WeightSync,
+    Loss,
+    Embedding,
+    Experts,
+};
+
+class FrameRoles {
+public:
+    [[nodiscard]] bool has(FrameRole role) const { return (m_bits & bit(role)) != 0; }
+    void add(FrameRole role) { m_bits |= bit(role); }
+    void add(FrameRoles other) { m_bits |= other.m_bits; }
+
+    /// Code that the user wrote or chose.
+    [[nodiscard]] bool isUserCode() const { return has(FrameRole::Python) && !has(FrameRole::Internal); }
+
+private:
+    static constexpr std::uint32_t bit(FrameRole role) { return 1U << static_cast<unsigned>(role); }
+    std::uint32_t m_bits = 0;
+};
+
+FrameRoles rolesOf(const Frame& frame);
+
+/// "modeling_qwen2.py:475", or the function alone for a frame without a file.
+std::string locationOf(const Frame& frame);
+
+/// "forward (modeling_qwen2.py:475)"
+std::string describe(const Frame& frame);
+
+} // namespace hw

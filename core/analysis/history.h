@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/allocator/replay.h"
+#include "core/analysis/category.h"
+#include "core/analysis/stack_traits.h"
+
+namespace hw {
+
+/// The calls of an optimizer's `step` that a trace shows.
+struct OptimizerCalls {
+    enum class Source : std::uint8_t { None, Annotations, Frames };
+    Source source = Source::None;
+    std::vector<EventRange> spans; ///< in order; one that allocates nothing is empty
+
+    /// The first call that has not ended by this event, or null.
+    [[nodiscard]] const EventRange* next(EventId event) const;
+};
+
+/// A recording with all that follows from it alone. It is large, so a run keeps few of them at a time.
+struct History {
+    History(Recording recorded, const Progress& progress);
+
+    Recording recording;
+    Replay replay;
+    StackIndex stacks;
+    OptimizerCalls optimizer;
+    Column<AllocId, Category> categories;
+
+    [[nodiscard]] const Events& events() const { return recording.events; }
+    [[nodiscard]] const Allocations& blocks() const { return replay.allocations; }
+    [[nodiscard]] const StackTraits& traitsOf(AllocId block) const { return stacks[blocks().stack[block]]; }
+
+    /// Whether there was memory in use before the first event: the trace wrapped, or began late.
+    [[nodiscard]] bool startsLate() const { return replay.requested[startOfRecording] > Bytes(); }
+
+    /// The phase of a request. The backward thread has no Python frames, which tells it from the others.
+    [[nodiscard]] Phase phaseAt(EventId request) const;
+
+    /// The site of a request or, where it has none, a frame whose name says why.
+    [[nodiscard]] Frame siteAt(EventId request, StackId stack) const;
+    [[nodiscard]] Frame siteOf(AllocId block) const {
+        return siteAt(blocks().allocatedAt[block], blocks().stack[block]);
+    }
+    [[nodiscard]] std::vector<Frame> framesOf(StackId stack) const;
+
+    /// Adds up to the allocated bytes.
+    [[nodiscard]] CategoryBytes categoryBytesAt(EventId moment) const;
+
+private:
+    void count(EventId event, CategoryBytes& bytes) const;
+    std::vector<CategoryBytes> m_checkpoints;
+};
+
+using HistoryPtr = std::shared_ptr<const History>;
+
+} // namespace hw

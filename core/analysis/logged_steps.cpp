@@ -1,0 +1,89 @@
+#include "core/analysis/logged_steps.h"
+
+#include <algorithm>
+#include <set>
+
+namespace hw {
+namespace {
+
+template <class Tag> void raise(std::optional<Quantity<Tag>>& known, double value) {
+    if (const auto quantity = Quantity<Tag>::from(value); quantity > Quantity<Tag>()) known = std::max(known, quantity);
+}
+
+/// Longest first. A sample that several ranks or a restart logged again is listed once.
+std::vector<Sample> distinctSamples(const std::vector<Sample>& samples) {
+    std::vector<Sample> result;
+    std::set<std::tuple<std::string_view, Tokens, std::optional<int>>> seen;
+    for (const Sample& sample : samples)
+        if (sample.id.empty() || seen.emplace(sample.id, sample.tokens, sample.rank).second) result.push_back(sample);
+    std::ranges::stable_sort(result, std::greater(), &Sample::tokens);
+    return result;
+}
+
+} // namespace
+
+const LoggedStep* LoggedSteps::find(std::optional<StepNumber> step) const {
+    const auto found = step ? steps.find(*step) : steps.end();
+    return found == steps.end() ? nullptr : &found->second;
+}
+
+std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
+    const LoggedStep* logged = find(step);
+    return logged != nullptr ? logged->longest : std::nullopt;
+}
+
+LoggedSteps summarizeSteps(const TrainingLog& log) {
+    LoggedSteps result;
+    std::map<StepNumber, std::pair<double, double>> rateAndSeconds;
+    for (const auto& [name, series] : log.series) {
+        if (series.meaning == Meaning::Other) continue;
+        for (const auto& [number, value] : series.points) {
+            LoggedStep& step = result.steps[number];
+            switch (series.meaning) {
+            case Meaning::LongestSample: raise(step.longest, value); break;
+            case Meaning::LongestPart:
+                raise(step.longestPart, value);
+                step.longestPartName = name;
+                break;
+            case Meaning::LongestSampleRate: rateAndSeconds[number].first = value; break;
+            case Meaning::GenerationSeconds: rateAndSeconds[number].second = value; break;
+            case Meaning::MeanLength: raise(step.meanLength, value); break;
+            case Meaning::PeakAllocated: raise(step.peakAllocated, value); break;
+            case Meaning::PeakReserved: raise(step.peakReserved, value); break;
+            case Meaning::Capacity: raise(result.capacity, value); break;
+            default: break;
+            }
+        }
+    }
+    for (const auto& [number, factors] : rateAndSeconds) {
+        LoggedStep& step = result.steps[number];
+        if (step.longest) continue;
+        raise(step.longest, factors.first * factors.second);
+        if (step.longest) step.lengthSource = LoggedStep::LengthSource::RateTimesDuration;
+    }
+    for (const auto& [number, entry] : log.steps) {
+        LoggedStep& step = result.steps[number];
+        step.finished = entry.finished;
+        step.samples = distinctSamples(entry.samples);
+        if (!step.longest) step.longest = step.longestPart;
+        if (step.samples.empty() || step.samples.front().tokens == Tokens()) continue;
+        step.longest = step.samples.front().tokens;
+        step.lengthSource = LoggedStep::LengthSource::Samples;
+    }
+    return result;
+}
+
+void placeFailuresBySamples(TrainingLog& log) {
+    const auto last = std::find_if(log.steps.rbegin(), log.steps.rend(),
+                                   [](const auto& step) { return !step.second.samples.empty(); });
+    if (last == log.steps.rend() || last->second.finished) return;
+    for (LoggedFailure& failure : log.failures) {
+        const bool inRange = failure.latestStep && failure.step <= last->first && last->first <= failure.latestStep;
+        const bool onlyCandidate = !failure.step && log.failures.size() == 1;
+        if (!inRange && !onlyCandidate) continue;
+        failure.step = last->first;
+        failure.latestStep.reset();
+    }
+}
+
+} // namespace hw

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/analysis/frame_roles.h"
+
+#include <optional>
+
+namespace hw {
+
+enum class Phase : std::uint8_t { Unknown, Init, Load, Forward, Backward, Optimizer, Evaluation, Save, WeightSync };
+
+/// Empty for Unknown.
+std::string_view nameOf(Phase phase);
+
+/// Evaluation, saving and syncing happen between steps.
+constexpr bool isInterlude(Phase phase) {
+    return phase == Phase::Evaluation || phase == Phase::Save || phase == Phase::WeightSync;
+}
+
+struct StackTraits {
+    FrameRoles roles; ///< of all its frames
+    Phase phase = Phase::Unknown;
+    /// The innermost frame of user code.
+    std::optional<FrameId> site;
+    /// Within a loss function, and not in a model that it called.
+    bool computesLoss = false;
+    /// Its Python frames, outermost first.
+    std::vector<FrameId> path;
+};
+
+/// Where one stack's code lies in the program, seen from another's.
+struct SourceOrder {
+    enum class Kind : std::uint8_t { Earlier, Same, Later, Unrelated };
+    Kind kind = Kind::Unrelated;
+    /// They part within a module's forward call, as the layers of a model do.
+    bool withinModel = false;
+};
+
+/// What each stack of a recording says, worked out once.
+class StackIndex {
+public:
+    explicit StackIndex(const Stacks& stacks);
+
+    const StackTraits& operator[](StackId id) const { return m_traits[id]; }
+    FrameRoles operator[](FrameId id) const { return m_roles[id]; }
+
+    /// Control that moves to an earlier line has gone round a loop.
+    [[nodiscard]] SourceOrder order(StackId from, StackId to) const;
+
+private:
+    const Stacks* m_stacks;
+    Column<FrameId, FrameRoles> m_roles;
+    Column<StackId, StackTraits> m_traits;
+};
+
+/// The phase and the site of a traceback, innermost frame first.
+Phase phaseOf(std::span<const Frame> traceback);
+std::optional<Frame> siteOf(std::span<const Frame> traceback);
+
+} // namespace hw

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace hw {
+
+/// The values must not be empty.
+template <class T> T median(std::vector<T> values) {
+    const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
+/// Pearson's coefficient, or nothing if either side is constant.
+std::optional<double> correlation(std::span<const double> a, std::span<const double> b);
+
+/// How a size compares with those of the steps before it.
+struct Standing {
+    std::size_t neighbours = 0;
+    double overMedian = 1;
+    double overLargest = 1; ///< among many neighbours the second largest, so that one near miss hides nothing
+    double overTrend = 1;
+
+    /// Far larger than its neighbours, and not merely the next of a rising series.
+    [[nodiscard]] bool isOutlier() const;
+};
+
+constexpr std::size_t neighbourSteps = 16;
+
+/// `earlier` is in order of time, positive and not empty.
+Standing standingOf(double value, std::span<const double> earlier);
+
+} // namespace hw

@@ -1,0 +1,55 @@
+#include "core/analysis/step_rows.h"
+
+namespace hw {
+
+std::string_view StepRow::remark() const {
+    if (failure != nullptr) return failure->kind == FailureKind::Other ? "failed" : "out of memory";
+    if (traced == nullptr) return peakAllocated || peakReserved ? "from the log" : "";
+    return traced->complete ? "" : "cut by an end of the trace";
+}
+
+std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device) {
+    std::map<StepNumber, StepRow> rows;
+    const bool withLog = device == nullptr || device->numberedByLog || device->steps.empty();
+    for (const auto& [number, step] : analysis.logged.steps)
+        if (withLog)
+            rows[number] = {number, nullptr, &step, nullptr, step.peakAllocated, step.peakReserved, step.longest};
+    for (const StepSummary& step : device != nullptr ? std::span(device->steps) : std::span<const StepSummary>()) {
+        StepRow& row = rows[step.number];
+        row.number = step.number;
+        row.traced = &step;
+        // The log knows more about a step whose beginning the trace has lost.
+        row.peakAllocated = step.events.first == startOfRecording
+                                ? std::max<std::optional<Bytes>>(row.peakAllocated, step.peaks.allocated)
+                                : step.peaks.allocated;
+        row.peakReserved = step.peaks.reserved;
+    }
+    for (const Failure& failure : analysis.failures) {
+        const bool here = failure.digest ? &analysis.devices[*failure.digest] == device
+                                         : withLog && (device == nullptr || device->rankInferred ||
+                                                       failure.rank.value_or(device->rank) == device->rank);
+        if (!failure.step || !here) continue;
+        StepRow& row = rows[*failure.step];
+        row.number = *failure.step;
+        if (row.failure == nullptr || isAboutMemory(failure.kind)) row.failure = &failure;
+        if (row.traced == nullptr) {
+            row.peakAllocated = std::max(row.peakAllocated, failure.figures.allocated);
+            row.peakReserved = std::max(row.peakReserved, failure.figures.reserved());
+        }
+    }
+    std::vector<StepRow> result;
+    result.reserve(rows.size());
+    for (const auto& [number, row] : rows) result.push_back(row);
+    return result;
+}
+
+std::size_t focusOf(std::span<const StepRow> rows, const Analysis& analysis) {
+    const Failure* failure = analysis.failure();
+    const auto weight = [failure](const StepRow& row) {
+        return std::tuple(failure != nullptr && failure->step == row.number, row.traced != nullptr, row.peakAllocated,
+                          row.longest);
+    };
+    return static_cast<std::size_t>(std::ranges::max_element(rows, {}, weight) - rows.begin());
+}
+
+} // namespace hw

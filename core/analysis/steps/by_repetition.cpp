@@ -1,0 +1,114 @@
+#include "core/analysis/statistics.h"
+#include "core/analysis/steps/markers.h"
+
+#include <unordered_map>
+#include <utility>
+
+namespace hw {
+namespace {
+
+using Beat = std::vector<AllocId>;
+
+/// The occurrences of one stack or size, one a period, if they come evenly through most of the trace.
+std::optional<Beat> beatOf(const std::vector<AllocId>& occurrences, std::size_t traced) {
+    constexpr std::size_t mostPerPeriod = 8;
+    for (std::size_t lag = 1; lag <= mostPerPeriod && 2 * lag < occurrences.size(); ++lag) {
+        Beat beat;
+        for (std::size_t i = (occurrences.size() - 1) % lag; i < occurrences.size(); i += lag)
+            beat.push_back(occurrences[i]);
+        std::vector<std::size_t> gaps;
+        for (std::size_t i = 1; i < beat.size(); ++i) gaps.push_back(indexOf(beat[i]) - indexOf(beat[i - 1]));
+        const std::size_t period = median(gaps);
+        const auto even = std::ranges::count_if(
+            gaps, [&](std::size_t gap) { return lag == 1 ? 2 * gap > period && gap < 2 * period : gap == period; });
+        const std::size_t covered = indexOf(beat.back()) - indexOf(beat.front()) + period;
+        if (10 * static_cast<std::size_t>(even) >= 8 * gaps.size() && 10 * covered >= 6 * traced) return beat;
+    }
+    return std::nullopt;
+}
+
+/// Layers and micro-batches repeat too, so the slowest even beat is taken for the step.
+std::optional<Beat> slowestBeat(const History& history) {
+    const Allocations& blocks = history.blocks();
+    const AllocRange traced = blocks.madeIn(history.events().ids());
+    std::unordered_map<std::uint64_t, std::vector<AllocId>> occurrences;
+    for (const AllocId block : traced) {
+        const Phase phase = history.traitsOf(block).phase;
+        if (isInterlude(phase) || phase == Phase::Init || phase == Phase::Load) continue;
+        occurrences[history.recording.has.stacks ? indexOf(blocks.stack[block]) : blocks.requested[block].bits()]
+            .push_back(block);
+    }
+    std::optional<Beat> slowest;
+    for (const auto& entry : occurrences) {
+        std::optional<Beat> beat = beatOf(entry.second, traced.size());
+        if (!beat || (!history.recording.has.stacks && beat->size() < 4)) continue;
+        if (!slowest || std::pair(beat->size(), beat->front()) < std::pair(slowest->size(), slowest->front()))
+            slowest = std::move(beat);
+    }
+    return slowest;
+}
+
+/// A step begins where the least is held, at a point where the program goes round a loop outside the model.
+std::optional<EventId> startWithin(const History& history, AllocRange period) {
+    const Allocations& blocks = history.blocks();
+    const Curve& held = history.replay.requested;
+    std::optional<EventId> best;
+    StackId previous = blocks.stack[before(period.first)];
+    for (const AllocId block : period) {
+        const EventId event = blocks.allocatedAt[block];
+        if (history.recording.has.stacks) {
+            const Phase phase = history.phaseAt(event);
+            if (phase == Phase::Backward || isInterlude(phase)) continue;
+            const SourceOrder order =
+                history.stacks.order(std::exchange(previous, blocks.stack[block]), blocks.stack[block]);
+            const bool reentersModel =
+                order.withinModel && history.stacks[blocks.stack[block]].roles.has(FrameRole::Embedding);
+            if (order.kind != SourceOrder::Kind::Earlier || (order.withinModel && !reentersModel)) continue;
+        }
+        if (!best || held[before(event)] < held[before(*best)]) best = event;
+    }
+    return best;
+}
+
+/// Steps give back most of what they take. The layers of one forward pass do not.
+bool releasesBetween(const History& history, const std::vector<StepStarts::Start>& starts) {
+    const Curve& held = history.replay.requested;
+    std::size_t releasing = 0;
+    for (std::size_t i = 1; i < starts.size(); ++i) {
+        const Bytes peak = held.peak({starts[i - 1].event, starts[i].event});
+        if ((peak - held[before(starts[i].event)]) * 2 >= peak - held[before(starts[i - 1].event)]) ++releasing;
+    }
+    return 2 * releasing >= starts.size();
+}
+
+} // namespace
+
+std::optional<StepStarts> startsByRepetition(const History& history, const TrainingLog& /*log*/) {
+    const std::optional<Beat> beat = slowestBeat(history);
+    if (!beat) return std::nullopt;
+    StepStarts result{.starts = {},
+                      .lastIsWhole = false,
+                      .evidence = history.recording.has.stacks ? "repetition in the stacks" : "repetition in the sizes",
+                      .guessed = true};
+    for (std::size_t i = 1; i < beat->size(); ++i)
+        if (const auto start = startWithin(history, {after((*beat)[i - 1]), after((*beat)[i])}))
+            result.starts.push_back({*start, std::nullopt});
+    if (result.starts.size() < 2 || !releasesBetween(history, result.starts)) return std::nullopt;
+
+    // After the last beat, a step may have begun that did not get as far as its own.
+    const Allocations& blocks = history.blocks();
+    const EventId end = history.events().ids().limit;
+    const AllocRange last = blocks.madeIn({result.starts.back().event, end});
+    const std::size_t usual = blocks.madeIn({result.starts.end()[-2].event, result.starts.back().event}).size();
+    const StackId opener = blocks.stack[last.first];
+    for (const AllocId block : AllocRange{idAt<AllocId>(indexOf(last.first) + usual), last.limit})
+        if (blocks.stack[block] == opener) {
+            result.starts.push_back({blocks.allocatedAt[block], std::nullopt});
+            break;
+        }
+    result.lastIsWhole = blocks.madeIn({result.starts.back().event, end}).size() >= usual;
+    addFirstStart(history, result.starts.front().event, result.starts);
+    return result;
+}
+
+} // namespace hw

@@ -1,0 +1,78 @@
+#include "core/analysis/steps/markers.h"
+
+#include <algorithm>
+#include <array>
+
+namespace hw {
+namespace {
+
+/// Best evidence first.
+constexpr std::array<StepMarker, 4> markers{startsByAnnotations, startsByOptimizer, startsByLogClock,
+                                            startsByRepetition};
+
+StepStarts bestStarts(const History& history, const TrainingLog& log) {
+    for (const StepMarker marker : markers)
+        if (std::optional<StepStarts> found = marker(history, log)) return std::move(*found);
+    // With nothing to divide it, a trace that ends in a failure is one step, or a part of one.
+    StepStarts whole;
+    const std::vector<Action>& actions = history.events().action.values;
+    if (const auto failure = std::ranges::find(actions, Action::OutOfMemory); failure != actions.end())
+        addFirstStart(history, idAt<EventId>(static_cast<std::size_t>(failure - actions.begin())), whole.starts);
+    return whole;
+}
+
+/// The segment events that serve a request come before it, and belong to its step.
+EventId withItsSegments(const Events& events, EventId start) {
+    const auto servesRequest = [&](EventId id) {
+        return events.action[id] >= Action::SegmentAlloc && events.action[id] <= Action::SegmentUnmap;
+    };
+    const auto grows = [&](EventId id) {
+        return events.action[id] == Action::SegmentAlloc || events.action[id] == Action::SegmentMap;
+    };
+    if (start == startOfRecording || !grows(before(start))) return start;
+    while (servesRequest(before(start))) start = before(start);
+    return start;
+}
+
+/// A loop that catches a failure starts over, and never reaches the optimizer that would mark the step's end.
+void addSplitAtFailures(const History& history, StepSpan step, std::vector<StepSpan>& steps) {
+    const Events& events = history.events();
+    const bool endsWhole = step.complete;
+    for (const EventId event : EventRange(step.events)) {
+        if (events.action[event] != Action::OutOfMemory) continue;
+        step.complete = false;
+        if (step.annotated) continue;
+        const AllocRange rest = history.blocks().madeIn({event, step.events.limit});
+        if (rest.empty()) continue;
+        // Only the next allocation counts: where it lies further on, the step went on, as after a cuDNN probe.
+        const EventId next = history.blocks().allocatedAt[rest.first];
+        const bool backward = history.phaseAt(event) == Phase::Backward;
+        if (backward ? history.phaseAt(next) == Phase::Backward
+                     : !nextTurnOfLoop(history, events.stack[event], {next, after(next)}))
+            continue;
+        const EventId start = std::max(after(event), withItsSegments(events, next));
+        if (start <= step.events.first) continue;
+        steps.push_back({{step.events.first, start}, false, std::nullopt});
+        step = {{start, step.events.limit}, endsWhole, std::nullopt};
+    }
+    steps.push_back(step);
+}
+
+} // namespace
+
+StepSplit findSteps(const History& history, const TrainingLog& log) {
+    const Events& events = history.events();
+    if (events.recordedCount() == 0) return {};
+    const StepStarts found = bestStarts(history, log);
+    StepSplit split{.steps = {}, .evidence = found.evidence, .guessed = found.guessed};
+    for (std::size_t i = 0; i < found.starts.size(); ++i) {
+        const bool isLast = i + 1 == found.starts.size();
+        const EventRange range{withItsSegments(events, found.starts[i].event),
+                               isLast ? events.ids().limit : withItsSegments(events, found.starts[i + 1].event)};
+        const bool whole = range.first != startOfRecording && (!isLast || found.lastIsWhole);
+        if (!range.empty()) addSplitAtFailures(history, {range, whole, found.starts[i].number}, split.steps);
+    }
+    return split;
+}
+
+} // namespace hw

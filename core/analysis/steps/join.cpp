@@ -1,0 +1,182 @@
+#include "core/analysis/steps/join.h"
+
+#include "core/allocator/rules.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/steps/log_clock.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace hw {
+namespace {
+
+/// Tries each offset that some evidence suggests, and takes the one that most evidence agrees with.
+class Joiner {
+public:
+    Joiner(const History& history, const StepSplit& split, const TrainingLog& log, const LoggedSteps& logged)
+        : m_history(history), m_steps(split.steps), m_log(log), m_logged(logged), m_clock(history, split.steps, log) {
+        m_annotated = std::ranges::all_of(m_steps, [](const StepSpan& step) { return step.annotated.has_value(); }) &&
+                      std::ranges::adjacent_find(m_steps, std::greater_equal(), &StepSpan::annotated) == m_steps.end();
+        for (std::size_t i = 0; i < m_steps.size(); ++i) {
+            m_own.push_back(m_annotated ? *m_steps[i].annotated : static_cast<StepNumber>(i + 1));
+            m_sizes.push_back(sizeOf(i));
+        }
+    }
+
+    StepNumbers run() {
+        StepNumbers result{.numbers = m_own, .evidence = m_annotated ? "the annotations" : "counting from 1"};
+        if (!m_annotated && m_history.startsLate()) result.evidence += " where the trace begins";
+        std::vector<Score> scores;
+        for (const StepNumber offset : candidates())
+            if (m_own.front() + offset >= 0) scores.push_back(score(offset));
+        std::ranges::stable_sort(scores, std::greater(), &Score::points);
+        if (scores.empty() || scores.front().reasons.empty()) return result;
+
+        const Score& best = scores.front();
+        for (StepNumber& number : result.numbers) number += best.offset;
+        result.evidence = fmt::format("the log, matched by {}", fmt::join(best.reasons, ", "));
+        result.fromLog = true;
+        result.ambiguous = scores.size() > 1 && scores[1].points > best.points - 0.45;
+        return result;
+    }
+
+private:
+    struct Score {
+        StepNumber offset = 0;
+        double points = 0;
+        std::vector<std::string_view> reasons;
+
+        void add(double weight, double agreement, std::string_view reason) {
+            points += weight * agreement;
+            if (agreement >= 0.7) reasons.push_back(reason);
+        }
+    };
+    struct Anchor {
+        StepNumber own;
+        const LoggedFailure* logged;
+    };
+
+    /// How much the step asked for at once. Notes its failures on the way.
+    double sizeOf(std::size_t index) {
+        const Events& events = m_history.events();
+        const EventRange range = m_steps[index].events;
+        Bytes peak = m_history.replay.requested.peak(range);
+        for (const EventId event : m_steps[index].complete ? EventRange() : range) {
+            if (events.action[event] != Action::OutOfMemory) continue;
+            peak = std::max(peak, m_history.replay.requested[event] + events.size[event]);
+            constexpr std::size_t mostAnchors = 64;
+            for (const LoggedFailure& logged : m_log.failures)
+                if (m_anchors.size() < mostAnchors && logged.step &&
+                    reportsEvent(logged, m_history.recording.device, events.size[event], events.deviceFreeAt(event)))
+                    m_anchors.push_back({m_own[index], &logged});
+        }
+        return range.first == startOfRecording ? 0 : peak.real();
+    }
+
+    /// A log with a line every k steps has its first after k of them.
+    [[nodiscard]] StepNumber startOffset() const {
+        const StepNumber first = m_log.steps.begin()->first;
+        const StepNumber interval = m_log.steps.size() > 1 ? std::next(m_log.steps.begin())->first - first : 1;
+        return (first >= interval ? first - interval + 1 : first) - m_own.front();
+    }
+    [[nodiscard]] StepNumber endOffset() const {
+        const auto& [number, last] = *m_log.steps.rbegin();
+        return number + (last.finished && !m_steps.back().complete ? 1 : 0) - m_own.back();
+    }
+
+    [[nodiscard]] std::set<StepNumber> candidates() const {
+        std::set<StepNumber> offsets;
+        for (const Anchor& anchor : m_anchors) offsets.insert(*anchor.logged->step - anchor.own);
+        if (m_log.steps.empty()) return offsets;
+        offsets.insert({0, startOffset(), endOffset()});
+        for (const auto& [index, number] : m_clock.possibleMatches()) offsets.insert(number - m_own[index]);
+
+        std::pair<double, StepNumber> best{0, 0};
+        for (const auto& [number, step] : m_logged.steps)
+            if (step.longest) best = std::max(best, {lengthAgreement(number - m_own.back()), number - m_own.back()});
+        offsets.insert({best.second, best.second + 1});
+        return offsets;
+    }
+
+    /// Steps with longer samples are larger. Changes from step to step are compared, so a trend proves nothing.
+    [[nodiscard]] double lengthAgreement(StepNumber offset) const {
+        constexpr std::size_t compared = 32;
+        std::vector<double> sizes;
+        std::vector<double> lengths;
+        std::optional<std::pair<double, double>> previous;
+        for (std::size_t i = m_steps.size() - std::min(m_steps.size(), compared); i < m_steps.size(); ++i) {
+            const std::optional<Tokens> longest = m_logged.longestOf(m_own[i] + offset);
+            if (!longest || m_sizes[i] <= 0) continue;
+            if (previous) {
+                sizes.push_back(std::log(m_sizes[i] / previous->first));
+                lengths.push_back(std::log(longest->real() / previous->second));
+            }
+            previous = {m_sizes[i], longest->real()};
+        }
+        if (sizes.size() < 4) return 0;
+        const double trust = std::min(1.0, static_cast<double>(sizes.size()) / 10);
+        return trust * std::clamp((correlation(sizes, lengths).value_or(0) - 0.6) / 0.35, 0.0, 1.0);
+    }
+
+    [[nodiscard]] Score score(StepNumber offset) const {
+        Score score{.offset = offset, .points = 0, .reasons = {}};
+        const bool failureAgrees = std::ranges::any_of(m_anchors, [&](const Anchor& anchor) {
+            const StepNumber step = anchor.own + offset;
+            return anchor.logged->step <= step && step <= anchor.logged->latestStep.value_or(*anchor.logged->step);
+        });
+        score.add(2.5, failureAgrees ? 1 : 0, "the failure");
+        if (m_log.steps.empty()) return score;
+        score.add(3, m_clock.agreement(m_own, offset), "the clock");
+        score.add(6, lengthAgreement(offset), "the lengths");
+        score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
+        const bool fromItsStart = m_steps.front().events.first != startOfRecording;
+        score.add(m_history.startsLate() ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
+        score.add(1, offset == endOffset() ? 1 : 0, "its last step");
+        return score;
+    }
+
+    const History& m_history;
+    const std::vector<StepSpan>& m_steps;
+    const TrainingLog& m_log;
+    const LoggedSteps& m_logged;
+    LogClock m_clock;
+    bool m_annotated = false;
+    std::vector<StepNumber> m_own;
+    std::vector<double> m_sizes;
+    std::vector<Anchor> m_anchors;
+};
+
+/// A run that failed before it logged a step has made none, so what repeats in its trace are micro-batches.
+bool failedInFirstStep(const History& history, const StepSplit& split, const TrainingLog& log) {
+    return split.guessed && !history.startsLate() && !log.failures.empty() && log.steps.size() == 1 &&
+           !log.steps.begin()->second.finished;
+}
+
+} // namespace
+
+StepNumbers joinWithLog(const History& history, StepSplit& split, const TrainingLog& log, const LoggedSteps& logged) {
+    if (split.steps.empty()) return {};
+    if (failedInFirstStep(history, split, log))
+        split = {
+            {{{split.steps.front().events.first, split.steps.back().events.limit}, false, std::nullopt}}, {}, false};
+    if (std::optional<std::vector<StepSpan>> merged = LogClock(history, split.steps, log).mergedToLoggedSteps())
+        split.steps = std::move(*merged);
+    return Joiner(history, split, log, logged).run();
+}
+
+Bytes printingError(Bytes printed) {
+    const Bytes unit = printed >= gibibyte ? gibibyte : printed >= mebibyte ? mebibyte : kibibyte;
+    return unit / 200 + Bytes(1);
+}
+
+bool reportsEvent(const LoggedFailure& logged, int device, Bytes requested, Bytes deviceFree) {
+    const auto agrees = [](std::optional<Bytes> printed, Bytes exact) {
+        return !printed || (*printed - exact <= printingError(*printed) && exact - *printed <= printingError(*printed));
+    };
+    return logged.kind == FailureKind::DeviceOom && logged.device.value_or(device) == device &&
+           agrees(logged.figures.requested, allocator::segmentSizeFor(requested)) &&
+           agrees(logged.figures.free, deviceFree);
+}
+
+} // namespace hw

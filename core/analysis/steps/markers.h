@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/analysis/steps/step_span.h"
+
+namespace hw {
+
+/// Where one kind of evidence says that steps begin.
+struct StepStarts {
+    struct Start {
+        EventId event;
+        std::optional<StepNumber> number;
+    };
+    std::vector<Start> starts; ///< in rising order; `startOfRecording` for a step that began before the trace
+    bool lastIsWhole = false;
+    std::string_view evidence;
+    bool guessed = false;
+};
+
+using StepMarker = std::optional<StepStarts> (*)(const History&, const TrainingLog&);
+
+std::optional<StepStarts> startsByAnnotations(const History& history, const TrainingLog& log);
+std::optional<StepStarts> startsByOptimizer(const History& history, const TrainingLog& log);
+std::optional<StepStarts> startsByLogClock(const History& history, const TrainingLog& log);
+std::optional<StepStarts> startsByRepetition(const History& history, const TrainingLog& log);
+
+/// The first allocation in `range` with which the program has gone round its loop, having been at `from`.
+std::optional<EventId> nextTurnOfLoop(const History& history, StackId from, EventRange range);
+
+/// Adds the first step, given the later ones: it begins as they do, after the model has been set up.
+/// `limit` is an event that the first step holds or ends with.
+void addFirstStart(const History& history, EventId limit, std::vector<StepStarts::Start>& starts);
+
+} // namespace hw

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/analysis/history.h"
+#include "core/model/training_log.h"
+
+#include <cmath>
+
+namespace hw {
+
+struct StepSpan {
+    EventRange events;
+    bool complete = true;
+    std::optional<StepNumber> annotated; ///< the number in its annotation
+};
+
+struct StepSplit {
+    std::vector<StepSpan> steps;
+    std::string_view evidence; ///< what told the steps apart, as a phrase; empty if nothing did
+    bool guessed = false;      ///< they may be micro-batches
+};
+
+/// Divides a trace by the best evidence that there is.
+StepSplit findSteps(const History& history, const TrainingLog& log);
+
+/// Text logs are in local time, which differs from the trace's by a multiple of this.
+constexpr Time timeZoneUnit = std::chrono::minutes(15);
+inline Time nearestTimeZone(Time difference) {
+    return timeZoneUnit * std::llround(std::chrono::duration<double>(difference) / timeZoneUnit);
+}
+
+} // namespace hw

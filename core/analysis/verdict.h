@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/analysis/failures.h"
+
+namespace hw {
+
+struct Cause {
+    std::string_view key; ///< as in the JSON
+    std::string_view label;
+
+    bool operator==(const Cause&) const = default;
+};
+
+namespace cause {
+constexpr Cause none{"none", "No failure"};
+constexpr Cause outlierSample{"outlier_sample", "Outlier sample"};
+constexpr Cause undetermined{"undetermined", "Cause undetermined"};
+constexpr Cause hostMemory{"host_memory", "Host memory"};
+constexpr Cause notMemory{"not_memory", "Not a memory failure"};
+} // namespace cause
+
+enum class Confidence : std::uint8_t { Low, Medium, High };
+
+constexpr std::string_view nameOf(Confidence confidence) {
+    return confidence == Confidence::High ? "high" : confidence == Confidence::Medium ? "medium" : "low";
+}
+
+struct BlamedSample {
+    std::string id; ///< empty if unknown
+    std::optional<Tokens> tokens;
+    std::optional<Tokens> batchTokens;
+    std::optional<double> timesTypical;
+    bool inferred = false; ///< `tokens` is worked out, not logged
+
+    /// The id as prose shows it: a bare number gets a # so that it is not read as a count.
+    [[nodiscard]] std::string name() const {
+        return (id.find_first_not_of("0123456789") == std::string::npos ? "#" : "") + id;
+    }
+};
+
+struct Verdict {
+    Cause cause = cause::none;
+    Confidence confidence = Confidence::Low;
+    std::string headline;
+    std::optional<BlamedSample> sample;
+    std::optional<Factoring> factoring;
+    std::vector<std::string> evidence; ///< weightiest first
+    std::vector<std::string> advice;   ///< best first
+};
+
+} // namespace hw

@@ -1,0 +1,40 @@
+#include "core/io/line_reader.h"
+
+#include "core/io/limits.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hw {
+
+LineReader::LineReader(ByteStream& stream) : m_stream(stream), m_buffer(std::size_t{1} << 16) {}
+
+bool LineReader::refill() {
+    m_unread = {m_buffer.data(), m_stream.read(m_buffer)};
+    if (m_unread.empty()) return false;
+    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+    if (std::exchange(m_atStart, false) && m_unread.starts_with(byteOrderMark))
+        m_unread.remove_prefix(byteOrderMark.size());
+    std::replace(m_buffer.begin(), m_buffer.end(), '\r', '\n');
+    return true;
+}
+
+std::optional<std::string_view> LineReader::next() {
+    m_line.clear();
+    bool cut = false;
+    while (!m_unread.empty() || refill()) {
+        const std::size_t end = m_unread.find('\n');
+        const bool ended = end != std::string_view::npos;
+        const std::string_view piece = m_unread.substr(0, end);
+        m_unread.remove_prefix(piece.size() + (ended ? 1 : 0));
+        if (ended && m_line.empty() && !piece.empty()) return piece;
+
+        const std::size_t room = limits::lineBytes - m_line.size();
+        if (piece.size() > room && !std::exchange(cut, true)) ++m_cutLines;
+        m_line += piece.substr(0, room);
+        if (ended && !m_line.empty()) break;
+    }
+    return m_line.empty() ? std::nullopt : std::optional<std::string_view>(m_line);
+}
+
+} // namespace hw

@@ -1,0 +1,119 @@
+#include "core/io/source.h"
+
+#include "core/io/decompress.h"
+#include "core/io/limits.h"
+
+#include <set>
+
+namespace hw {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Checks for cancellation at every read, and counts the bytes if told to.
+class WatchedStream final : public ByteStream {
+public:
+    WatchedStream(StreamPtr stream, Progress& progress, bool counted)
+        : m_stream(std::move(stream)), m_progress(progress), m_counted(counted) {}
+
+    std::size_t read(std::span<char> buffer) override {
+        m_progress.throwIfCancelled();
+        const std::size_t count = m_stream->read(buffer);
+        if (m_counted) m_progress.advance(static_cast<std::int64_t>(count));
+        return count;
+    }
+    [[nodiscard]] std::optional<std::int64_t> size() const override { return m_stream->size(); }
+    void seek(std::int64_t position) override { m_stream->seek(position); }
+
+private:
+    StreamPtr m_stream;
+    Progress& m_progress;
+    bool m_counted;
+};
+
+class SourceFinder {
+public:
+    SourceFinder(std::vector<std::string>& warnings, const Progress& progress)
+        : m_warnings(warnings), m_progress(progress) {}
+
+    void addNamed(const std::string& path) {
+        std::error_code error;
+        const fs::file_status status = fs::status(path, error);
+        if (error) throw FileError(path, error.message());
+        if (fs::is_regular_file(status)) return addFile(path, true);
+        if (fs::is_fifo(status)) return addPipe(path);
+        if (!fs::is_directory(status)) throw FileError(path, "not a file or a folder");
+        error = addFolder(path, 1);
+        if (error) throw FileError(path, error.message());
+    }
+
+    std::vector<Source> take() { return std::move(m_sources); }
+
+private:
+    bool isNew(const fs::path& path) {
+        std::error_code error;
+        const fs::path real = fs::canonical(path, error);
+        return m_seen.insert(error ? path : real).second;
+    }
+
+    void addFile(const fs::path& path, bool named) {
+        if (!isNew(path)) return;
+        std::error_code error;
+        const auto size = static_cast<std::int64_t>(fs::file_size(path, error));
+        m_sources.push_back({path, error ? 0 : size, [path] { return openFile(path); }, named});
+    }
+
+    void addPipe(const std::string& path) {
+        try {
+            const StreamOpener opener = spool(*openFile(path));
+            m_sources.push_back({path, opener()->size().value_or(0), opener, true});
+        } catch (const BadInput& error) {
+            throw FileError(path, error.what());
+        }
+    }
+
+    std::error_code addFolder(const fs::path& folder, int depth) {
+        m_progress.throwIfCancelled();
+        if (!isNew(folder)) return {};
+        std::error_code error;
+        std::set<fs::path> entries;
+        for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+             entry.increment(error))
+            if (!entry->path().filename().string().starts_with('.')) entries.insert(entry->path());
+        for (const fs::path& entry : entries) {
+            std::error_code skipped;
+            if (fs::is_regular_file(entry, skipped))
+                addFile(entry, false);
+            else if (fs::is_directory(entry, skipped) && depth < limits::folderDepth)
+                skipped = addFolder(entry, depth + 1);
+            if (skipped) m_warnings.emplace_back(FileError(entry, "skipped: " + skipped.message()).what());
+        }
+        return error;
+    }
+
+    std::vector<std::string>& m_warnings;
+    const Progress& m_progress;
+    std::vector<Source> m_sources;
+    std::set<fs::path> m_seen;
+};
+
+} // namespace
+
+StreamPtr Source::open(Progress& progress) const {
+    // One stored chunk can unpack to many megabytes, so cancellation is checked on both sides of the codec.
+    StreamPtr stored = std::make_unique<WatchedStream>(openStored(), progress, true);
+    return std::make_unique<WatchedStream>(decompressed(std::move(stored)), progress, false);
+}
+
+std::vector<Source> findSources(const std::vector<std::string>& paths, std::vector<std::string>& warnings,
+                                const Progress& progress) {
+    SourceFinder finder(warnings, progress);
+    for (const std::string& path : paths) finder.addNamed(path);
+    return finder.take();
+}
+
+Source memorySource(std::string name, std::string_view bytes) {
+    return {std::move(name), std::ssize(bytes), [bytes] { return openMemory(bytes); }, true};
+}
+
+} // namespace hw

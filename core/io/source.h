@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/io/platform.h"
+#include "core/io/progress.h"
+
+#include <vector>
+
+namespace hw {
+
+/// One input, which can be opened again when its history is needed.
+struct Source {
+    std::string name;
+    std::int64_t storedBytes = 0;
+    StreamOpener openStored;
+    /// The user named it, so a fault in it is an error. In a file found in a folder, it is a warning.
+    bool named = true;
+
+    /// The unpacked content. Reading it advances `progress` and throws Cancelled when asked to.
+    [[nodiscard]] StreamPtr open(Progress& progress) const;
+};
+
+/// The files that the paths name or hold, each once. Throws FileError for a path that cannot be read.
+std::vector<Source> findSources(const std::vector<std::string>& paths, std::vector<std::string>& warnings,
+                                const Progress& progress);
+
+/// The bytes must outlive the source.
+Source memorySource(std::string name, std::string_view bytes);
+
+} // namespace hw

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hw {
+
+/// Valid UTF-8 on one line: control characters, direction overrides and broken sequences become U+FFFD.
+std::string printable(std::string_view text);
+
+/// A name taken from a file, printable and of bounded length.
+std::string boundedName(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+std::string lowercase(std::string_view text);
+std::string_view baseName(std::string_view path);
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
+inline bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// Whether the start of a file is text rather than binary data.
+bool looksLikeText(std::string_view head);
+
+/// Lets a hash map with string keys be searched by a view.
+struct TextHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+};
+
+} // namespace hw

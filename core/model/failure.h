@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/model/stacks.h"
+#include "core/model/units.h"
+
+#include <string_view>
+
+namespace hw {
+
+enum class FailureKind : std::uint8_t {
+    DeviceOom,  ///< the framework's allocator found no memory
+    LibraryOom, ///< NCCL, cuBLAS or the driver found none
+    KvCache,    ///< an inference engine's share of the card is wrong
+    HostOom,
+    Other, ///< not about memory
+};
+
+constexpr bool isAboutMemory(FailureKind kind) { return kind != FailureKind::Other; }
+
+/// The state of a card when a request failed.
+struct MemoryFigures {
+    std::optional<Bytes> requested;
+    std::optional<Bytes> capacity;
+    std::optional<Bytes> free;
+    std::optional<Bytes> allocated;
+    std::optional<Bytes> reservedUnallocated;
+    std::optional<Bytes> thisProcess; ///< with what lies outside the allocator
+    std::optional<Bytes> allowed;     ///< a cap below the card's size
+
+    bool operator==(const MemoryFigures&) const = default;
+
+    [[nodiscard]] std::optional<Bytes> reserved() const {
+        return allocated && reservedUnallocated ? std::optional(*allocated + *reservedUnallocated) : std::nullopt;
+    }
+};
+
+/// A failure as a log reports it.
+struct LoggedFailure {
+    FailureKind kind = FailureKind::Other;
+    std::string summary; ///< what happened, as a phrase
+    MemoryFigures figures;
+    std::optional<int> rank;
+    std::optional<int> device;
+    std::optional<Time> time;
+    std::optional<StepNumber> step;
+    /// Where steps are logged at intervals, the failing one lies from `step` up to this.
+    std::optional<StepNumber> latestStep;
+    std::string phase;
+    std::vector<Frame> traceback; ///< innermost first
+    std::string sourceLine;       ///< of the innermost frame
+    /// An exception of no known kind, which is a failure only if the run made no step after it.
+    bool mayBeHandled = false;
+};
+
+} // namespace hw

@@ -1,0 +1,43 @@
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cctype>
+#include <cmath>
+
+namespace hw {
+
+std::string formatBytes(Bytes bytes, int decimals) {
+    constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = bytes.real();
+    std::size_t unit = 0;
+    for (; std::abs(value) >= 1024 && unit + 1 < units.size(); ++unit) value /= 1024;
+    return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : decimals, units[unit]);
+}
+
+std::string formatCount(std::int64_t count) {
+    std::string text = std::to_string(count);
+    const std::size_t sign = count < 0 ? 1 : 0;
+    for (std::size_t end = text.size(); end > 3 + sign; end -= 3) text.insert(end - 3, ",");
+    return text;
+}
+
+std::string formatTokens(Tokens tokens) {
+    return formatCount(tokens.count) + (tokens.count == 1 ? " token" : " tokens");
+}
+
+std::string formatTimes(double ratio) { return fmt::format("{:.{}f}×", ratio, ratio < 9.95 ? 1 : 0); }
+
+std::string formatShare(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string counted(std::size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", formatCount(static_cast<std::int64_t>(count)), noun, count == 1 ? "" : "s");
+}
+
+std::string capitalized(std::string text) {
+    if (!text.empty()) text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+    return text;
+}
+
+} // namespace hw

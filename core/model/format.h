@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/units.h"
+
+#include <string>
+
+/// Numbers as people read them, the same in the window, the text and the report.
+namespace hw {
+
+std::string formatBytes(Bytes bytes, int decimals = 2); ///< 24.23 GiB
+std::string formatCount(std::int64_t count);            ///< 21,400
+std::string formatTokens(Tokens tokens);                ///< 21,400 tokens
+std::string formatTimes(double ratio);                  ///< 15×, 2.4×
+std::string formatShare(double share);                  ///< 72%
+
+/// "1 step", "3 steps"
+std::string counted(std::size_t count, std::string_view noun);
+std::string capitalized(std::string text);
+
+} // namespace hw

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "core/model/stacks.h"
+#include "core/model/units.h"
+
+#include <array>
+#include <memory>
+
+namespace hw {
+
+enum class Action : std::uint8_t {
+    Marker, ///< changes nothing
+    Alloc,
+    FreeRequested,
+    FreeCompleted,
+    SegmentAlloc,
+    SegmentFree,
+    SegmentMap,
+    SegmentUnmap,
+    OutOfMemory,
+};
+
+struct Event {
+    Action action = Action::Marker;
+    Address address{}; ///< of an OutOfMemory event: the driver's free bytes
+    Bytes size;
+    Time time{};
+    StackId stack = emptyStack;
+    StreamId stream{};
+};
+
+/// One row an event, in the order in which they happened.
+struct Events {
+    Column<EventId, Action> action;
+    Column<EventId, Address> address;
+    Column<EventId, Bytes> size;
+    Column<EventId, Time> time;
+    Column<EventId, StackId> stack;
+    Column<EventId, StreamId> stream;
+
+    Events() { add({}); }
+
+    EventId add(const Event& event);
+    [[nodiscard]] Event at(EventId id) const;
+    [[nodiscard]] EventRange ids() const { return action.ids(); }
+    [[nodiscard]] std::size_t recordedCount() const { return action.size() - 1; }
+    [[nodiscard]] Bytes deviceFreeAt(EventId failure) const { return address[failure] - Address{}; }
+
+    /// The first event at or after a time, or the limit of the ids.
+    [[nodiscard]] EventId firstFrom(Time moment) const;
+};
+
+/// A block in use when the snapshot was taken.
+struct LiveBlock {
+    Address address{};
+    Bytes size;
+    Bytes requested;
+    bool pendingFree = false;
+    StackId stack = emptyStack;
+};
+
+/// One allocation from the driver, or one mapped stretch of an expandable segment.
+struct Segment {
+    Address address{};
+    Bytes size;
+    StreamId stream{};
+    bool small = false;
+    bool expandable = false;
+    bool privatePool = false;
+
+    [[nodiscard]] Address end() const { return address + size; }
+};
+
+/// A `record_function` scope. An edge is missing if it fell outside the recording.
+struct Annotation {
+    std::string name;
+    std::optional<Time> start;
+    std::optional<Time> end;
+};
+
+struct AllocatorSettings {
+    std::optional<Bytes> maxSplitSize;
+    bool expandableSegments = false;
+    /// For requests from 2^i MiB up to twice that. 0 is off.
+    std::array<int, 16> roundupDivisions{};
+    /// Added to each request before it is rounded, as torch_npu does.
+    Bytes padding;
+};
+
+/// What a recording can tell. Analyses and views ask this, never the format.
+struct Capabilities {
+    bool times = false;
+    bool stacks = false;
+};
+
+/// What one file says about one device.
+struct Recording {
+    int device = 0;
+    Capabilities has;
+    Events events;
+    std::vector<Segment> finalSegments; ///< in address order
+    std::vector<LiveBlock> finalBlocks; ///< in address order
+    std::vector<Annotation> annotations;
+    AllocatorSettings settings;
+    std::shared_ptr<const Stacks> stacks = std::make_shared<Stacks>();
+};
+
+} // namespace hw

@@ -1,0 +1,144 @@
+#include "core/output/json_report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace hw {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int formatVersion = 1;
+
+// An unknown value is null, never 0 or "".
+template <class Tag> Json toJson(Quantity<Tag> quantity) { return quantity.count; }
+Json toJson(Time time) { return time.count(); }
+Json toJson(std::string_view text) { return text.empty() ? Json() : Json(text); }
+template <class Number>
+    requires std::is_arithmetic_v<Number>
+Json toJson(Number number) {
+    return number;
+}
+Json toJson(const Frame& frame) {
+    return {{"function", toJson(frame.function)},
+            {"file", toJson(frame.file)},
+            {"line", frame.line > 0 ? Json(frame.line) : Json()}};
+}
+Json toJson(const BlamedSample& sample);
+Json toJson(const Factoring& factoring);
+template <class T> Json toJson(const std::optional<T>& value) { return value ? toJson(*value) : Json(); }
+
+template <class Range, class Convert> Json arrayOf(const Range& range, Convert convert) {
+    Json array = Json::array();
+    for (const auto& each : range) array.push_back(convert(each));
+    return array;
+}
+
+Json toJson(const BlamedSample& sample) {
+    return {{"id", toJson(sample.id)},
+            {"tokens", toJson(sample.tokens)},
+            {"batch_tokens", toJson(sample.batchTokens)},
+            {"times_typical", sample.timesTypical ? Json(std::round(*sample.timesTypical * 10) / 10) : Json()},
+            {"inferred", sample.inferred}};
+}
+
+Json toJson(const Factoring& factoring) {
+    const bool divided = factoring.width > 0;
+    return {{"tokens", toJson(factoring.tokens)},
+            {"bytes_per_token", toJson(factoring.perToken)},
+            {"width", divided ? Json(factoring.width) : Json()},
+            {"element_bytes", divided ? Json(factoring.perToken.count / factoring.width) : Json()}};
+}
+
+Json verdictJson(const Analysis& analysis) {
+    const Verdict& verdict = analysis.verdict;
+    const Failure failure = analysis.failure() != nullptr ? *analysis.failure() : Failure();
+    Json budget = Json::object();
+    for (const Budget::Part& part : analysis.budget.parts) budget[std::string(part.key())] = toJson(part.bytes);
+    return {{"cause", verdict.cause.key},       {"confidence", nameOf(verdict.confidence)},
+            {"headline", verdict.headline},     {"rank", toJson(failure.rank)},
+            {"device", toJson(failure.device)}, {"step", toJson(failure.step)},
+            {"phase", toJson(failure.phase)},   {"sample", toJson(verdict.sample)},
+            {"site", toJson(failure.site)},     {"request", toJson(verdict.factoring)},
+            {"longest_that_fits", nullptr},     {"budget_bytes", budget},
+            {"evidence", verdict.evidence},     {"advice", verdict.advice}};
+}
+
+Json failureJson(const Failure& failure) {
+    constexpr std::array kinds{"device_oom", "library_oom", "kv_cache", "host_oom", "other"};
+    const MemoryFigures& figures = failure.figures;
+    return {{"kind", kinds[static_cast<std::size_t>(failure.kind)]},
+            {"rank", toJson(failure.rank)},
+            {"device", toJson(failure.device)},
+            {"step", toJson(failure.step)},
+            {"latest_step", toJson(failure.latestStep ? failure.latestStep : failure.step)},
+            {"phase", toJson(failure.phase)},
+            {"requested_bytes", toJson(figures.requested)},
+            {"capacity_bytes", toJson(figures.capacity)},
+            {"free_bytes", toJson(figures.free)},
+            {"allocated_bytes", toJson(figures.allocated)},
+            {"reserved_unallocated_bytes", toJson(figures.reservedUnallocated)}};
+}
+
+Json peaksJson(const Peaks& peaks) {
+    return {{"peak_requested_bytes", toJson(peaks.requested)},
+            {"peak_allocated_bytes", toJson(peaks.allocated)},
+            {"peak_reserved_bytes", toJson(peaks.reserved)}};
+}
+
+Json stepJson(const StepSummary& step) {
+    Json json{{"step", step.number},
+              {"complete", step.complete},
+              {"start_us", toJson(step.start)},
+              {"end_us", toJson(step.end)},
+              {"max_len", toJson(step.longest)}};
+    json.update(peaksJson(step.peaks));
+    json["retries"] = step.retries;
+    return json;
+}
+
+Json siteJson(const SiteUsage& usage) {
+    constexpr std::array<std::string_view, 4> growths{"", "constant", "linear", "quadratic"};
+    Json json = toJson(usage.site);
+    json.update(Json{{"category", nameOf(usage.category).key},
+                     {"bytes", toJson(usage.bytes)},
+                     {"blocks", usage.blocks},
+                     {"growth", toJson(growths[static_cast<std::size_t>(usage.growth)])},
+                     {"bytes_per_token", toJson(usage.bytesPerToken)}});
+    return json;
+}
+
+Json deviceJson(const DeviceDigest& device) {
+    Json json{{"rank", device.rank},
+              {"rank_inferred", device.rankInferred},
+              {"device", device.device},
+              {"events", device.events}};
+    json.update(peaksJson(device.peaks));
+    json.update(Json{{"final_reserved_bytes", toJson(device.finalReserved)},
+                     {"steps_found_by", toJson(device.stepsFoundBy)},
+                     {"steps_numbered_by", toJson(device.stepsNumberedBy)},
+                     {"steps", arrayOf(device.steps, stepJson)},
+                     {"sites", arrayOf(device.sites, siteJson)}});
+    return json;
+}
+
+Json loggedStepJson(const std::pair<const StepNumber, LoggedStep>& entry) {
+    return {{"step", entry.first},
+            {"max_len", toJson(entry.second.longest)},
+            {"peak_allocated_bytes", toJson(entry.second.peakAllocated)},
+            {"peak_reserved_bytes", toJson(entry.second.peakReserved)}};
+}
+
+} // namespace
+
+std::string jsonReport(const Run& run) {
+    const Analysis& analysis = run.analysis;
+    const Json report{{"format", formatVersion},
+                      {"verdict", verdictJson(analysis)},
+                      {"failures", arrayOf(analysis.failures, failureJson)},
+                      {"devices", arrayOf(analysis.devices, deviceJson)},
+                      {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
+                      {"warnings", run.warnings}};
+    return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace hw

@@ -1,0 +1,159 @@
+#include "core/output/text_report.h"
+
+#include "core/analysis/sites.h"
+#include "core/analysis/step_rows.h"
+#include "core/io/text.h"
+#include "core/model/format.h"
+#include "core/readers/own_output.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::size_t widthOf(std::string_view text) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; }));
+}
+
+class Writer {
+public:
+    void line(std::string_view text) { m_text += printable(text) + "\n"; }
+    void heading(std::string_view text) {
+        line("");
+        line(text);
+    }
+    void list(std::string_view title, const std::vector<std::string>& items) {
+        if (!items.empty()) heading(title);
+        for (const std::string& item : items) line("  - " + item);
+    }
+
+    /// `alignment` has an l or an r for each column.
+    void table(const std::vector<Row>& rows, std::string_view alignment) {
+        std::vector<std::size_t> widths(alignment.size());
+        for (const Row& row : rows)
+            for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], widthOf(row[i]));
+        for (const Row& row : rows) {
+            std::string text;
+            for (std::size_t i = 0; i < row.size(); ++i) {
+                const std::string padding(widths[i] - widthOf(row[i]), ' ');
+                text += "  " + (alignment[i] == 'r' ? padding + row[i] : row[i] + padding);
+            }
+            line(text.substr(0, text.find_last_not_of(' ') + 1));
+        }
+    }
+
+    std::string take() { return std::move(m_text); }
+
+private:
+    std::string m_text;
+};
+
+std::string sizeOrUnknown(std::optional<Bytes> bytes) { return bytes ? formatBytes(*bytes) : "?"; }
+template <class Number> std::string numberOrUnknown(std::optional<Number> number) {
+    return number ? std::to_string(*number) : "?";
+}
+
+void writeBudget(Writer& out, const Analysis& analysis) {
+    const Budget& budget = analysis.budget;
+    if (budget.parts.empty()) return;
+    out.heading(budget.failedRequest ? "Memory at the failure" : "Memory at the peak");
+    std::vector<Row> rows;
+    for (const Budget::Part& part : budget.parts) rows.push_back({std::string(part.label()), formatBytes(part.bytes)});
+    if (budget.failedRequest) rows.push_back({"Failed request", formatBytes(*budget.failedRequest)});
+    if (budget.capacity) rows.push_back({"Capacity", formatBytes(*budget.capacity)});
+    out.table(rows, "lr");
+}
+
+void writeSites(Writer& out, const DeviceDigest& device) {
+    constexpr std::size_t shown = 8;
+    std::vector<Row> rows{{"Site", "Category (inferred)", "Size", "Blocks", "Per token"}};
+    for (const SiteUsage& usage : std::span(device.sites).first(std::min(shown, device.sites.size())))
+        rows.push_back({describe(usage.site), std::string(nameOf(usage.category).label), formatBytes(usage.bytes),
+                        formatCount(static_cast<std::int64_t>(usage.blocks)), perTokenText(usage)});
+    if (rows.size() == 1) return;
+    out.heading(device.failures.empty() ? "Largest sites at the peak" : "Largest sites at the failure");
+    out.table(rows, "llrrr");
+}
+
+void writeFailures(Writer& out, const Analysis& analysis) {
+    if (analysis.failures.empty()) return;
+    constexpr std::size_t shown = 20;
+    const std::span<const Failure> failures =
+        std::span(analysis.failures).last(std::min(shown, analysis.failures.size()));
+    out.heading(failures.size() < analysis.failures.size()
+                    ? fmt::format("The last {} of {} failures", shown, analysis.failures.size())
+                    : "Failures");
+    std::vector<Row> rows{{capitalized(analysis.stepNoun), "Phase", "Rank", "GPU", "Requested", "Free", "Site"}};
+    for (const Failure& failure : failures)
+        rows.push_back(
+            {numberOrUnknown(failure.step) + (failure.latestStep ? "-" + std::to_string(*failure.latestStep) : ""),
+             failure.phase.empty() ? "?" : failure.phase, numberOrUnknown(failure.rank),
+             numberOrUnknown(failure.device), sizeOrUnknown(failure.figures.requested),
+             sizeOrUnknown(failure.figures.free), failure.site ? describe(*failure.site) : "?"});
+    out.table(rows, "rlrrrrl");
+}
+
+void writeDevices(Writer& out, const Analysis& analysis) {
+    if (analysis.devices.size() < 2) return;
+    out.heading("Devices");
+    std::vector<Row> rows{{"Rank", "GPU", "Peak allocated", "Peak reserved", "Events", ""}};
+    for (const DeviceDigest& device : analysis.devices)
+        rows.push_back({std::to_string(device.rank), std::to_string(device.device), formatBytes(device.peaks.allocated),
+                        formatBytes(device.peaks.reserved), formatCount(static_cast<std::int64_t>(device.events)),
+                        device.failures.empty() ? "" : "out of memory"});
+    out.table(rows, "rrrrrl");
+}
+
+void writeSteps(Writer& out, const Analysis& analysis) {
+    const DeviceDigest* device = analysis.device();
+    const std::vector<StepRow> steps = stepRows(analysis, device);
+    if (std::ranges::none_of(
+            steps, [](const StepRow& step) { return step.peakAllocated || step.peakReserved || step.longest; }))
+        return;
+    constexpr std::size_t shown = 40;
+    const std::size_t focus = focusOf(steps, analysis);
+    const std::size_t count = std::min(shown, steps.size());
+    const std::size_t first = std::min(focus - std::min(focus, shown * 3 / 4), steps.size() - count);
+
+    std::string title = capitalized(analysis.stepNoun) + "s";
+    if (device != nullptr) title += fmt::format(" of rank {}, GPU {}", device->rank, device->device);
+    if (count < steps.size())
+        title += fmt::format(" ({} of {}; --json has all)", count, formatCount(std::ssize(steps)));
+    out.heading(title);
+    if (device != nullptr && !device->stepsFoundBy.empty())
+        out.line(fmt::format("  Found by {}; numbered by {}.", device->stepsFoundBy, device->stepsNumberedBy));
+    std::vector<Row> rows{{capitalized(analysis.stepNoun), "Peak allocated", "Peak reserved", "Longest sample", ""}};
+    for (const StepRow& step : std::span(steps).subspan(first, count))
+        rows.push_back({std::to_string(step.number), sizeOrUnknown(step.peakAllocated),
+                        sizeOrUnknown(step.peakReserved), step.longest ? formatCount(step.longest->count) : "?",
+                        std::string(step.remark())});
+    out.table(rows, "rrrrl");
+}
+
+} // namespace
+
+std::string causeLine(const Verdict& verdict) {
+    if (verdict.cause == cause::undetermined) return std::string(verdict.cause.label);
+    return fmt::format("{} · {} confidence", verdict.cause.label, nameOf(verdict.confidence));
+}
+
+std::string textReport(const Run& run) {
+    const Analysis& analysis = run.analysis;
+    Writer out;
+    out.line(fmt::format("{}: {} ({})", reportSignature, run.name, run.describeInputs()));
+    out.heading(analysis.verdict.headline);
+    out.line(causeLine(analysis.verdict));
+    out.list("Evidence", analysis.verdict.evidence);
+    out.list("Advice", analysis.verdict.advice);
+    writeBudget(out, analysis);
+    if (analysis.device() != nullptr) writeSites(out, *analysis.device());
+    writeFailures(out, analysis);
+    writeDevices(out, analysis);
+    writeSteps(out, analysis);
+    return out.take();
+}
+
+} // namespace hw

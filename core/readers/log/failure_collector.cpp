@@ -1,0 +1,164 @@
+#include "core/readers/log/failure_collector.h"
+
+#include "core/io/limits.h"
+#include "core/io/text.h"
+#include "core/readers/log/numbers.h"
+#include "core/readers/log/oom_message.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hw {
+namespace {
+
+constexpr std::size_t mostFailures = 100'000;
+constexpr std::size_t mostOrigins = 100'000;
+
+bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
+    const bool otherRank = first.rank && second.rank && first.rank != second.rank;
+    if (first.kind != second.kind) return false;
+    if (first.kind != FailureKind::DeviceOom)
+        return first.summary == second.summary && (!otherRank || first.kind == FailureKind::Other);
+    return !otherRank && first.device == second.device && first.figures == second.figures;
+}
+
+} // namespace
+
+const Pattern& FailureCollector::tracebackLines() {
+    static const Pattern lines =
+        R"(Traceback \(most recent call last\)|File ".*", line \d+|\w(?:Error|Exception)\b|\(pid=\d+, ip=|\[Rank \d+\])";
+    return lines;
+}
+
+bool FailureCollector::take(const LogLine& line, const FailureSignature* signature, const std::optional<Stamp>& stamp) {
+    static const Pattern namesRank = R"(\[Rank (\d+)\])";
+    if (line.pid)
+        if (const auto rank = smallNumber(namesRank.capture(line.text))) m_ranksByPid[*line.pid] = *rank;
+
+    if (signature == nullptr) return continuePending(line) || takeTracebackLine(line, stamp);
+    flushPending();
+    m_awaitingSource = nullptr;
+    LoggedFailure failure = describe(signature->kind, std::string(signature->summary), line, stamp);
+    if (signature->kind != FailureKind::DeviceOom) {
+        add(std::move(failure));
+        return true;
+    }
+    m_pending = Pending{std::move(failure), {line.pid, line.rank}, std::string(line.text)};
+    if (isOomMessageComplete(line.text)) flushPending();
+    return true;
+}
+
+bool FailureCollector::continuePending(const LogLine& line) {
+    if (!m_pending) return false;
+    static const Pattern rest = R"((?:\d\s*|^\s*)(?:[KMG]iB|bytes)|PyTorch|unallocated|capac|allocate|memory in use)";
+    constexpr int mostLines = 12;
+    const bool continues =
+        Origin(line.pid, line.rank) == m_pending->origin && rest.foundIn(line.text) && !contains(line.text, "loss");
+    if (continues) m_pending->text.append(" ").append(trimmed(line.text));
+    if (!continues || ++m_pending->lines == mostLines || isOomMessageComplete(m_pending->text)) flushPending();
+    return continues;
+}
+
+bool FailureCollector::takeTracebackLine(const LogLine& line, const std::optional<Stamp>& stamp) {
+    static const Pattern frame = R"re(File "(.*)", line (\d+)(?:, in (\S+))?)re";
+    static const Pattern remoteProcess = R"(\(pid=(\d+), ip=)";
+    static const Pattern exception = R"(^(?:[\w.]+\.)?(\w+(?:Error|Exception)(?::.*)?)$)";
+    // These only pass on the failure of another process.
+    static const Pattern wrapper =
+        R"(^(?:ChildFailedError|ActorDiedError|RayActorError|RayTaskError|SignalException|ProcessRaisedException))";
+
+    if (m_tracebacks.size() > mostOrigins) {
+        m_awaitingSource = nullptr;
+        m_tracebacks.clear();
+    }
+    Traceback& traceback = m_tracebacks[{line.pid, line.rank}];
+    const bool isSource = std::exchange(m_awaitingSource, nullptr) == &traceback && line.text.starts_with("  ");
+    if (contains(line.text, "Traceback (most recent call last)")) {
+        traceback = {};
+        traceback.open = true;
+    } else if (const auto match = frame.find(line.text)) {
+        if (traceback.frames.size() < limits::nesting)
+            traceback.frames.push_back(
+                {boundedName((*match)[3]), boundedName((*match)[1]), smallNumber((*match)[2]).value_or(0)});
+        traceback.sourceLine.clear();
+        m_awaitingSource = &traceback;
+    } else if (isSource) {
+        traceback.sourceLine = boundedName(trimmed(line.text));
+    } else if (const auto pid = smallNumber(remoteProcess.capture(line.text))) {
+        traceback.remotePid = pid;
+    } else if (const auto raised = traceback.open ? exception.capture(line.text) : std::nullopt) {
+        constexpr std::size_t quoted = 200;
+        LoggedFailure failure = describe(FailureKind::Other, printable(raised->substr(0, quoted)), line, stamp);
+        if (raised->starts_with("OutOfMemoryError")) failure.kind = FailureKind::DeviceOom;
+        failure.mayBeHandled = failure.kind == FailureKind::Other;
+        if (!wrapper.foundIn(*raised)) add(std::move(failure));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+LoggedFailure FailureCollector::describe(FailureKind kind, std::string summary, const LogLine& line,
+                                         const std::optional<Stamp>& stamp) {
+    LoggedFailure failure;
+    failure.kind = kind;
+    failure.summary = std::move(summary);
+    if (stamp) failure.time = stamp->time;
+
+    const Traceback traceback = std::exchange(m_tracebacks[{line.pid, line.rank}], {});
+    failure.traceback.assign(traceback.frames.rbegin(), traceback.frames.rend());
+    failure.sourceLine = traceback.sourceLine;
+    failure.rank = line.rank;
+    const std::optional<int> pid = traceback.remotePid ? traceback.remotePid : line.pid;
+    if (!failure.rank && pid && m_ranksByPid.contains(*pid)) failure.rank = m_ranksByPid[*pid];
+
+    m_steps.locate(failure);
+    static const Pattern namesStep = R"((?i)\b(?:step|iteration)[ :=#]+(\d+)\b.*(?:out of memory|Error))";
+    if (const auto step = wholeNumber(namesStep.capture(line.text).value_or("")); step && isStepNumber(*step)) {
+        failure.step = static_cast<StepNumber>(*step);
+        failure.latestStep.reset();
+        m_steps.noteFailedStep(*failure.step);
+    }
+    return failure;
+}
+
+void FailureCollector::flushPending() {
+    if (!m_pending) return;
+    for (const OomMessage& message : parseOomMessages(m_pending->text)) {
+        LoggedFailure failure = m_pending->failure;
+        failure.figures = message.figures;
+        failure.device = message.device;
+        add(std::move(failure));
+    }
+    m_pending.reset();
+}
+
+void FailureCollector::add(LoggedFailure failure) {
+    constexpr std::size_t searched = 4096;
+    const std::size_t count = m_log.failures.size();
+    for (std::size_t i = count; i > 0 && count - i < searched && m_progressAtFailure[i - 1] == m_steps.progress();
+         --i) {
+        LoggedFailure& earlier = m_log.failures[i - 1];
+        if (!isEcho(earlier, failure)) continue;
+        if (!earlier.rank) earlier.rank = failure.rank;
+        if (earlier.traceback.empty()) {
+            earlier.traceback = std::move(failure.traceback);
+            earlier.sourceLine = std::move(failure.sourceLine);
+        }
+        return;
+    }
+    if (count == mostFailures) return;
+    m_log.failures.push_back(std::move(failure));
+    m_progressAtFailure.push_back(m_steps.progress());
+}
+
+void FailureCollector::finish() {
+    flushPending();
+    std::vector<LoggedFailure> failures;
+    for (std::size_t i = 0; i < m_log.failures.size(); ++i)
+        if (!m_log.failures[i].mayBeHandled || m_progressAtFailure[i] == m_steps.progress())
+            failures.push_back(std::move(m_log.failures[i]));
+    m_log.failures = std::move(failures);
+}
+
+} // namespace hw

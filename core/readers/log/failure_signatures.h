@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/io/pattern.h"
+#include "core/model/failure.h"
+
+#include <span>
+
+namespace hw {
+
+struct FailureSignature {
+    FailureKind kind;
+    std::string_view summary;
+    Pattern pattern;
+};
+
+/// The first that matches a line decides.
+std::span<const FailureSignature> failureSignatures();
+
+} // namespace hw

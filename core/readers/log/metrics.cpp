@@ -1,0 +1,97 @@
+#include "core/readers/log/metrics.h"
+
+#include "core/io/limits.h"
+#include "core/io/pattern.h"
+#include "core/io/text.h"
+#include "core/readers/log/dialects.h"
+#include "core/readers/log/numbers.h"
+
+#include <algorithm>
+#include <array>
+
+namespace hw {
+namespace {
+
+bool startsKey(char c) { return isLetter(c) || c == '_'; }
+bool continuesKey(char c) { return startsKey(c) || isDigit(c) || c == '/' || c == '.' || c == '-'; }
+
+void skip(std::string_view& text, std::string_view characters) {
+    text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+std::string_view takeWhile(std::string_view& text, bool (*accepts)(char)) {
+    const std::string_view taken =
+        text.substr(0, static_cast<std::size_t>(std::ranges::find_if_not(text, accepts) - text.begin()));
+    text.remove_prefix(taken.size());
+    return taken;
+}
+
+/// Takes the value that follows a key, if there is one.
+std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
+    std::string_view rest = text;
+    skip(rest, "'\"");
+    skip(rest, " \t");
+    const bool assigned = rest.starts_with(':') || rest.starts_with('=');
+    if (!assigned && (rest.size() == text.size() || text.front() == '\'' || text.front() == '"')) return std::nullopt;
+    if (assigned) {
+        rest.remove_prefix(1);
+        skip(rest, " \t'\"");
+    }
+    for (const std::string_view wrapper : std::array{"np.float64(", "np.float32(", "np.int64(", "np.int32(", "tensor("})
+        if (rest.starts_with(wrapper)) rest.remove_prefix(wrapper.size());
+
+    const std::optional<double> value = takeNumber(rest);
+    const bool partOfDate = rest.size() > 1 && (rest[0] == ':' || rest[0] == '-' || rest[0] == '.') && isDigit(rest[1]);
+    if (!value || partOfDate || name.ends_with(".py")) return std::nullopt;
+
+    Metric metric{name, *value, std::nullopt};
+    text = rest;
+    skip(rest, " ");
+    if (const std::string_view unit = takeWhile(rest, isLetter); unit.size() > 1 && !rest.starts_with('=')) {
+        metric.bytesPerUnit = bytesPerUnit(unit);
+        if (metric.bytesPerUnit) text = rest;
+    }
+    return metric;
+}
+
+/// The unit that a name such as `peak_mem_mb` states. Sizes without one are in GiB.
+double bytesPerUnitOf(std::string_view name) {
+    static const Pattern unit = R"((?i)[_\-(. /](bytes|[kmg]i?b)\b)";
+    return bytesPerUnit(unit.capture(name).value_or("GiB")).value_or(1);
+}
+
+} // namespace
+
+std::vector<Metric> findMetrics(std::string_view text) {
+    std::vector<Metric> metrics;
+    while (!text.empty()) {
+        if (!startsKey(text.front())) {
+            text.remove_prefix(1);
+            continue;
+        }
+        const std::string_view name = takeWhile(text, continuesKey);
+        if (const std::optional<Metric> metric = takeValue(name, text)) metrics.push_back(*metric);
+    }
+    return metrics;
+}
+
+Meaning SeriesWriter::add(StepNumber step, const Metric& metric) {
+    auto known = m_known.find(metric.name);
+    if (known == m_known.end()) {
+        if (m_known.size() == limits::metricNames) return Meaning::Other;
+        Series& series = m_log.series[boundedName(metric.name)];
+        series.meaning = meaningOf(metric.name);
+        const bool isSize = series.meaning == Meaning::PeakAllocated || series.meaning == Meaning::PeakReserved ||
+                            series.meaning == Meaning::Capacity;
+        known = m_known.emplace(metric.name, Known{&series, isSize ? bytesPerUnitOf(metric.name) : 0}).first;
+    }
+    const auto [series, defaultUnit] = known->second;
+    double value = metric.value;
+    constexpr double mostGibibytes = 4096; // a larger number without a unit is in one that cannot be told
+    if (defaultUnit == gibibyte.real() && !metric.bytesPerUnit && value > mostGibibytes) return Meaning::Other;
+    if (defaultUnit > 0) value *= metric.bytesPerUnit.value_or(defaultUnit);
+    series->points.push_back({step, value});
+    return series->meaning;
+}
+
+} // namespace hw

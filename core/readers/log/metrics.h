@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/model/training_log.h"
+
+namespace hw {
+
+struct Metric {
+    std::string_view name;
+    double value = 0;
+    std::optional<double> bytesPerUnit; ///< if a unit of size follows the number
+};
+
+/// The numbers of a line that are named as `key value`, `key=value`, `key: value` or in a Python dict.
+std::vector<Metric> findMetrics(std::string_view text);
+
+/// Adds metrics to a log's series, with what each name means.
+class SeriesWriter {
+public:
+    explicit SeriesWriter(TrainingLog& log) : m_log(log) {}
+
+    /// Returns what the metric means.
+    Meaning add(StepNumber step, const Metric& metric);
+
+private:
+    struct Known {
+        Series* series;
+        double defaultBytesPerUnit; ///< 0 if it is no size
+    };
+
+    TrainingLog& m_log;
+    std::map<std::string, Known, std::less<>> m_known;
+};
+
+} // namespace hw

@@ -1,0 +1,70 @@
+#include "core/readers/log/oom_message.h"
+
+#include "core/io/pattern.h"
+#include "core/io/text.h"
+#include "core/readers/log/log_line.h"
+#include "core/readers/log/numbers.h"
+
+namespace hw {
+namespace {
+
+constexpr std::string_view opening = "out of memory. Tried to allocate";
+
+/// A pattern in which # stands for a size, and a space for any run of blanks.
+Pattern sizePattern(std::string_view wording) {
+    std::string expression;
+    for (const char c : wording)
+        expression += c == '#'   ? R"((\d[\d.]*\s*(?:bytes|[KMGTPE]i?B|[KMGT]\b)))"
+                      : c == ' ' ? R"(\s+)"
+                                 : std::string(1, c);
+    return expression.c_str();
+}
+
+OomMessage parseOne(std::string_view text) {
+    static const Pattern requested = sizePattern("(?:Tried|trying|Attempting) to allocate #|Used # of");
+    static const Pattern capacity = sizePattern("total capaci?ty of #|# total capacity|of # hbm");
+    static const Pattern free = sizePattern("of which # is free|# free");
+    static const Pattern allocated = sizePattern("# is allocated by PyTorch|# already allocated");
+    static const Pattern unallocated = sizePattern("# is reserved by PyTorch but unallocated|# cached");
+    static const Pattern reserved = sizePattern("# reserved in total");
+    static const Pattern inPrivatePools = sizePattern("with # allocated in private pools");
+    static const Pattern thisProcess = sizePattern("this process has # memory in use");
+    static const Pattern allowed = sizePattern("# allowed");
+    static const Pattern device = R"([GNX]PU\s+(\d+)(?:;|\s+has))";
+    const auto size = [text](const Pattern& pattern) { return parseSize(pattern.capture(text).value_or("")); };
+
+    MemoryFigures figures{size(requested),   size(capacity),    size(free),   size(allocated),
+                          size(unallocated), size(thisProcess), size(allowed)};
+    if (const auto total = size(reserved); total && figures.allocated)
+        figures.reservedUnallocated = std::max(Bytes(), *total - *figures.allocated);
+    // PyTorch counts the free cache of private pools as allocated.
+    if (const auto cached = size(inPrivatePools);
+        cached && figures.allocated >= cached && figures.reservedUnallocated) {
+        *figures.allocated -= *cached;
+        *figures.reservedUnallocated += *cached;
+    }
+    return {figures, smallNumber(device.capture(text))};
+}
+
+} // namespace
+
+std::vector<OomMessage> parseOomMessages(std::string_view text) {
+    std::vector<OomMessage> messages;
+    std::size_t start = text.find(opening);
+    if (start == std::string_view::npos) return {parseOne(text)};
+    while (start != std::string_view::npos) {
+        const std::size_t next = text.find(opening, start + 1);
+        messages.push_back(parseOne(text.substr(start, next - start)));
+        start = next;
+    }
+    return messages;
+}
+
+bool isOomMessageComplete(std::string_view text) {
+    const std::size_t start = text.rfind("out of memory.");
+    if (start == std::string_view::npos) return true;
+    const std::string_view last = text.substr(start);
+    return contains(last, "but unallocated") || contains(last, "in total by") || contains(last, "cached)");
+}
+
+} // namespace hw

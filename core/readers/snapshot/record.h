@@ -1,0 +1,102 @@
+#pragma once
+
+#include "core/readers/pickle/value.h"
+
+#include <array>
+#include <string_view>
+
+namespace hw::snapshot {
+
+/// The keys of a snapshot's dicts that are read. All others are skipped.
+enum class Key : std::uint8_t {
+    Action,
+    Addr,
+    Size,
+    Stream,
+    TimeUs,
+    DeviceFree,
+    Frames,
+    Name,
+    Filename,
+    Line,
+    Device,
+    Address,
+    TotalSize,
+    SegmentType,
+    SegmentPoolId,
+    IsExpandable,
+    Blocks,
+    RequestedSize,
+    State,
+    History,
+    RealSize,
+    Stage,
+    Segments,
+    DeviceTraces,
+    AllocatorSettings,
+    ExternalAnnotations,
+    MaxSplitSize,
+    ExpandableSegments,
+    RoundupDivisions,
+    Unknown,
+};
+
+constexpr std::array<std::string_view, static_cast<std::size_t>(Key::Unknown)> keyNames{"action",
+                                                                                        "addr",
+                                                                                        "size",
+                                                                                        "stream",
+                                                                                        "time_us",
+                                                                                        "device_free",
+                                                                                        "frames",
+                                                                                        "name",
+                                                                                        "filename",
+                                                                                        "line",
+                                                                                        "device",
+                                                                                        "address",
+                                                                                        "total_size",
+                                                                                        "segment_type",
+                                                                                        "segment_pool_id",
+                                                                                        "is_expandable",
+                                                                                        "blocks",
+                                                                                        "requested_size",
+                                                                                        "state",
+                                                                                        "history",
+                                                                                        "real_size",
+                                                                                        "stage",
+                                                                                        "segments",
+                                                                                        "device_traces",
+                                                                                        "allocator_settings",
+                                                                                        "external_annotations",
+                                                                                        "max_split_size",
+                                                                                        "expandable_segments",
+                                                                                        "roundup_power2_divisions"};
+
+/// A dict, reduced to the known keys.
+class Record {
+public:
+    [[nodiscard]] bool has(Key key) const { return (m_present & bit(key)) != 0; }
+    /// Opaque if absent.
+    pickle::Value operator[](Key key) const {
+        return has(key) ? m_values[static_cast<std::size_t>(key)] : pickle::Value();
+    }
+    void set(Key key, pickle::Value value) {
+        m_present |= bit(key);
+        m_values[static_cast<std::size_t>(key)] = value;
+    }
+    void clear() {
+        m_present = 0;
+        numbered.clear();
+    }
+
+    /// Entries whose key is a number in quotes, as in the table of roundup divisions.
+    std::vector<std::pair<std::uint32_t, pickle::Value>> numbered;
+
+private:
+    static constexpr std::uint32_t bit(Key key) { return 1U << static_cast<unsigned>(key); }
+    static_assert(keyNames.size() <= 32);
+
+    std::uint32_t m_present = 0;
+    std::array<pickle::Value, keyNames.size()> m_values;
+};
+
+} // namespace hw::snapshot

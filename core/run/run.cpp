@@ -1,0 +1,43 @@
+#include "core/run/run.h"
+
+#include "core/model/format.h"
+#include "core/run/read_source.h"
+
+namespace hw {
+
+std::string Run::describeInputs() const {
+    std::vector<std::pair<std::string_view, std::size_t>> counts;
+    for (const Input& input : inputs) {
+        auto known = std::ranges::find(counts, input.format, &decltype(counts)::value_type::first);
+        if (known == counts.end()) known = counts.emplace(known, input.format, 0);
+        ++known->second;
+    }
+    std::string text;
+    for (const auto& [format, count] : counts)
+        text += (text.empty() ? "" : " + ") +
+                (count == 1 || format.ends_with('s') ? std::string(format) : counted(count, format));
+    return text;
+}
+
+HistoryPtr Run::history(RecordingId id, Progress& progress) const {
+    if (kept && id == keptId) return kept;
+    const RecordingPlace place = recordings[id];
+    const Source& source = inputs[place.input].source;
+    progress.expect(source.storedBytes);
+    return namingErrors(source, [&] {
+        Contents contents = readSource(source, sniffSource(source), progress);
+        for (Recording& recording : contents.recordings)
+            if (recording.device == place.device && recording.events.recordedCount() == place.events)
+                return std::make_shared<const History>(std::move(recording), progress);
+        throw BadInput("the file has changed since it was opened");
+    });
+}
+
+void refuseToOverwriteInput(const Run& run, const std::string& path) {
+    std::error_code missing;
+    for (const Run::Input& input : run.inputs)
+        if (std::filesystem::equivalent(input.source.name, path, missing))
+            throw FileError(path, "is an input of this run, and inputs are never written");
+}
+
+} // namespace hw
