@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/run/run.h"
+
+#include <iosfwd>
+
+namespace hw {
+
+constexpr int exitDone = 0;
+constexpr int exitBadInput = 2;
+
+/// The run that a command line names.
+struct RunArguments {
+    std::vector<std::string> paths;
+    bool demo = false;
+
+    [[nodiscard]] bool empty() const { return paths.empty() && !demo; }
+    [[nodiscard]] RunPtr load(Progress& progress) const {
+        return demo ? loadDemoRun(progress) : loadRun(paths, progress);
+    }
+};
+
+/// The parts that need Qt. `highwater-cli` has none.
+struct Graphics {
+    /// Runs the window until it closes, and returns the exit status.
+    int (*openWindow)(const RunArguments& run);
+    /// Returns the bytes of a PNG file.
+    std::string (*drawReport)(const RunPtr& run);
+};
+
+struct Environment {
+    std::ostream& out;
+    std::ostream& err;
+    const Graphics* graphics = nullptr;
+};
+
+/// The command line asks for something that cannot be done.
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Loads the run and prints its warnings.
+RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment);
+
+// The commands throw UsageError or FileError.
+int analyzeCommand(const RunArguments& run, bool json, const Environment& environment);
+int reportCommand(const RunArguments& run, const std::string& output, const Environment& environment);
+int windowCommand(const RunArguments& run, const Environment& environment);
+
+/// Parses the arguments, without the program's name, runs the command and returns the exit status.
+int runCommandLine(std::vector<std::string> arguments, const Environment& environment);
+
+} // namespace hw

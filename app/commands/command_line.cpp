@@ -1,0 +1,58 @@
+#include "app/commands/command.h"
+#include "core/io/text.h"
+
+#include <CLI/CLI.hpp>
+
+namespace hw {
+namespace {
+
+void addRunArguments(CLI::App& command, RunArguments& run) {
+    CLI::Option* paths =
+        command.add_option("PATH", run.paths, "Snapshots, logs, sample files or folders, all of one run")
+            ->type_name("");
+    command.add_flag("--demo", run.demo, "Use the bundled run")->excludes(paths);
+}
+
+} // namespace
+
+int runCommandLine(std::vector<std::string> arguments, const Environment& environment) {
+    CLI::App app("Shows why a training run ran out of GPU memory. Without a command, opens the window.", "highwater");
+    app.set_version_flag("--version", "highwater " HIGHWATER_VERSION);
+    app.require_subcommand(0, 1);
+    app.footer("Examples:\n  highwater runs/sft\n  highwater analyze snapshot.pickle train.log");
+    RunArguments windowRun;
+    addRunArguments(app, windowRun);
+
+    RunArguments run;
+    bool json = false;
+    CLI::App* analyze = app.add_subcommand("analyze", "Print the verdict, the failures and the memory of each step");
+    addRunArguments(*analyze, run);
+    analyze->add_flag("--json", json, "Print JSON instead of text");
+    analyze->footer(
+        "Examples:\n  highwater analyze runs/sft\n  highwater analyze train.log --json | jq .verdict.headline");
+
+    std::string output;
+    CLI::App* report = app.add_subcommand("report", "Draw the annotated report; needs no display");
+    addRunArguments(*report, run);
+    report->add_option("-o,--output", output, "The picture to write")->type_name("FILE.png")->required();
+    report->footer("Example:\n  highwater report runs/sft -o oom.png");
+
+    try {
+        std::ranges::reverse(arguments); // as CLI11 wants them
+        app.parse(arguments);
+        if (!app.get_subcommands().empty() && !windowRun.empty())
+            throw UsageError("the command comes first, then its paths and flags");
+        if (*analyze) return analyzeCommand(run, json, environment);
+        if (*report) return reportCommand(run, output, environment);
+        return windowCommand(windowRun, environment);
+    } catch (const CLI::Success& request) {
+        return app.exit(request, environment.out, environment.err);
+    } catch (const CLI::ParseError& error) {
+        environment.err << "highwater: " << printable(error.what()) << " (see --help)\n";
+    } catch (const std::exception& error) {
+        environment.err << "highwater: " << printable(error.what()) << '\n';
+    }
+    return exitBadInput;
+}
+
+} // namespace hw

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <QFrame>
+
+class QLabel;
+
+namespace hw {
+
+/// A message above the views, which never blocks them.
+class Banner final : public QFrame {
+    Q_OBJECT
+public:
+    /// `role` is "error" or "warning".
+    explicit Banner(const char* role);
+
+    /// Shows the first few, or hides the banner if there are none.
+    void showMessages(const QStringList& messages);
+    [[nodiscard]] QString text() const;
+
+private:
+    QLabel* m_label;
+};
+
+} // namespace hw

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/analysis/budget.h"
+#include "widgets/card.h"
+
+namespace hw {
+
+/// One bar that accounts for the whole card, with its legend.
+class BudgetBar final : public QWidget {
+public:
+    BudgetBar();
+    void setBudget(const Budget& budget);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Budget m_budget;
+    Legend* m_legend = new Legend;
+};
+
+} // namespace hw

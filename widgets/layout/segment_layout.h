@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/analysis/segment_map.h"
+#include "widgets/layout/geometry.h"
+
+namespace hw {
+
+/// Segments in rows, all on one scale, with the failed request in rows of its own below them.
+struct SegmentLayout {
+    /// A segment, or the part of it that one row holds.
+    struct Strip {
+        PixelBox box;
+        std::size_t segment = 0;
+        Bytes offset;
+    };
+    /// A piece, or the largest of a run of pieces too narrow to see.
+    struct Cell {
+        PixelBox box;
+        std::size_t segment = 0;
+        std::size_t piece = 0;
+    };
+
+    std::vector<Strip> strips;
+    std::vector<Cell> cells;
+    std::vector<PixelBox> request;
+    double pixelsPerByte = 0;
+};
+
+SegmentLayout layoutSegments(const SegmentMap& map, double width, double height);
+
+} // namespace hw

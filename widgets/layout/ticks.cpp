@@ -1,0 +1,47 @@
+#include "widgets/layout/ticks.h"
+
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace hw {
+
+std::vector<double> roundValues(Span span, double most) {
+    const double least = std::max(1.0, span.length() / std::max(1.0, most));
+    const double power = std::pow(10.0, std::floor(std::log10(least)));
+    const double step = power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+    const double first = std::ceil(span.low / step) * step;
+    std::vector<double> values;
+    for (int i = 0; i <= static_cast<int>(most) + 1 && first + i * step <= span.high; ++i)
+        values.push_back(first + i * step);
+    return values;
+}
+
+std::vector<Tick> byteTicks(double highest, double most) {
+    double unit = 1;
+    while (highest >= 3 * 1024 * unit) unit *= 1024;
+    const std::string one = formatBytes(Bytes::from(unit).value_or(Bytes(1)), 0);
+    std::vector<Tick> ticks;
+    for (const double value : roundValues({0, highest / unit}, most))
+        ticks.push_back({value * unit, value > 0 ? fmt::format("{:.0f}{}", value, one.substr(1)) : "0"});
+    return ticks;
+}
+
+std::vector<Tick> tokenTicks(double highest, double most) {
+    std::vector<Tick> ticks;
+    for (const double value : roundValues({0, highest}, most))
+        ticks.push_back({value, value >= 1e6   ? fmt::format("{:g}M", value / 1e6)
+                                : value >= 1e3 ? fmt::format("{:g}k", value / 1e3)
+                                               : fmt::format("{:g}", value)});
+    return ticks;
+}
+
+std::vector<Tick> countTicks(Span span, double most) {
+    std::vector<Tick> ticks;
+    for (const double value : roundValues(span, most)) ticks.push_back({value, formatCount(std::llround(value))});
+    return ticks;
+}
+
+} // namespace hw
