@@ -1,0 +1,24 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+add_layer(hw_test_support tests/support USES hw_run hw_readers Qt6::Test)
+set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS HIGHWATER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# Each FOLDER/NAME_test.cpp is one Qt Test program.
+function(add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    add_executable(${name} "${source}")
+    set_target_properties(${name} PROPERTIES AUTOMOC ON)
+    target_link_libraries(${name} PRIVATE hw_test_support ${ARGN})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 300)
+  endforeach()
+endfunction()
+
+add_tests(io PkgConfig::ZSTD)
+add_tests(readers)
+add_tests(allocator)
+add_tests(analysis)
+add_tests(widgets hw_layout)
+add_tests(app hw_window)

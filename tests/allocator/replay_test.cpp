@@ -1,0 +1,159 @@
+#include "core/allocator/rules.h"
+#include "core/analysis/segment_map.h"
+#include "tests/support/files.h"
+#include "tests/support/trace_writer.h"
+
+#include <QJsonArray>
+
+#include <random>
+
+using namespace hw;
+
+namespace {
+
+/// Requests from bytes to 64 MiB on two streams, with deferred frees and flushes.
+test::TraceWriter randomTrace(std::mt19937& random) {
+    test::TraceWriter trace;
+    std::vector<Address> live;
+    std::vector<Address> pending;
+    const auto takeAny = [&](std::vector<Address>& from) {
+        std::swap(from[random() % from.size()], from.back());
+        const Address taken = from.back();
+        from.pop_back();
+        return taken;
+    };
+    for (int i = 0; i < 600; ++i) {
+        const auto choice = random() % 100;
+        if (choice < 50 || live.empty())
+            live.push_back(trace.allocate(Bytes(static_cast<std::int64_t>(1 + random() % (1U << (16 + random() % 11)))),
+                                          {}, static_cast<int>(random() % 2)));
+        else if (choice < 80)
+            trace.free(takeAny(live));
+        else if (choice < 90)
+            trace.requestFree(pending.emplace_back(takeAny(live)));
+        else if (choice < 98 && !pending.empty())
+            trace.completeFree(takeAny(pending));
+        else
+            trace.emptyCache();
+    }
+    return trace;
+}
+
+} // namespace
+
+class ReplayTest : public QObject {
+    Q_OBJECT
+private slots:
+    void countersMatchAtEveryEventWhereverTheRingBegins() {
+        for (unsigned seed = 0; seed < 60; ++seed) {
+            std::mt19937 random(seed);
+            const test::TraceWriter trace = randomTrace(random);
+            const std::size_t dropped = seed % 3 == 0 ? 0 : random() % trace.counters().size();
+            const HistoryPtr history = trace.history(dropped);
+            QCOMPARE(history->replay.mismatches, 0U);
+            std::vector<AllocId> unstated = history->replay.activeAt(startOfRecording);
+            std::erase_if(unstated, [&](AllocId block) {
+                return history->blocks().reusableAt[block] == never || history->blocks().requested[block] <= mebibyte;
+            });
+            for (const EventId event : history->events().ids()) {
+                const test::TraceWriter::Counters expected = trace.counters()[dropped + indexOf(event)];
+                QCOMPARE(history->replay.requested[event], expected.requested);
+                // No file records the tail, of up to 1 MiB, of a block that began and ended without a neighbour in the
+                // ring.
+                const Bytes hidden = expected.allocated - history->replay.allocated[event];
+                QVERIFY(hidden >= Bytes() && hidden <= mebibyte * std::ranges::count_if(unstated, [&](AllocId block) {
+                                                           return event < history->blocks().freedAt[block];
+                                                       }));
+                QCOMPARE(history->replay.reserved[event], expected.reserved);
+            }
+        }
+    }
+
+    void aLaterNeighbourRevealsTheTailOfAnOldBlock() {
+        test::TraceWriter trace;
+        const Address first = trace.allocate(mebibyte * 5);
+        const Address second = trace.allocate(mebibyte * 5);
+        trace.free(first);
+        const Address old = trace.allocate(kibibyte * 4500); // gets all 5 MiB
+        trace.free(second);
+        const std::size_t dropped = trace.counters().size() - 1;
+        trace.allocate(mebibyte * 6);
+        trace.free(old);
+        const HistoryPtr history = trace.history(dropped);
+        for (const EventId event : history->events().ids())
+            QCOMPARE(history->replay.allocated[event], trace.counters()[dropped + indexOf(event)].allocated);
+    }
+
+    void theMapAtAnyMomentAddsUpToTheCounters() {
+        std::mt19937 random(7);
+        const test::TraceWriter trace = randomTrace(random);
+        const HistoryPtr history = trace.history();
+        for (const EventId event : history->events().ids()) {
+            Bytes covered;
+            Bytes allocated;
+            for (const SegmentMap::Entry& entry : segmentMapAt(*history, event).segments)
+                for (const SegmentMap::Piece& piece : entry.pieces) {
+                    covered += piece.size;
+                    if (piece.block != noAllocation && !piece.pendingFree) allocated += piece.size;
+                }
+            QCOMPARE(covered, trace.counters()[indexOf(event)].reserved);
+            QCOMPARE(allocated, trace.counters()[indexOf(event)].allocated);
+            QCOMPARE(history->categoryBytesAt(event)[Category::Unknown], allocated);
+        }
+    }
+
+    void aCurveFindsTheFirstPeakOfAnyRange() {
+        std::mt19937 random(8);
+        std::vector<Bytes> values(40'000);
+        for (Bytes& value : values) value = Bytes(static_cast<std::int64_t>(random() % 5000));
+        const Curve curve(values);
+        for (int round = 0; round < 2000; ++round) {
+            const std::size_t first = random() % values.size();
+            const std::span<const Bytes> range =
+                std::span(values).subspan(first, 1 + random() % (values.size() - first));
+            const auto expected = first + static_cast<std::size_t>(std::ranges::max_element(range) - range.begin());
+            QCOMPARE(indexOf(curve.peakAt({idAt<EventId>(first), idAt<EventId>(first + range.size())})), expected);
+        }
+    }
+
+    void roundsAsPyTorchDocuments() {
+        AllocatorSettings settings;
+        QCOMPARE(allocator::roundRequest(Bytes(1), settings), Bytes(512));
+        QCOMPARE(allocator::roundRequest(Bytes(1200), settings), Bytes(1536));
+        settings.roundupDivisions.fill(4);
+        QCOMPARE(allocator::roundRequest(mebibyte * 1200, settings), mebibyte * 1280);
+        QCOMPARE(allocator::segmentSizeFor(Bytes(512)), mebibyte * 2);
+        QCOMPARE(allocator::segmentSizeFor(kibibyte * 1536), mebibyte * 20);
+        QCOMPARE(allocator::segmentSizeFor(mebibyte * 11), mebibyte * 12);
+    }
+
+    void peaksEqualPyTorchsCounters_data() {
+        QTest::addColumn<QString>("name");
+        for (const char* name : {"demo", "skips", "rounding", "ranks", "leak", "experts", "no-stacks", "trainer"})
+            QTest::newRow(name) << name;
+    }
+
+    void peaksEqualPyTorchsCounters() {
+        QFETCH(QString, name);
+        const QJsonObject truth = test::truthOf(name);
+        const RunPtr run = test::load({test::runFolder(name)});
+        const DeviceDigest& device = *run->analysis.device();
+        QCOMPARE(device.warnings, std::vector<std::string>());
+        QCOMPARE(std::ssize(device.steps), truth["steps"].toArray().size());
+        int retries = 0;
+        for (const auto& entry : truth["steps"].toArray()) {
+            const QJsonObject expected = entry.toObject();
+            const StepSummary* step = device.findStep(expected["step"].toInteger());
+            QVERIFY(step != nullptr);
+            QCOMPARE(step->peaks.requested.count, expected["peak_requested_bytes"].toInteger());
+            QCOMPARE(step->peaks.allocated.count, expected["peak_allocated_bytes"].toInteger());
+            QCOMPARE(step->peaks.reserved.count, expected["peak_reserved_bytes"].toInteger());
+            QCOMPARE(step->complete, !truth["failed_steps"].toArray().contains(expected["step"]));
+            retries += step->retries;
+        }
+        QCOMPARE(retries, truth["alloc_retries"].toInt());
+    }
+};
+
+QTEST_APPLESS_MAIN(ReplayTest)
+#include "replay_test.moc"

@@ -1,0 +1,135 @@
+#include "app/commands/command.h"
+#include "tests/support/files.h"
+
+#include <QJsonArray>
+#include <QJsonDocument>
+
+#include <sstream>
+
+using namespace hw;
+
+namespace {
+
+struct Outcome {
+    int status = 0;
+    std::string out;
+    std::string err;
+
+    [[nodiscard]] QJsonObject json() const { return QJsonDocument::fromJson(QByteArray::fromStdString(out)).object(); }
+};
+
+Outcome run(std::vector<std::string> arguments, const Graphics* graphics = nullptr) {
+    std::ostringstream out;
+    std::ostringstream err;
+    const int status = runCommandLine(std::move(arguments), {out, err, graphics});
+    return {status, out.str(), err.str()};
+}
+
+const Graphics stubGraphics{[](const RunArguments&) { return 77; }, [](const RunPtr& loaded) { return loaded->name; }};
+
+} // namespace
+
+class CommandsTest : public QObject {
+    Q_OBJECT
+private slots:
+    void jsonHasTheVerdict() {
+        const Outcome outcome = run({"analyze", "--demo", "--json"});
+        QCOMPARE(outcome.status, 0);
+        const QJsonObject verdict = outcome.json()["verdict"].toObject();
+        QCOMPARE(verdict["cause"].toString(), "outlier_sample");
+        QCOMPARE(verdict["step"].toInt(), 19);
+        QCOMPARE(verdict["phase"].toString(), "forward");
+        QCOMPARE(verdict["sample"]["batch_tokens"].toInt(), 75'000);
+        QCOMPARE(verdict["site"]["function"].toString(), "ForCausalLMLoss");
+        QCOMPARE(outcome.json()["failures"].toArray().first().toObject()["requested_bytes"].toInteger(),
+                 75'000LL * 151'936 * 4);
+    }
+
+    void jsonKeepsEveryKeyAndLeavesTheUnknownNull() {
+        test::Scratch scratch;
+        const QJsonObject json =
+            run({"analyze", scratch.write("a.log", "CUDA error: out of memory\n"), "--json"}).json();
+        for (const char* key : {"rank", "device", "step", "phase", "sample", "site", "longest_that_fits"})
+            QVERIFY2(json["verdict"][key].isNull(), key);
+        for (const char* key :
+             {"requested_bytes", "capacity_bytes", "free_bytes", "allocated_bytes", "reserved_unallocated_bytes"})
+            QVERIFY2(json["failures"][0][key].isNull(), key);
+    }
+
+    void badInputIsOneLineThatNamesTheFileAndTheCause() {
+        test::Scratch scratch;
+        const std::string snapshot = test::bytesOf(test::runFolder("demo") + "/snapshot.pickle.zst");
+        const std::vector<std::pair<std::string, std::string>> cases{
+            {scratch.path("missing.pickle"), "No such file"},
+            {scratch.write("empty.pickle", ""), "empty"},
+            {scratch.write("cut.pickle.zst", snapshot.substr(0, 2000)), "truncated"},
+            {scratch.write("letter.txt", "Dear reader"), "no training steps"},
+            {scratch.path(), "no snapshot"}};
+        for (const auto& [path, cause] : cases) {
+            const Outcome outcome = run({"analyze", path});
+            QCOMPARE(outcome.status, 2);
+            QCOMPARE(outcome.out, "");
+            QCOMPARE(std::ranges::count(outcome.err, '\n'), 1);
+            VERIFY_CONTAINS(outcome.err, path);
+            VERIFY_CONTAINS(outcome.err, cause);
+        }
+    }
+
+    void aFolderSkipsForeignFilesAloudAndOwnReportsSilently() {
+        test::Scratch scratch;
+        scratch.write("train.log", "step 1 loss 2\n");
+        scratch.write("notes.txt", "hello");
+        scratch.write("verdict.txt", run({"analyze", "--demo"}).out);
+        scratch.write("verdict.json", run({"analyze", "--demo", "--json"}).out);
+        const Outcome outcome = run({"analyze", scratch.path(), "--json"});
+        QCOMPARE(outcome.json()["verdict"].toObject()["cause"].toString(), "none");
+        QCOMPARE(outcome.json()["warnings"].toArray().size(), 1);
+        VERIFY_CONTAINS(outcome.err, "notes.txt");
+    }
+
+    void textFromAFileCannotSteerTheTerminal() {
+        test::Scratch scratch;
+        scratch.write("odd\x1b[2J.txt", "hello");
+        scratch.write(
+            "train.log",
+            "Traceback (most recent call last):\n  File \"/a\x07.py\", line 1, in f\nValueError: \x1b]0;title\n" +
+                std::string(200, ' '));
+        const Outcome outcome = run({"analyze", scratch.path()});
+        VERIFY_CONTAINS(outcome.out, "ValueError");
+        QCOMPARE((outcome.out + outcome.err).find_first_of("\x1b\x07"), std::string::npos);
+    }
+
+    void withoutQtTheWindowAndTheReportSayWhy() {
+        for (const Outcome& outcome : {run({"--demo"}), run({"report", "--demo", "-o", "a.png"})}) {
+            QCOMPARE(outcome.status, 2);
+            VERIFY_CONTAINS(outcome.err, "without Qt");
+        }
+    }
+
+    void withoutADisplayTheVerdictIsPrinted() {
+        qputenv("DISPLAY", ":0");
+        QCOMPARE(run({"--demo"}, &stubGraphics).status, 77);
+        for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) qunsetenv(name);
+        const Outcome outcome = run({"--demo"}, &stubGraphics);
+        QCOMPARE(outcome.status, 0);
+        VERIFY_CONTAINS(outcome.out, "Step 19 ran out of memory");
+    }
+
+    void aReportNeverReplacesAnInput() {
+        test::Scratch scratch;
+        const std::string log = scratch.write("log.png", "step 1 loss 2\n");
+        QCOMPARE(run({"report", log, "-o", log}, &stubGraphics).status, 2);
+        QCOMPARE(test::bytesOf(log), "step 1 loss 2\n");
+        QCOMPARE(run({"report", log, "-o", scratch.path("out.png")}, &stubGraphics).status, 0);
+        QCOMPARE(test::bytesOf(scratch.path("out.png")), "log.png");
+    }
+
+    void badUsageExitsWithTwo() {
+        for (const Outcome& outcome : {run({"analyze"}), run({"analyze", "--nonsense"}), run({"report", "--demo"})})
+            QCOMPARE(outcome.status, 2);
+        VERIFY_CONTAINS(run({"analyze", "--help"}).out, "--json");
+    }
+};
+
+QTEST_APPLESS_MAIN(CommandsTest)
+#include "commands_test.moc"
