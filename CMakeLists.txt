@@ -3,6 +3,7 @@ project(highwater VERSION 0.1.0 LANGUAGES CXX)
 
 option(HIGHWATER_WINDOW "Build highwater, which needs Qt, besides highwater-cli" ON)
 option(HIGHWATER_TESTS "Build the tests, which need Qt" OFF)
+option(HIGHWATER_FUZZ "Build the fuzzers, with clang, and everything under ASan and UBSan" OFF)
 option(HIGHWATER_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,6 +20,12 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
   "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-Wno-restrict;-Wno-maybe-uninitialized>")
 
+if(HIGHWATER_FUZZ)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+    -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
@@ -32,10 +39,14 @@ if(HIGHWATER_WINDOW)
   # QCustomPlot's package needs Qt's to be found first.
   find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport)
   find_package(QCustomPlotQt6 REQUIRED)
+  set(CMAKE_AUTOMOC_MOC_OPTIONS -D_GLIBCXX_CONCEPTS) # Qt 6.4's moc cannot parse <concepts>, so it is told to skip it
   add_subdirectory(widgets)
 endif()
 add_subdirectory(app)
 if(HIGHWATER_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(HIGHWATER_FUZZ OR HIGHWATER_TESTS)
+  add_subdirectory(tests/fuzz)
 endif()

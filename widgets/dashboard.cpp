@@ -2,6 +2,7 @@
 
 #include "widgets/flame_view.h"
 #include "widgets/inspector.h"
+#include "widgets/poll_view.h"
 #include "widgets/record_hint.h"
 #include "widgets/segment_view.h"
 #include "widgets/steps_view.h"
@@ -34,9 +35,11 @@ QSplitter* split(Qt::Orientation orientation, std::initializer_list<std::pair<QW
 } // namespace
 
 Dashboard::Dashboard(Selection& selection) {
+    auto* steps = new StepsView(selection);
+    auto* polls = new PollView(selection);
     auto* timeline = new TimelineView(selection);
     QSplitter* atMoment = split(Qt::Horizontal, {{new FlameView(selection), 55}, {new SegmentView(selection), 45}});
-    QSplitter* plots = split(Qt::Vertical, {{new StepsView(selection), 29}, {timeline, 31}, {atMoment, 40}});
+    QSplitter* plots = split(Qt::Vertical, {{steps, 29}, {polls, 20}, {timeline, 31}, {atMoment, 40}});
     auto* hint = new RecordHint("Timeline, flame and segments",
                                 "These need a memory snapshot, and this run has none. To record one:");
 
@@ -55,7 +58,10 @@ Dashboard::Dashboard(Selection& selection) {
     layout->addWidget(new VerdictPanel(selection));
     layout->addWidget(split(Qt::Horizontal, {{left, 79}, {inspector, 21}}), 1);
 
-    connect(&selection, &Selection::deviceChanged, this, [&selection, timeline, atMoment, hint] {
+    connect(&selection, &Selection::deviceChanged, this, [&selection, steps, polls, timeline, atMoment, hint] {
+        const bool polled = !selection.run()->analysis.facts.polledDevices.empty();
+        polls->setVisible(polled);
+        steps->setVisible(!polled || !selection.steps().empty());
         const bool traced = selection.device() != nullptr;
         timeline->setVisible(traced);
         atMoment->setVisible(traced);

@@ -1,6 +1,7 @@
 #include "widgets/inspector.h"
 
 #include "core/model/format.h"
+#include "core/output/text_report.h"
 #include "widgets/theme.h"
 
 #include <QHeaderView>
@@ -90,17 +91,23 @@ void Inspector::reset() {
         addStack(details->history->framesOf(details->history->events().stack[details->event]));
     else if (failure != nullptr)
         addStack(failure->traceback);
-    if (details == nullptr) return;
-    addBlocks(*details);
-    addGrowth();
+    if (details != nullptr) {
+        addBlocks(*details);
+        addGrowth();
+    }
+    const auto facts = listFacts(m_selection.run()->analysis.facts);
+    if (!facts.empty()) addSection("From the log");
+    for (const auto& [name, value] : firstOf(facts, 60)) addRow(name, value);
 }
 
 void Inspector::addStep(const StepRow& step) {
-    addSection(capitalized(m_selection.run()->analysis.stepNoun) + " " + std::to_string(step.number),
+    addSection(capitalized(m_selection.run()->analysis.facts.stepNoun) + " " + std::to_string(step.number),
                step.failure != nullptr ? step.remark() : "");
     if (step.failure == nullptr && !step.remark().empty()) addRow(capitalized(std::string(step.remark())), "");
     const bool atFailure = step.traced == nullptr && step.failure != nullptr;
     if (step.peakAllocated) addRow(atFailure ? "Allocated" : "Peak allocated", formatBytes(*step.peakAllocated));
+    if (step.logged != nullptr && step.logged->seconds)
+        addRow("Duration", QString::number(*step.logged->seconds, 'g', 4).toStdString() + " s");
     if (step.peakReserved) addRow(atFailure ? "Reserved" : "Peak reserved", formatBytes(*step.peakReserved));
 }
 
@@ -108,7 +115,7 @@ void Inspector::addSamples(const StepRow& step) {
     const LoggedStep* logged = step.logged;
     if (logged == nullptr) return;
     if (logged->samples.empty()) {
-        const bool inferred = logged->lengthSource == LoggedStep::LengthSource::RateTimesDuration;
+        const bool inferred = logged->lengthIsInferred();
         if (logged->longest)
             addRow(inferred ? "Longest sample, inferred" : "Longest sample", formatTokens(*logged->longest));
         if (logged->longestPart) addRow(logged->longestPartName, formatTokens(*logged->longestPart));
@@ -145,7 +152,7 @@ void Inspector::addStack(std::span<const Frame> stack) {
     for (const Frame& frame : stack) {
         if (!rolesOf(frame).isUserCode() || count == shown) continue;
         if (count++ == 0) addSection("Stack", "without PyTorch's");
-        QTreeWidgetItem* item = addRow(locationOf(frame), frame.function);
+        QTreeWidgetItem* item = addRow(locationOf(frame), frame.scope ? "" : frame.function);
         item->setForeground(1, theme::quietInk);
         item->setToolTip(0, plainTip(toQt(frame.file + ":" + std::to_string(frame.line))));
     }

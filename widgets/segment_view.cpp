@@ -33,6 +33,13 @@ void SegmentView::reset() {
     if (m_details && std::ranges::any_of(map().segments, hasPending))
         entries.push_back({Legend::Mark::Square, theme::outside, "Free pending"});
     legend().setEntries(std::move(entries));
+    const Capabilities has = m_details ? m_details->history->recording.has : Capabilities();
+    if (!has.segments) {
+        setNote({});
+        setPlaceholder("A profiler trace has no segments. A snapshot has them: call "
+                       "torch.cuda.memory._record_memory_history() and _dump_snapshot().");
+        return redraw();
+    }
     setNote(m_details ? toQt(formatBytes(map().reserved, 1) + " in " + counted(map().segments.size(), "segment"))
                       : QString());
     setPlaceholder(!m_details                                       ? m_selection.whyNoDetails()

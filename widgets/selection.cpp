@@ -86,7 +86,7 @@ void Selection::select(std::optional<std::size_t> step, std::optional<Moment> mo
     m_step = step;
     m_moment = moment;
     if (device() != nullptr)
-        fetchHistory(moment ? moment->recording : m_history ? m_historyId : device()->recordings.back());
+        fetchHistory(moment ? moment->recording : m_history ? m_historyId : device()->recordings.back().peak.recording);
     emit momentChanged();
     fetchDetails();
 }
@@ -127,12 +127,12 @@ void Selection::fetchDetails() {
 
 QString Selection::describeMoment() const {
     const StepRow* row = step();
-    const QString name =
-        row != nullptr ? toQt(m_run->analysis.stepNoun) + " " + QString::number(row->number) : QString();
+    QString name =
+        row != nullptr ? toQt(m_run->analysis.facts.stepNoun) + " " + QString::number(row->number) : QString();
     if (!m_moment) return name;
     QString when = "at event " + toQt(formatCount(static_cast<std::int64_t>(indexOf(m_moment->event))));
-    if (m_moment == device()->atPeak.moment)
-        when = device()->events > 1 ? "at the peak" : "when the snapshot was taken";
+    for (const DeviceDigest::Part& part : device()->recordings)
+        if (m_moment == part.peak) when = part.events > 1 ? "at the peak" : "when the snapshot was taken";
     if (row != nullptr && m_moment->event == row->traced->peakAt) when = "at its peak";
     if (std::ranges::any_of(device()->failures,
                             [this](const TracedFailure& failure) { return failure.state.moment == m_moment; }))

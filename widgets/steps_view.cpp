@@ -19,6 +19,11 @@ std::optional<Span> requestOf(const StepRow& row) {
     return Span{taken, taken + row.failure->figures.requested->real()};
 }
 
+/// The longest sample, or the mean where a log has no more.
+std::optional<Tokens> lengthOf(const StepRow& row, bool mean) {
+    return mean && row.logged != nullptr ? row.logged->meanLength : row.longest;
+}
+
 /// A logged maximum that is far from the whole truth.
 std::optional<Tokens> misleadingMaximum(const StepRow& row) {
     const bool misleads = row.logged != nullptr && row.logged->longestPart && row.longest &&
@@ -38,12 +43,13 @@ void StepsView::reset() {
     const Analysis& analysis = m_selection.run()->analysis;
     m_slots.clear();
     m_mostBytes = m_mostTokens = 0;
+    m_meanLengths = std::ranges::none_of(rows, [](const StepRow& row) { return row.longest.has_value(); });
     std::vector<double> gaps;
     for (const StepRow& row : rows) {
         const double held = barOf(row).value_or(Bytes()).real();
         // An absurd request would flatten all else.
         m_mostBytes = std::max({m_mostBytes, held, std::min(requestOf(row).value_or(Span{0, 0}).high, 4 * held)});
-        m_mostTokens = std::max(m_mostTokens, row.longest.value_or(Tokens()).real());
+        m_mostTokens = std::max(m_mostTokens, lengthOf(row, m_meanLengths).value_or(Tokens()).real());
         if (&row != rows.data()) gaps.push_back(static_cast<double>(row.number - (&row - 1)->number));
     }
     m_interval = gaps.empty() ? 1 : median(gaps);
@@ -57,30 +63,37 @@ void StepsView::reset() {
     if (any([](const StepRow& row) { return row.traced != nullptr && row.failure == nullptr; }))
         entries.push_back({Square, theme::bar, measure});
     if (any([](const StepRow& row) { return row.traced == nullptr && barOf(row) && row.failure == nullptr; }))
-        entries.push_back({Square, theme::mixed, measure + ", from the log"});
+        entries.push_back(
+            {Square, theme::mixed,
+             measure +
+                 (any([](const StepRow& row) { return row.logged != nullptr && row.logged->peaksSinceStart; })
+                      ? " so far"
+                      : "") +
+                 ", from the log"});
     if (any([](const StepRow& row) { return row.failure != nullptr; }))
         entries.push_back({Square, theme::failure, "Failed"});
     if (any([](const StepRow& row) { return requestOf(row).has_value(); }))
         entries.insert(entries.end(), {{Square, theme::outside, "Cached or outside PyTorch"},
                                        {DashedBox, theme::failure, "Failed request"}});
-    if (m_mostTokens > 0) entries.push_back({Dot, theme::length, "Longest sample, in tokens"});
+    if (m_mostTokens > 0)
+        entries.push_back({Dot, theme::length, m_meanLengths ? "Mean length, in tokens" : "Longest sample, in tokens"});
     if (const auto misled =
             std::ranges::find_if(rows, [](const StepRow& row) { return misleadingMaximum(row).has_value(); });
         misled != rows.end())
         entries.push_back({Ring, theme::length, toQt(misled->logged->longestPartName)});
     legend().setEntries(std::move(entries));
 
-    setTitle(toQt(capitalized(analysis.stepNoun)) + "s");
+    setTitle(toQt(capitalized(analysis.facts.stepNoun)) + "s");
     const DeviceDigest* device = m_selection.device();
     setNote(device != nullptr && !device->stepsFoundBy.empty() ? toQt("found by " + device->stepsFoundBy)
             : rows.empty()                                     ? ""
                                                                : "from the log");
     if (rows.empty())
-        setPlaceholder(
-            "No steps were found. Mark them with torch.profiler.record_function(f\"step {n}\"), or add the run's log.");
+        setPlaceholder("No steps were found. Mark them with torch.profiler.record_function(f\"step {n}\"), or add the "
+                       "run's log, or see File › Steps and columns.");
     else
         setPlaceholder(m_mostBytes == 0 && m_mostTokens == 0
-                           ? toQt("The log has " + counted(rows.size(), analysis.stepNoun) +
+                           ? toQt("The log has " + counted(rows.size(), analysis.facts.stepNoun) +
                                   ", but neither memory figures nor lengths for them.")
                            : "");
     if (!rows.empty()) {
@@ -122,7 +135,7 @@ void StepsView::prepare() {
         if (m_slots.empty() || xOf(*row) - m_slots.back().x >= 1) m_slots.push_back({xOf(*row), &*row, &*row});
         Slot& slot = m_slots.back();
         if (weight(&*row) > weight(slot.highest)) slot.highest = &*row;
-        if (row->longest > slot.longest->longest) slot.longest = &*row;
+        if (lengthOf(*row, m_meanLengths) > lengthOf(*slot.longest, m_meanLengths)) slot.longest = &*row;
     }
 
     std::vector<Tick> numbers;
@@ -162,16 +175,18 @@ void StepsView::drawLengths(QPainter& painter) const {
     };
     QPolygonF line;
     for (const Slot& slot : m_slots)
-        if (slot.longest->longest) line.append(pointOf(slot, *slot.longest->longest));
+        if (const std::optional<Tokens> length = lengthOf(*slot.longest, m_meanLengths))
+            line.append(pointOf(slot, *length));
     painter.setRenderHint(QPainter::Antialiasing, slotWidth() >= 2);
     painter.setPen(QPen(theme::length, 1));
     painter.drawPolyline(line);
     painter.setRenderHint(QPainter::Antialiasing);
     for (const Slot& slot : m_slots) {
-        if (!slot.longest->longest || (slotWidth() < 9 && slot.longest->failure == nullptr)) continue;
+        const std::optional<Tokens> length = lengthOf(*slot.longest, m_meanLengths);
+        if (!length || (slotWidth() < 9 && slot.longest->failure == nullptr)) continue;
         painter.setPen(QPen(theme::paper, 1));
         painter.setBrush(theme::length);
-        painter.drawEllipse(pointOf(slot, *slot.longest->longest), 4, 4);
+        painter.drawEllipse(pointOf(slot, *length), 4, 4);
         if (const std::optional<Tokens> logged = misleadingMaximum(*slot.longest)) {
             painter.setPen(QPen(theme::length, 1.5));
             painter.setBrush(theme::paper);
@@ -229,11 +244,13 @@ void StepsView::clickAt(QPointF position) {
 QString StepsView::describeAt(QPointF position) const {
     const StepRow* row = rowAt(position.x());
     if (row == nullptr) return {};
-    std::string text = capitalized(m_selection.run()->analysis.stepNoun) + " " + std::to_string(row->number);
+    std::string text = capitalized(m_selection.run()->analysis.facts.stepNoun) + " " + std::to_string(row->number);
     if (!row->remark().empty()) text += " (" + std::string(row->remark()) + ")";
     if (row->peakAllocated) text += "\nPeak allocated: " + formatBytes(*row->peakAllocated);
     if (row->peakReserved) text += "\nPeak reserved: " + formatBytes(*row->peakReserved);
     if (row->longest) text += "\nLongest sample: " + formatTokens(*row->longest);
+    if (row->logged != nullptr && row->logged->meanLength)
+        text += "\nMean length: " + formatTokens(*row->logged->meanLength);
     if (requestOf(*row)) text += "\nFailed request: " + formatBytes(*row->failure->figures.requested);
     return toQt(text);
 }

@@ -40,6 +40,7 @@ private:
     std::vector<Slot> m_slots;
     double m_mostBytes = 0;
     double m_mostTokens = 0;
+    bool m_meanLengths = false;
     double m_interval = 1; ///< between logged steps
 };
 

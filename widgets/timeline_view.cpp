@@ -86,13 +86,14 @@ void TimelineView::prepare() {
     for (const CategoryName& each : categories)
         if (present[each.category] > Bytes())
             entries.push_back({Legend::Mark::Square, theme::colourOf(each.category), toQt(each.label)});
-    entries.push_back({Legend::Mark::Line, theme::quietInk, "Reserved"});
+    if (m_selection.history()->recording.has.totals)
+        entries.push_back({Legend::Mark::Line, theme::quietInk, "Reserved"});
     if (!std::ranges::equal(entries, legend().entries(), {}, &Legend::Entry::text, &Legend::Entry::text))
         legend().setEntries(std::move(entries));
 }
 
 void TimelineView::drawSteps(QPainter& painter) const {
-    const QString noun = toQt(m_selection.run()->analysis.stepNoun);
+    const QString noun = toQt(m_selection.run()->analysis.facts.stepNoun);
     const StepRow* selected = m_selection.step();
     double drawnTo = area().left() - 1;
     const auto first = std::ranges::upper_bound(m_steps, visibleSpan().low, {},
@@ -148,8 +149,9 @@ void TimelineView::draw(QPainter& painter) const {
                 painter.fillRect(QRectF(x, yOf(below), 1, bottom - yOf(below)), theme::colourOf(each.category));
         }
         const double line = yOf(column.reserved);
-        painter.fillRect(QRectF(x, std::min(line, previousLine) - 1, 1, std::abs(line - previousLine) + 1),
-                         theme::quietInk);
+        if (column.reserved > Bytes())
+            painter.fillRect(QRectF(x, std::min(line, previousLine) - 1, 1, std::abs(line - previousLine) + 1),
+                             theme::quietInk);
         previousLine = line;
         ++x;
     }
@@ -196,8 +198,8 @@ QString TimelineView::describeAt(QPointF position) const {
     std::string text = "Event " + formatCount(static_cast<std::int64_t>(indexOf(*event)));
     if (history.events().action[*event] == Action::OutOfMemory)
         text += ": a request for " + formatBytes(history.events().size[*event]) + " failed";
-    text += "\nReserved: " + formatBytes(history.replay.reserved[*event]) +
-            "\nAllocated: " + formatBytes(history.replay.allocated[*event]);
+    if (history.recording.has.totals) text += "\nReserved: " + formatBytes(history.replay.reserved[*event]);
+    text += "\nAllocated: " + formatBytes(history.replay.allocated[*event]);
     const CategoryBytes bytes = history.categoryBytesAt(*event);
     for (const CategoryName& each : categories)
         if (bytes[each.category] > Bytes())

@@ -13,10 +13,11 @@ constexpr int exitBadInput = 2;
 struct RunArguments {
     std::vector<std::string> paths;
     bool demo = false;
+    RunOptions options;
 
     [[nodiscard]] bool empty() const { return paths.empty() && !demo; }
     [[nodiscard]] RunPtr load(Progress& progress) const {
-        return demo ? loadDemoRun(progress) : loadRun(paths, progress);
+        return demo ? loadDemoRun(options, progress) : loadRun(paths, options, progress);
     }
 };
 

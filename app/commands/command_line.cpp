@@ -8,9 +8,23 @@ namespace {
 
 void addRunArguments(CLI::App& command, RunArguments& run) {
     CLI::Option* paths =
-        command.add_option("PATH", run.paths, "Snapshots, logs, sample files or folders, all of one run")
+        command.add_option("PATH", run.paths, "Files, folders or archives, all of one run; - is standard input")
             ->type_name("");
     command.add_flag("--demo", run.demo, "Use the bundled run")->excludes(paths);
+    const auto add = [&command](const char* flag, auto& value, const char* type, const char* help) {
+        return command.add_option(flag, value, help)->type_name(type)->group("If the log or the steps are not found");
+    };
+    CLI::Option* stepColumn =
+        add("--step-column", run.options.log.stepColumn, "NAME", "The metric or column that is the step");
+    add("--length-column", run.options.log.lengthColumn, "NAME",
+        "The one that is a sample's length, or a step's longest");
+    add("--pattern", run.options.log.pattern, "REGEX", R"(Matches a step's line: 'it (?P<step>\d+) L(?P<length>\d+)')")
+        ->excludes(stepColumn);
+    add("--step-marker", run.options.steps.marker, "NAME",
+        "annotations, optimizer, log, repetition, or part of an annotation's or function's name");
+    add("--step-offset", run.options.steps.offset, "N",
+        "Added to the trace's own step numbers, in place of the join with the log")
+        ->check(CLI::Range(-1'000'000'000LL, 1'000'000'000LL).description(""));
 }
 
 } // namespace

@@ -1,23 +1,24 @@
 #include "app/window/main_window.h"
 
 #include "app/window/banner.h"
+#include "app/window/options_dialog.h"
 #include "app/window/progress_strip.h"
 #include "app/window/report_picture.h"
+#include "app/window/run_corner.h"
 #include "app/window/welcome.h"
 #include "core/io/text.h"
-#include "core/model/format.h"
 #include "widgets/dashboard.h"
 #include "widgets/theme.h"
 
 #include <QBoxLayout>
-#include <QComboBox>
 #include <QDropEvent>
 #include <QFileDialog>
-#include <QLabel>
 #include <QMenuBar>
 #include <QMimeData>
 #include <QScreen>
 #include <QStackedWidget>
+
+#include <variant>
 
 namespace hw {
 namespace {
@@ -41,7 +42,11 @@ MainWindow::MainWindow()
     m_pages->addWidget(makeWelcome(addFileMenu()));
     m_pages->addWidget(new Dashboard(m_selection));
     addViewMenu();
-    addRunCorner();
+    auto* corner = new RunCorner(m_selection, menuBar()->sizeHint().height() - 8);
+    menuBar()->setCornerWidget(corner);
+    connect(corner, &RunCorner::resized, this,
+            [this, corner] { menuBar()->setCornerWidget(corner); }); // places it anew
+
     for (QAction* action : std::as_const(m_needRun)) action->setEnabled(false);
 
     setCentralWidget(new QWidget);
@@ -71,6 +76,10 @@ QList<QAction*> MainWindow::addFileMenu() {
         menu->addAction("Open the &demo", this, [this] { open({.demo = true}); }),
     };
     menu->addSeparator();
+    m_needRun.append(menu->addAction("&Steps and columns…", this, [this] {
+        const std::set<std::string>& columns = m_selection.run()->analysis.facts.columns;
+        askForOptions(m_opened, {columns.begin(), columns.end()});
+    }));
     m_needRun.append(menu->addAction("&Export report…", QKeySequence("Ctrl+E"), this, &MainWindow::chooseReportPath));
     menu->addSeparator();
     menu->addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
@@ -89,43 +98,9 @@ void MainWindow::addViewMenu() {
     });
 }
 
-void MainWindow::addRunCorner() {
-    m_runName = plainLabel({}, theme::font(), theme::quietInk);
-    m_devices = new QComboBox;
-    m_devices->setAccessibleName("Rank and GPU");
-    m_devices->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    m_devices->hide();
-    auto* corner = new QWidget;
-    auto* layout = new QHBoxLayout(corner);
-    layout->setContentsMargins(0, 0, 8, 0);
-    m_runName->setMinimumHeight(menuBar()->sizeHint().height() - 8);
-    layout->setSpacing(12);
-    layout->setSizeConstraint(QLayout::SetFixedSize);
-    layout->addWidget(m_runName);
-    layout->addWidget(m_devices);
-    menuBar()->setCornerWidget(corner);
-
-    connect(m_devices, &QComboBox::activated, this,
-            [this](int index) { m_selection.selectDevice(static_cast<std::size_t>(index)); });
-    connect(&m_selection, &Selection::momentChanged, this,
-            [this] { m_devices->setCurrentIndex(static_cast<int>(m_selection.deviceIndex().value_or(0))); });
-}
-
 void MainWindow::showRun() {
     const Run& run = *m_selection.run();
-    const std::vector<DeviceDigest>& devices = run.analysis.devices;
     setWindowTitle(toQt(run.name) + " – Highwater");
-    const QString name = describeRun(run) + (devices.size() == 1 ? " · " + describeDevice(devices.front()) : "");
-    m_runName->setText(fontMetrics().elidedText(name, Qt::ElideMiddle, 700));
-    m_devices->clear();
-    for (const DeviceDigest& device : devices)
-        m_devices->addItem(
-            describeDevice(device) + " · " +
-            (device.failures.empty() ? "peak " + toQt(formatBytes(device.peaks.allocated, 1)) : "out of memory"));
-    m_devices->setVisible(devices.size() > 1);
-    menuBar()->cornerWidget()->adjustSize();
-    menuBar()->setCornerWidget(menuBar()->cornerWidget()); // makes the bar place it anew
-
     QStringList warnings;
     for (const std::string& warning : run.warnings) warnings.append(toQt(warning));
     m_warnings->showMessages(warnings);
@@ -139,8 +114,30 @@ void MainWindow::open(const RunArguments& run) {
         "Loading " +
         (run.demo ? "the demo" : fontMetrics().elidedText(toQt(printable(run.paths.front())), Qt::ElideLeft, 400)) +
         "…");
-    m_loader.start([run](Progress& progress) { return run.load(progress); },
-                   [this](const RunPtr& loaded) { m_selection.setRun(loaded); });
+    using Outcome = std::variant<RunPtr, ColumnsNeeded>;
+    const auto load = [run](Progress& progress) -> Outcome {
+        try {
+            return run.load(progress);
+        } catch (const ColumnsNeeded& error) {
+            return error;
+        }
+    };
+    m_loader.start(load, [this, run](const Outcome& outcome) {
+        if (const auto* error = std::get_if<ColumnsNeeded>(&outcome)) {
+            m_error->showMessages({QString::fromUtf8(error->what())});
+            if (!error->columns.empty()) askForOptions(run, error->columns);
+            return;
+        }
+        m_opened = run;
+        m_selection.setRun(std::get<RunPtr>(outcome));
+    });
+}
+
+void MainWindow::askForOptions(const RunArguments& run, const std::vector<std::string>& columns) {
+    auto* dialog = new OptionsDialog(run.options, columns, this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog, run] { open({run.paths, run.demo, dialog->options()}); });
+    dialog->open();
 }
 
 void MainWindow::openPaths(const QStringList& paths) {

@@ -5,8 +5,6 @@
 
 #include <QMainWindow>
 
-class QComboBox;
-class QLabel;
 class QStackedWidget;
 
 namespace hw {
@@ -34,7 +32,7 @@ protected:
 private:
     QList<QAction*> addFileMenu();
     void addViewMenu();
-    void addRunCorner();
+    void askForOptions(const RunArguments& run, const std::vector<std::string>& columns);
     void chooseFiles();
     void chooseFolder();
     void chooseReportPath();
@@ -47,8 +45,7 @@ private:
     Banner* m_warnings;
     ProgressStrip* m_loading;
     QStackedWidget* m_pages;
-    QLabel* m_runName = nullptr;
-    QComboBox* m_devices = nullptr;
+    RunArguments m_opened;
     QList<QAction*> m_needRun;
 };
 

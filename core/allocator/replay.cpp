@@ -31,10 +31,16 @@ public:
         }
         addRevealedTails(allocated);
         m_result.requested = Curve(std::move(requested));
+        if (!m_recording.statedAllocated.empty()) {
+            allocated = m_recording.statedAllocated;
+            reserved = m_recording.statedReserved;
+        }
         m_result.allocated = Curve(std::move(allocated));
         m_result.reserved = Curve(std::move(reserved));
         m_result.segments = m_segments.takeLives();
         countUnexpectedSurvivors();
+        // Without segments, or without the state that the trace leads to, there is nothing to check against.
+        if (!m_recording.has.segments || !m_recording.has.end) m_result.mismatches = 0;
     }
 
 private:
@@ -106,6 +112,7 @@ private:
 
     Bytes extentOf(Active::iterator position) {
         const auto [address, block] = *position;
+        if (!m_recording.has.requestedSizes) return m_blocks.requested[block];
         const Bytes rounded = allocator::roundRequest(m_blocks.requested[block], m_recording.settings);
         if (const Segment* segment = m_segments.segmentAt(address)) {
             const auto next = std::next(position);

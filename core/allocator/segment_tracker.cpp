@@ -88,9 +88,9 @@ void SegmentTracker::remove(Address start, Bytes size, EventId at) {
     const Address end = start + size;
     if (end <= start) return;
     while (true) {
-        auto position = m_current.lower_bound(end);
-        if (position == m_current.begin() || m_lives[(--position)->second].segment.end() <= start) return;
-        const Segment whole = close(position, at);
+        const auto next = m_current.lower_bound(end);
+        if (next == m_current.begin() || m_lives[std::prev(next)->second].segment.end() <= start) return;
+        const Segment whole = close(std::prev(next), at);
         Segment part = whole;
         if (whole.address < start) {
             part.size = start - whole.address;

@@ -6,6 +6,12 @@ namespace hw {
 namespace {
 
 std::vector<DeviceDigest> oneForEachDevice(std::vector<DeviceDigest> digests) {
+    // One without times, such as the final state of a file that was cut off, stays behind the one read before it.
+    std::map<std::pair<int, int>, std::optional<Time>> latest;
+    for (DeviceDigest& digest : digests) {
+        std::optional<Time>& end = latest[{digest.rank, digest.device}];
+        digest.end = end = digest.end ? digest.end : end;
+    }
     std::ranges::stable_sort(digests, {},
                              [](const DeviceDigest& each) { return std::tuple(each.rank, each.device, each.end); });
     std::vector<DeviceDigest> devices;
@@ -25,9 +31,12 @@ std::optional<std::size_t> chooseFailure(const std::vector<Failure>& failures) {
         const Failure& failure = failures[i];
         const Failure* known = chosen ? &failures[*chosen] : nullptr;
         // After a first failure that is not about memory, the others are its consequences.
+        // A killed or starved sibling follows from an allocator's failure, so that one outranks them in its step.
+        const bool follows = known != nullptr && known->kind == FailureKind::DeviceOom && failure.kind != known->kind &&
+                             known->step == failure.step;
         const bool tellsLess = known != nullptr && (!isAboutMemory(failure.kind) ||
                                                     (known->traced && !failure.traced && known->step == failure.step));
-        if (!tellsLess) chosen = i;
+        if (!tellsLess && !follows) chosen = i;
     }
     return chosen;
 }
@@ -54,12 +63,13 @@ bool Analysis::hasSeveralRanks() const {
            std::ranges::any_of(failures, [&](const Failure& each) { return isNotFirst(each) && !each.traced; });
 }
 
-Analysis analyze(std::vector<DeviceDigest> digests, const TrainingLog& log, LoggedSteps logged) {
+Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps logged, bool lacksEnd) {
     Analysis analysis;
     analysis.devices = oneForEachDevice(std::move(digests));
     analysis.failures = mergeFailures(analysis.devices, log);
     analysis.logged = std::move(logged);
-    analysis.stepNoun = log.stepNoun;
+    analysis.facts = std::move(static_cast<RunFacts&>(log));
+    analysis.lacksEnd = lacksEnd;
     analysis.failureIndex = chooseFailure(analysis.failures);
     analysis.deviceIndex = chooseDevice(analysis);
 
@@ -68,8 +78,10 @@ Analysis analyze(std::vector<DeviceDigest> digests, const TrainingLog& log, Logg
         analysis.budget = budgetAt(*failure);
     else if (analysis.device() != nullptr)
         analysis.budget = budgetAt(analysis.device()->atPeak);
+    if (!analysis.budget.capacity && analysis.device() != nullptr)
+        analysis.budget.capacity = analysis.device()->capacity;
     if (!analysis.budget.capacity) analysis.budget.capacity = analysis.logged.capacity;
-    analysis.verdict = diagnose(analysis, log);
+    analysis.verdict = diagnose(analysis);
     return analysis;
 }
 

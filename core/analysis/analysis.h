@@ -10,7 +10,9 @@ struct Analysis {
     std::vector<DeviceDigest> devices; ///< by rank, then device
     std::vector<Failure> failures;
     LoggedSteps logged;
-    std::string stepNoun = "step";
+    RunFacts facts;
+    /// An input was cut off, so a failure may be missing.
+    bool lacksEnd = false;
 
     Verdict verdict;
     /// What the verdict is about: the last memory failure, else any other; and its device, else the fullest.
@@ -24,7 +26,10 @@ struct Analysis {
     [[nodiscard]] bool hasSeveralRanks() const;
 };
 
+/// Works out what takes all of a run's logs together: which step a failure fell in, and whether the loss diverged.
+void completeLog(TrainingLog& log);
+
 /// The second stage: digests, one for each recording, and the log give the analysis.
-Analysis analyze(std::vector<DeviceDigest> digests, const TrainingLog& log, LoggedSteps logged);
+Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps logged, bool lacksEnd);
 
 } // namespace hw

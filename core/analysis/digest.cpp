@@ -70,7 +70,7 @@ TracedFailure describeFailure(const History& history, Moment moment, const std::
     TracedFailure failure;
     failure.state = stateAt(history, moment);
     failure.requested = event.size;
-    failure.deviceFree = history.events().deviceFreeAt(moment.event);
+    failure.deviceFree = history.recording.deviceFreeAt(moment.event);
     if (history.recording.has.times) failure.time = event.time;
     if (const auto step = stepHolding(steps, moment.event)) failure.step = steps[*step].number;
     failure.phase = history.phaseAt(moment.event);
@@ -133,30 +133,41 @@ void DeviceDigest::append(DeviceDigest later) {
     peaks = {std::max(peaks.requested, later.peaks.requested), std::max(peaks.allocated, later.peaks.allocated),
              std::max(peaks.reserved, later.peaks.reserved)};
     recordings.insert(recordings.end(), later.recordings.begin(), later.recordings.end());
+    if (later.events > events) has = later.has;
     events += later.events;
-    end = later.end;
+    end = std::max(end, later.end);
+    capacity = std::max(capacity, later.capacity);
+    numberedByLog = numberedByLog || later.numberedByLog;
     finalReserved = later.finalReserved;
     numbersAmbiguous = numbersAmbiguous || later.numbersAmbiguous;
     if (stepsFoundBy.empty()) stepsFoundBy = later.stepsFoundBy;
     if (stepsNumberedBy.empty()) stepsNumberedBy = later.stepsNumberedBy;
 }
 
-DeviceDigest digest(const History& history, RecordingId id, const TrainingLog& log, const LoggedSteps& logged) {
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context) {
+    const LoggedSteps& logged = context.logged;
     const Events& events = history.events();
     DeviceDigest result;
     result.device = history.recording.device;
-    result.recordings = {id};
+    result.has = history.recording.has;
+    result.capacity = history.recording.capacity;
     result.events = events.recordedCount();
+    // A profile's failure is an event of another name.
+    if (!result.has.segments)
+        result.events -= static_cast<std::size_t>(std::ranges::count(events.action.values, Action::OutOfMemory));
     if (history.recording.has.times) result.end = events.time[events.ids().last()];
     result.peaks = peaksIn(history.replay, events.ids());
     result.finalReserved = history.replay.reserved[events.ids().last()];
     result.atPeak = stateAt(history, {id, history.replay.allocated.peakAt(events.ids())});
+    result.recordings = {{result.atPeak.moment, result.events}};
     if (history.replay.mismatches > 0)
         result.warnings.push_back("allocated bytes are approximate: the allocator's rules do not account for " +
                                   counted(history.replay.mismatches, "block"));
 
-    StepSplit split = findSteps(history, log);
-    const StepNumbers joined = joinWithLog(history, split, log, logged);
+    StepSplit split = findSteps(history, context);
+    if (split.steps.empty() && result.events > 1 && !context.options.marker.empty())
+        result.warnings.push_back("the step marker \"" + context.options.marker + "\" marks nothing in this trace");
+    const StepNumbers joined = joinWithLog(history, split, context);
     result.stepsFoundBy = split.evidence;
     result.stepsNumberedBy = joined.evidence;
     result.numberedByLog = joined.fromLog;

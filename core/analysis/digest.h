@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/analysis/factoring.h"
-#include "core/analysis/logged_steps.h"
 #include "core/analysis/size_model.h"
 
 namespace hw {
@@ -57,7 +56,7 @@ struct MemoryState {
 struct TracedFailure {
     MemoryState state;
     Bytes requested;
-    Bytes deviceFree;
+    std::optional<Bytes> deviceFree;
     std::optional<Time> time;
     std::optional<StepNumber> step;
     Phase phase = Phase::Unknown;
@@ -76,7 +75,13 @@ struct DeviceDigest {
     int rank = 0;
     bool rankInferred = false;
     int device = 0;
-    std::vector<RecordingId> recordings; ///< in order of time
+    struct Part {
+        Moment peak; ///< in its recording
+        std::size_t events = 0;
+    };
+    std::vector<Part> recordings; ///< in order of time
+    Capabilities has;             ///< of the one with the most events
+    std::optional<Bytes> capacity;
     std::size_t events = 0;
     std::optional<Time> end;
     Peaks peaks;
@@ -99,6 +104,6 @@ struct DeviceDigest {
 };
 
 /// The first stage: one history and the log give a digest, whose rank is left for the caller to fill in.
-DeviceDigest digest(const History& history, RecordingId id, const TrainingLog& log, const LoggedSteps& logged);
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context);
 
 } // namespace hw

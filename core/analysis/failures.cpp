@@ -33,7 +33,9 @@ void addTrace(Failure& failure, const DeviceDigest& device, const TracedFailure&
     if (!failure.rank) failure.rank = device.rank;
     failure.device = device.device;
     failure.figures.requested = traced.requested;
-    failure.figures.free = traced.deviceFree;
+    if (traced.deviceFree) failure.figures.free = traced.deviceFree;
+    if (!failure.figures.capacity) failure.figures.capacity = device.capacity;
+    failure.certainty = Certainty::Certain;
     failure.figures.allocated = traced.state.allocated;
     failure.figures.reservedUnallocated = traced.state.reserved - traced.state.allocated;
     if (traced.step) {
@@ -90,6 +92,9 @@ std::vector<Failure> mergeFailures(std::span<const DeviceDigest> devices, const 
     else if (!unreported.empty() &&
              std::ranges::all_of(failures, [](const Failure& failure) { return failure.step.has_value(); }))
         std::ranges::stable_sort(failures, {}, &Failure::step);
+    if (std::ranges::any_of(failures,
+                            [](const Failure& failure) { return failure.certainty != Certainty::IfNothingElse; }))
+        std::erase_if(failures, [](const Failure& failure) { return failure.certainty == Certainty::IfNothingElse; });
     return failures;
 }
 

@@ -10,6 +10,7 @@ struct Failure : LoggedFailure {
     std::optional<TracedFailure> traced;
     std::optional<std::size_t> digest; ///< the index of the device whose trace shows it
 
+    [[nodiscard]] Phase phaseByStack() const { return traced ? traced->phase : phaseOf(traceback); }
     /// What the allocator could have reserved.
     [[nodiscard]] std::optional<Bytes> usable() const;
     [[nodiscard]] std::optional<Bytes> outsideAllocator() const;

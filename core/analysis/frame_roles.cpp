@@ -34,6 +34,13 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Loss, R"((?i)(?:/loss\w*\.py\||\|.*(?:loss|entropy|log_?softmax|logits|log_?prob|logps|lm_head)))"},
         {Embedding, R"(\|embedding$|\|at::_ops::embedding::call)"},
         {Experts, R"((?i)\|.*(?:expert|moe))"},
+        // A profile's scopes.
+        {Operator, R"(^/\|aten::)"},
+        {Internal, R"(^/\|(?:aten::(?:empty|resize_|new_empty|_to_copy)|<built-in|ProfilerStep|autograd::engine::))"},
+        {Forward, R"(^/\|nn\.Module: )"},
+        {Backward, R"(^/\|autograd::engine::|^/\|\w+Backward\d*$)"},
+        {OptimizerStep, R"(^/\|Optimizer\.step#)"},
+        {Embedding, R"(^/\|aten::embedding$)"},
     };
     return rules;
 }
@@ -58,6 +65,7 @@ FrameRoles rolesOf(const Frame& frame) {
     std::vector<int> hits;
     patterns.find(matchedText(frame), hits);
     FrameRoles roles;
+    if (frame.scope) roles.add(FrameRole::Python);
     for (const int hit : hits) roles.add(roleRules()[static_cast<std::size_t>(hit)].first);
     return roles;
 }

@@ -6,7 +6,8 @@ namespace hw {
 
 /// What a frame's names say about the code that it runs.
 enum class FrameRole : std::uint8_t {
-    Python,
+    Python, ///< or a scope in a profile: what is not C++
+
     Internal, ///< PyTorch's own code, or generated code
     Forward,
     Backward,
@@ -22,6 +23,7 @@ enum class FrameRole : std::uint8_t {
     Loss,
     Embedding,
     Experts,
+    Operator, ///< in a profile
 };
 
 class FrameRoles {

@@ -12,7 +12,7 @@ constexpr std::size_t checkpointEvents = 64;
 OptimizerCalls annotatedCalls(const Recording& recording) {
     OptimizerCalls calls;
     const Events& events = recording.events;
-    for (const Annotation& scope : recording.annotations) {
+    for (const Annotation& scope : *recording.annotations) {
         if (!scope.name.starts_with("Optimizer.step#")) continue;
         calls.source = OptimizerCalls::Source::Annotations;
         const Time end = scope.end.value_or(events.time[events.ids().last()]);
@@ -80,7 +80,7 @@ CategoryBytes History::categoryBytesAt(EventId moment) const {
 Phase History::phaseAt(EventId request) const {
     const StackTraits& traits = stacks[events().stack[request]];
     if (traits.phase != Phase::Unknown) return traits.phase;
-    if (recording.has.stacks && traits.path.empty()) return Phase::Backward;
+    if (recording.has.stacks && recording.has.pythonStacks && traits.path.empty()) return Phase::Backward;
     const EventRange* call = optimizer.next(request);
     return call != nullptr && call->contains(request) ? Phase::Optimizer : Phase::Unknown;
 }
@@ -90,7 +90,9 @@ Frame History::siteAt(EventId request, StackId stack) const {
     if (traits.site) return recording.stacks->frame(*traits.site);
     if (!recording.has.stacks) return {"no stacks", "", 0};
     if (request == startOfRecording && stack == emptyStack) return {"before recording", "", 0};
-    return {traits.path.empty() || traits.phase == Phase::Backward ? "backward" : "inside PyTorch", "", 0};
+    return {(traits.path.empty() && recording.has.pythonStacks) || traits.phase == Phase::Backward ? "backward"
+                                                                                                   : "inside PyTorch",
+            "", 0};
 }
 
 std::vector<Frame> History::framesOf(StackId stack) const {

@@ -35,7 +35,9 @@ std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
 LoggedSteps summarizeSteps(const TrainingLog& log) {
     LoggedSteps result;
     std::map<StepNumber, std::pair<double, double>> rateAndSeconds;
+    std::map<StepNumber, std::pair<double, double>> promptAndResponse;
     for (const auto& [name, series] : log.series) {
+        result.metricNames.push_back(name);
         if (series.meaning == Meaning::Other) continue;
         for (const auto& [number, value] : series.points) {
             LoggedStep& step = result.steps[number];
@@ -48,22 +50,35 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
             case Meaning::LongestSampleRate: rateAndSeconds[number].first = value; break;
             case Meaning::GenerationSeconds: rateAndSeconds[number].second = value; break;
             case Meaning::MeanLength: raise(step.meanLength, value); break;
+            case Meaning::LongestPrompt: promptAndResponse[number].first = value; break;
+            case Meaning::LongestResponse: promptAndResponse[number].second = value; break;
+            case Meaning::StepSeconds: step.seconds = value; break;
+            case Meaning::PeakAllocatedSinceStart: step.peaksSinceStart = true; [[fallthrough]];
             case Meaning::PeakAllocated: raise(step.peakAllocated, value); break;
+            case Meaning::PeakReservedSinceStart: step.peaksSinceStart = true; [[fallthrough]];
             case Meaning::PeakReserved: raise(step.peakReserved, value); break;
             case Meaning::Capacity: raise(result.capacity, value); break;
             default: break;
             }
         }
     }
-    for (const auto& [number, factors] : rateAndSeconds) {
+    const auto infer = [&result](StepNumber number, double tokens, LoggedStep::LengthSource source) {
         LoggedStep& step = result.steps[number];
-        if (step.longest) continue;
-        raise(step.longest, factors.first * factors.second);
-        if (step.longest) step.lengthSource = LoggedStep::LengthSource::RateTimesDuration;
-    }
+        if (step.longest) return;
+        raise(step.longest, tokens);
+        if (step.longest) step.lengthSource = source;
+    };
+    for (const auto& [number, factors] : rateAndSeconds)
+        infer(number, factors.first * factors.second, LoggedStep::LengthSource::RateTimesDuration);
+    for (const auto& [number, parts] : promptAndResponse)
+        infer(number, parts.first + parts.second, LoggedStep::LengthSource::PromptPlusResponse);
+    if (const auto stated = log.figures.find("device_capacity_bytes"); stated != log.figures.end())
+        raise(result.capacity, stated->second);
+    for (const auto& [index, device] : log.polledDevices) result.capacity = std::max(result.capacity, device.capacity);
     for (const auto& [number, entry] : log.steps) {
         LoggedStep& step = result.steps[number];
         step.finished = entry.finished;
+        step.finishedAt = entry.finishedAt;
         step.samples = distinctSamples(entry.samples);
         if (!step.longest) step.longest = step.longestPart;
         if (step.samples.empty() || step.samples.front().tokens == Tokens()) continue;
@@ -71,19 +86,6 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
         step.lengthSource = LoggedStep::LengthSource::Samples;
     }
     return result;
-}
-
-void placeFailuresBySamples(TrainingLog& log) {
-    const auto last = std::find_if(log.steps.rbegin(), log.steps.rend(),
-                                   [](const auto& step) { return !step.second.samples.empty(); });
-    if (last == log.steps.rend() || last->second.finished) return;
-    for (LoggedFailure& failure : log.failures) {
-        const bool inRange = failure.latestStep && failure.step <= last->first && last->first <= failure.latestStep;
-        const bool onlyCandidate = !failure.step && log.failures.size() == 1;
-        if (!inRange && !onlyCandidate) continue;
-        failure.step = last->first;
-        failure.latestStep.reset();
-    }
 }
 
 } // namespace hw

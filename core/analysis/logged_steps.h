@@ -6,7 +6,7 @@ namespace hw {
 
 /// What the logs say about one step's lengths and memory.
 struct LoggedStep {
-    enum class LengthSource : std::uint8_t { Samples, Metric, RateTimesDuration };
+    enum class LengthSource : std::uint8_t { Samples, Metric, RateTimesDuration, PromptPlusResponse };
 
     bool finished = false;
     std::optional<Tokens> longest;
@@ -16,20 +16,23 @@ struct LoggedStep {
     std::optional<Tokens> meanLength;
     std::optional<Bytes> peakAllocated;
     std::optional<Bytes> peakReserved;
+    bool peaksSinceStart = false; ///< rather than within the step
+    std::optional<double> seconds;
+    std::optional<Time> finishedAt;
     std::vector<Sample> samples; ///< longest first
+
+    [[nodiscard]] bool lengthIsInferred() const { return lengthSource > LengthSource::Metric; }
 };
 
 struct LoggedSteps {
     std::map<StepNumber, LoggedStep> steps;
     std::optional<Bytes> capacity;
+    std::vector<std::string> metricNames;
 
     [[nodiscard]] const LoggedStep* find(std::optional<StepNumber> step) const;
     [[nodiscard]] std::optional<Tokens> longestOf(StepNumber step) const;
 };
 
 LoggedSteps summarizeSteps(const TrainingLog& log);
-
-/// Narrows each failure's step by the per-sample files, which are written before a step's work.
-void placeFailuresBySamples(TrainingLog& log);
 
 } // namespace hw

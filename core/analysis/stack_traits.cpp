@@ -22,7 +22,7 @@ Phase phaseOf(FrameRoles roles) {
     for (const auto& [role, phase] : precedence)
         if (roles.has(role)) return phase;
     if (roles.has(FrameRole::GradientWork)) return Phase::Optimizer;
-    return roles.has(FrameRole::Loss) ? Phase::Forward : Phase::Unknown;
+    return roles.has(FrameRole::Loss) || roles.has(FrameRole::Operator) ? Phase::Forward : Phase::Unknown;
 }
 
 } // namespace
@@ -40,7 +40,11 @@ StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
         for (const FrameId frame : stacks.frames(stack)) {
             const FrameRoles roles = m_roles[frame];
             if (roles.has(FrameRole::Loss) && !traits.roles.has(FrameRole::Forward)) traits.computesLoss = true;
-            if (roles.isUserCode() && !traits.site) traits.site = frame;
+            // In a profile, a line of Python says more than an operator, and an operator more than those that it calls.
+            const bool byOperator = traits.site && stacks.frame(*traits.site).scope;
+            if (roles.isUserCode() &&
+                (!traits.site || (byOperator && (!stacks.frame(frame).scope || roles.has(FrameRole::Operator)))))
+                traits.site = frame;
             if (roles.has(FrameRole::Python)) traits.path.push_back(frame);
             traits.roles.add(roles);
         }

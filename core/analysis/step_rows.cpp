@@ -4,7 +4,9 @@ namespace hw {
 
 std::string_view StepRow::remark() const {
     if (failure != nullptr) return failure->kind == FailureKind::Other ? "failed" : "out of memory";
-    if (traced == nullptr) return peakAllocated || peakReserved ? "from the log" : "";
+    if (traced == nullptr && !peakAllocated && !peakReserved) return "";
+    if (traced == nullptr)
+        return logged != nullptr && logged->peaksSinceStart ? "the peak so far, from the log" : "from the log";
     return traced->complete ? "" : "cut by an end of the trace";
 }
 
@@ -22,7 +24,7 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
         row.peakAllocated = step.events.first == startOfRecording
                                 ? std::max<std::optional<Bytes>>(row.peakAllocated, step.peaks.allocated)
                                 : step.peaks.allocated;
-        row.peakReserved = step.peaks.reserved;
+        if (device->has.totals) row.peakReserved = step.peaks.reserved;
     }
     for (const Failure& failure : analysis.failures) {
         const bool here = failure.digest ? &analysis.devices[*failure.digest] == device
@@ -46,7 +48,7 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
 std::size_t focusOf(std::span<const StepRow> rows, const Analysis& analysis) {
     const Failure* failure = analysis.failure();
     const auto weight = [failure](const StepRow& row) {
-        return std::tuple(failure != nullptr && failure->step == row.number, row.traced != nullptr, row.peakAllocated,
+        return std::tuple(row.traced != nullptr, failure != nullptr && failure->step == row.number, row.peakAllocated,
                           row.longest);
     };
     return static_cast<std::size_t>(std::ranges::max_element(rows, {}, weight) - rows.begin());

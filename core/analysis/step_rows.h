@@ -21,7 +21,8 @@ struct StepRow {
 /// In order of number. The rows point into the analysis. `device` may be null.
 std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device);
 
-/// The index of the row to show first: the verdict's step, else the one with the highest peak. There must be rows.
+/// The index of the row to show first: of the traced ones if any, the verdict's step, else the highest. There must be
+/// rows.
 std::size_t focusOf(std::span<const StepRow> rows, const Analysis& analysis);
 
 } // namespace hw

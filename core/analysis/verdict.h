@@ -15,6 +15,7 @@ namespace cause {
 constexpr Cause none{"none", "No failure"};
 constexpr Cause outlierSample{"outlier_sample", "Outlier sample"};
 constexpr Cause undetermined{"undetermined", "Cause undetermined"};
+constexpr Cause kvCache{"kv_cache", "KV cache"};
 constexpr Cause hostMemory{"host_memory", "Host memory"};
 constexpr Cause notMemory{"not_memory", "Not a memory failure"};
 } // namespace cause

@@ -1,6 +1,7 @@
 #include "core/io/archive.h"
 
 #include "core/io/error.h"
+#include "core/io/limits.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -8,6 +9,11 @@
 #include <algorithm>
 
 namespace hw {
+
+bool startsLikeArchive(std::string_view head) {
+    constexpr std::size_t tarMagic = 257;
+    return head.starts_with("PK\x03\x04") || (head.size() > tarMagic && head.substr(tarMagic).starts_with("ustar"));
+}
 
 ArchiveReader::ArchiveReader(ByteStream& stream)
     : m_stream(stream), m_buffer(std::size_t{1} << 16), m_archive(archive_read_new(), &archive_read_free) {
@@ -41,13 +47,16 @@ std::optional<std::string> ArchiveReader::nextFile() {
 std::size_t ArchiveReader::read(std::span<char> buffer) {
     const la_ssize_t count = archive_read_data(m_archive.get(), buffer.data(), buffer.size());
     if (count < 0) fail();
+    m_unpacked += count;
+    if (limits::expandsTooMuch(std::max(m_position, m_stream.size().value_or(0)), m_unpacked))
+        throw BadInput("unpacks to over " + std::to_string(limits::compressionRatio) + " times its size");
     return static_cast<std::size_t>(count);
 }
 
 void ArchiveReader::fail() const {
     if (m_streamError) std::rethrow_exception(m_streamError);
     const char* cause = archive_error_string(m_archive.get());
-    throw BadInput(std::string("damaged or truncated archive (") + (cause != nullptr ? cause : "no detail") + ")");
+    throw Truncated(std::string("damaged or truncated archive (") + (cause != nullptr ? cause : "no detail") + ")");
 }
 
 std::int64_t ArchiveReader::supply(const void** bytes) noexcept {

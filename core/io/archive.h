@@ -9,6 +9,8 @@ struct archive;
 
 namespace hw {
 
+bool startsLikeArchive(std::string_view head);
+
 /// The files of a zip or tar archive, one after another. Reading gives the current file's bytes.
 class ArchiveReader final : public ByteStream {
 public:
@@ -25,6 +27,7 @@ private:
 
     ByteStream& m_stream;
     std::int64_t m_position = 0;
+    std::int64_t m_unpacked = 0;
     std::vector<char> m_buffer;
     std::exception_ptr m_streamError; ///< cannot be thrown through the C library
     std::unique_ptr<archive, int (*)(archive*)> m_archive;

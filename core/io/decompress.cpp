@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <vector>
 
@@ -43,7 +44,7 @@ private:
     void checkExpansion(const Step& step) {
         m_consumed += static_cast<std::int64_t>(step.consumed);
         m_produced += static_cast<std::int64_t>(step.produced);
-        if (m_produced > limits::compressionAllowance && m_produced / limits::compressionRatio > m_consumed)
+        if (limits::expandsTooMuch(m_consumed, m_produced))
             throw BadInput(fmt::format("unpacks to over {} times its size", limits::compressionRatio));
     }
 
@@ -68,6 +69,7 @@ private:
         ZSTD_inBuffer in{input.data(), input.size(), 0};
         ZSTD_outBuffer out{output.data(), output.size(), 0};
         const std::size_t status = ZSTD_decompressStream(m_context.get(), &out, &in);
+        if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
         if (ZSTD_isError(status)) throw BadInput(fmt::format("damaged zstd data ({})", ZSTD_getErrorName(status)));
         return {in.pos, out.pos, status == 0};
     }

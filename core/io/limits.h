@@ -13,6 +13,9 @@ constexpr std::size_t openLists = 1'000'000;
 constexpr std::size_t openDicts = 16'000'000;
 constexpr std::size_t nesting = 1000;
 constexpr std::size_t stackFrames = 100'000;
+constexpr std::size_t distinctFrames = 250'000;
+constexpr std::size_t jsonValueBytes = std::size_t{256} << 20;
+constexpr std::size_t archiveFiles = 100'000;
 constexpr std::size_t events = 1'000'000'000;
 constexpr std::size_t metricNames = 10'000;
 constexpr std::size_t nameBytes = 1000;
@@ -21,5 +24,9 @@ constexpr int folderDepth = 4;
 /// Snapshots compress 25 to 100 times. Small files may exceed the ratio until they reach the allowance.
 constexpr std::int64_t compressionRatio = 1000;
 constexpr std::int64_t compressionAllowance = std::int64_t{256} << 20;
+
+constexpr bool expandsTooMuch(std::int64_t stored, std::int64_t unpacked) {
+    return unpacked > compressionAllowance && unpacked / compressionRatio > stored;
+}
 
 } // namespace hw::limits

@@ -7,16 +7,22 @@
 
 namespace hw {
 
-LineReader::LineReader(ByteStream& stream) : m_stream(stream), m_buffer(std::size_t{1} << 16) {}
+LineReader::LineReader(ByteStream& stream) : m_stream(stream) {}
 
 bool LineReader::refill() {
-    m_unread = {m_buffer.data(), m_stream.read(m_buffer)};
+    constexpr std::int64_t chunk = 1 << 16;
+    m_buffer =
+        readUpTo(m_stream, static_cast<std::size_t>(std::min<std::int64_t>(chunk, m_stream.size().value_or(chunk))));
+    m_unread = m_buffer;
     if (m_unread.empty()) return false;
-    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-    if (std::exchange(m_atStart, false) && m_unread.starts_with(byteOrderMark))
-        m_unread.remove_prefix(byteOrderMark.size());
+
     std::replace(m_buffer.begin(), m_buffer.end(), '\r', '\n');
     return true;
+}
+
+std::string_view LineReader::preview() {
+    if (m_unread.empty()) refill();
+    return m_unread;
 }
 
 std::optional<std::string_view> LineReader::next() {

@@ -2,8 +2,6 @@
 
 #include "core/io/byte_stream.h"
 
-#include <vector>
-
 namespace hw {
 
 /// Splits text at line feeds and carriage returns, since progress bars end their lines with the latter.
@@ -14,16 +12,19 @@ public:
     /// The next line that is not empty, valid until the next call. A line over the limit is cut short.
     std::optional<std::string_view> next();
 
+    /// The start of the text. It must be asked for before any line.
+    std::string_view preview();
+
     [[nodiscard]] std::int64_t cutLines() const { return m_cutLines; }
 
 private:
     bool refill();
 
     ByteStream& m_stream;
-    std::vector<char> m_buffer;
+    std::string m_buffer;
     std::string_view m_unread;
     std::string m_line; ///< a line that spans buffers
-    bool m_atStart = true;
+
     std::int64_t m_cutLines = 0;
 };
 

@@ -47,6 +47,12 @@ std::optional<std::string_view> Pattern::capture(std::string_view text) const {
 
 const std::string& Pattern::expression() const { return m_compiled->pattern(); }
 
+std::vector<std::string> Pattern::groupNames() const {
+    std::vector<std::string> names(static_cast<std::size_t>(m_compiled->NumberOfCapturingGroups()) + 1);
+    for (const auto& [group, name] : m_compiled->CapturingGroupNames()) names[static_cast<std::size_t>(group)] = name;
+    return names;
+}
+
 struct PatternSet::Compiled {
     RE2::Set set{byteOptions(), RE2::UNANCHORED};
 };

@@ -27,6 +27,8 @@ public:
     [[nodiscard]] std::optional<std::string_view> capture(std::string_view text) const;
 
     [[nodiscard]] const std::string& expression() const;
+    /// Of each group, the whole match first. Empty for one without a name.
+    [[nodiscard]] std::vector<std::string> groupNames() const;
 
 private:
     std::shared_ptr<const re2::RE2> m_compiled;

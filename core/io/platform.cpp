@@ -18,6 +18,8 @@ namespace {
 
 [[noreturn]] void throwSystemError() { throw BadInput(std::generic_category().message(errno)); }
 
+} // namespace
+
 class Descriptor {
 public:
     explicit Descriptor(int number) : m_number(number) {
@@ -41,17 +43,19 @@ private:
     int m_number;
 };
 
+namespace {
+
+/// A pipe, a file, or a stretch of one.
 class FileStream final : public ByteStream {
 public:
-    explicit FileStream(std::shared_ptr<Descriptor> file) : m_file(std::move(file)) {
-        struct stat status = {};
-        if (::fstat(m_file->number(), &status) != 0) throwSystemError();
-        if (S_ISREG(status.st_mode)) m_size = status.st_size;
-    }
+    FileStream(std::shared_ptr<Descriptor> file, std::int64_t start, std::optional<std::int64_t> size)
+        : m_file(std::move(file)), m_start(start), m_size(size) {}
 
     std::size_t read(std::span<char> buffer) override {
+        if (m_size)
+            buffer = buffer.first(static_cast<std::size_t>(std::clamp(*m_size - m_position, {}, std::ssize(buffer))));
         while (true) {
-            const ssize_t count = m_size ? ::pread(m_file->number(), buffer.data(), buffer.size(), m_position)
+            const ssize_t count = m_size ? ::pread(m_file->number(), buffer.data(), buffer.size(), m_start + m_position)
                                          : ::read(m_file->number(), buffer.data(), buffer.size());
             if (count >= 0) {
                 m_position += count;
@@ -65,6 +69,7 @@ public:
 
 private:
     std::shared_ptr<Descriptor> m_file;
+    std::int64_t m_start;
     std::optional<std::int64_t> m_size;
     std::int64_t m_position = 0;
 };
@@ -72,16 +77,31 @@ private:
 } // namespace
 
 StreamPtr openFile(const std::filesystem::path& path) {
-    return std::make_unique<FileStream>(std::make_shared<Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+    auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat status = {};
+    if (::fstat(file->number(), &status) != 0) throwSystemError();
+    return std::make_unique<FileStream>(
+        std::move(file), 0, S_ISREG(status.st_mode) ? std::optional<std::int64_t>(status.st_size) : std::nullopt);
 }
 
-StreamOpener spool(ByteStream& stream) {
+StreamPtr openStandardInput() {
+    return std::make_unique<FileStream>(std::make_shared<Descriptor>(::dup(STDIN_FILENO)), 0, std::nullopt);
+}
+
+Spool::Spool() {
     std::string name = std::filesystem::temp_directory_path() / "highwater-XXXXXX";
-    const auto file = std::make_shared<Descriptor>(::mkstemp(name.data()));
+    m_file = std::make_shared<Descriptor>(::mkstemp(name.data()));
     ::unlink(name.c_str());
+}
+
+StreamOpener Spool::add(ByteStream& stream) {
+    const std::int64_t start = m_size;
     std::vector<char> buffer(std::size_t{1} << 16);
-    while (const std::size_t count = stream.read(buffer)) file->write({buffer.data(), count});
-    return [file] { return std::make_unique<FileStream>(file); };
+    while (const std::size_t count = stream.read(buffer)) {
+        m_file->write({buffer.data(), count});
+        m_size += static_cast<std::int64_t>(count);
+    }
+    return [file = m_file, start, size = m_size - start] { return std::make_unique<FileStream>(file, start, size); };
 }
 
 void writeAtomically(const std::filesystem::path& path, std::string_view bytes) {

@@ -9,12 +9,22 @@
 namespace hw {
 
 StreamPtr openFile(const std::filesystem::path& path);
+StreamPtr openStandardInput();
 
 /// Opens the same bytes from their start, as often as it is called.
 using StreamOpener = std::function<StreamPtr()>;
 
-/// Copies a stream that can be read only once, such as a pipe, to a nameless temporary file.
-StreamOpener spool(ByteStream& stream);
+/// Keeps copies of streams that can be read only once, such as a pipe or an archive's files, in one nameless
+/// temporary file.
+class Spool {
+public:
+    Spool();
+    StreamOpener add(ByteStream& stream);
+
+private:
+    std::shared_ptr<class Descriptor> m_file;
+    std::int64_t m_size = 0;
+};
 
 /// Readers of `path` see the old content or the new, never a part. Throws FileError.
 void writeAtomically(const std::filesystem::path& path, std::string_view bytes);

@@ -2,7 +2,11 @@
 
 #include "core/io/decompress.h"
 #include "core/io/limits.h"
+#include "core/io/text.h"
+#include "core/io/utf16.h"
 
+#include <map>
+#include <mutex>
 #include <set>
 
 namespace hw {
@@ -10,17 +14,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Checks for cancellation at every read, and counts the bytes if told to.
+/// Checks for cancellation at every read. It counts stored bytes, and notes where unpacked ones end early.
 class WatchedStream final : public ByteStream {
 public:
-    WatchedStream(StreamPtr stream, Progress& progress, bool counted)
-        : m_stream(std::move(stream)), m_progress(progress), m_counted(counted) {}
+    WatchedStream(StreamPtr stream, Progress& progress, std::atomic<bool>* cutShort)
+        : m_stream(std::move(stream)), m_progress(progress), m_cutShort(cutShort) {}
 
     std::size_t read(std::span<char> buffer) override {
         m_progress.throwIfCancelled();
-        const std::size_t count = m_stream->read(buffer);
-        if (m_counted) m_progress.advance(static_cast<std::int64_t>(count));
-        return count;
+        try {
+            const std::size_t count = m_stream->read(buffer);
+            if (m_cutShort == nullptr) m_progress.advance(static_cast<std::int64_t>(count));
+            return count;
+        } catch (const Truncated&) {
+            if (m_cutShort == nullptr) throw;
+            *m_cutShort = true;
+            return 0;
+        }
     }
     [[nodiscard]] std::optional<std::int64_t> size() const override { return m_stream->size(); }
     void seek(std::int64_t position) override { m_stream->seek(position); }
@@ -28,7 +38,7 @@ public:
 private:
     StreamPtr m_stream;
     Progress& m_progress;
-    bool m_counted;
+    std::atomic<bool>* m_cutShort; ///< null on the stored side
 };
 
 class SourceFinder {
@@ -37,11 +47,12 @@ public:
         : m_warnings(warnings), m_progress(progress) {}
 
     void addNamed(const std::string& path) {
+        if (path == "-") return addPipe("standard input", path);
         std::error_code error;
         const fs::file_status status = fs::status(path, error);
         if (error) throw FileError(path, error.message());
         if (fs::is_regular_file(status)) return addFile(path, true);
-        if (fs::is_fifo(status)) return addPipe(path);
+        if (fs::is_fifo(status)) return addPipe(path, path);
         if (!fs::is_directory(status)) throw FileError(path, "not a file or a folder");
         error = addFolder(path, 1);
         if (error) throw FileError(path, error.message());
@@ -63,12 +74,17 @@ private:
         m_sources.push_back({path, error ? 0 : size, [path] { return openFile(path); }, named});
     }
 
-    void addPipe(const std::string& path) {
+    void addPipe(const std::string& name, const std::string& path) {
         try {
-            const StreamOpener opener = spool(*openFile(path));
-            m_sources.push_back({path, opener()->size().value_or(0), opener, true});
+            // A pipe can be read once, and a run may be opened again with other options.
+            static std::mutex mutex;
+            static std::map<std::string, StreamOpener> copies;
+            const std::lock_guard lock(mutex);
+            StreamOpener& opener = copies[path];
+            if (!opener) opener = Spool().add(*(path == "-" ? openStandardInput() : openFile(path)));
+            m_sources.push_back({name, opener()->size().value_or(0), opener, true});
         } catch (const BadInput& error) {
-            throw FileError(path, error.what());
+            throw FileError(name, error.what());
         }
     }
 
@@ -76,11 +92,11 @@ private:
         m_progress.throwIfCancelled();
         if (!isNew(folder)) return {};
         std::error_code error;
-        std::set<fs::path> entries;
+        std::set<std::string, decltype(&naturallyLess)> entries(naturallyLess);
         for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
              entry.increment(error))
             if (!entry->path().filename().string().starts_with('.')) entries.insert(entry->path());
-        for (const fs::path& entry : entries) {
+        for (const std::string& entry : entries) {
             std::error_code skipped;
             if (fs::is_regular_file(entry, skipped))
                 addFile(entry, false);
@@ -99,10 +115,10 @@ private:
 
 } // namespace
 
-StreamPtr Source::open(Progress& progress) const {
+StreamPtr Source::open(Progress& progress, std::atomic<bool>& cutShort) const {
     // One stored chunk can unpack to many megabytes, so cancellation is checked on both sides of the codec.
-    StreamPtr stored = std::make_unique<WatchedStream>(openStored(), progress, true);
-    return std::make_unique<WatchedStream>(decompressed(std::move(stored)), progress, false);
+    StreamPtr stored = std::make_unique<WatchedStream>(openStored(), progress, nullptr);
+    return asUtf8(std::make_unique<WatchedStream>(decompressed(std::move(stored)), progress, &cutShort));
 }
 
 std::vector<Source> findSources(const std::vector<std::string>& paths, std::vector<std::string>& warnings,

@@ -15,11 +15,13 @@ struct Source {
     /// The user named it, so a fault in it is an error. In a file found in a folder, it is a warning.
     bool named = true;
 
-    /// The unpacked content. Reading it advances `progress` and throws Cancelled when asked to.
-    [[nodiscard]] StreamPtr open(Progress& progress) const;
+    /// The content, unpacked and in UTF-8. Reading it advances `progress` and throws Cancelled when asked to.
+    /// Compressed data that ends early just ends, and sets `cutShort`.
+    [[nodiscard]] StreamPtr open(Progress& progress, std::atomic<bool>& cutShort) const;
 };
 
-/// The files that the paths name or hold, each once. Throws FileError for a path that cannot be read.
+/// The files that the paths name or hold, each once; "-" is standard input. Numbers in names sort by value.
+/// Throws FileError for a path that cannot be read.
 std::vector<Source> findSources(const std::vector<std::string>& paths, std::vector<std::string>& warnings,
                                 const Progress& progress);
 

@@ -52,6 +52,23 @@ std::string boundedName(std::string_view text) {
     return text.size() <= limits::nameBytes ? printable(text) : printable(text.substr(0, limits::nameBytes)) + "…";
 }
 
+std::string withPlainCharacters(std::string_view text) {
+    std::string result;
+    result.reserve(text.size());
+    while (!text.empty()) {
+        const Character character = decodeFirst(text);
+        const std::size_t bytes = std::max<std::size_t>(character.bytes, 1);
+        if (character.code == 0xA0 || character.code == 0x202F || character.code == 0x3000)
+            result += ' ';
+        else if (character.code >= 0xFF01 && character.code <= 0xFF5E)
+            result += static_cast<char>(character.code - 0xFF01 + '!');
+        else
+            result += text.substr(0, bytes);
+        text.remove_prefix(bytes);
+    }
+    return result;
+}
+
 std::string_view trimmed(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";
     const std::size_t first = text.find_first_not_of(blanks);
@@ -67,6 +84,16 @@ std::string lowercase(std::string_view text) {
 }
 
 std::string_view baseName(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
+
+bool naturallyLess(std::string_view a, std::string_view b) {
+    const auto [left, right] = std::ranges::mismatch(a, b);
+    const auto digitsFrom = [](std::string_view text, std::string_view::iterator start) {
+        return std::find_if_not(start, text.end(), isDigit) - start;
+    };
+    const auto leftDigits = digitsFrom(a, left);
+    const auto rightDigits = digitsFrom(b, right);
+    return leftDigits != rightDigits ? leftDigits < rightDigits : a < b;
+}
 
 bool looksLikeText(std::string_view head) {
     const auto binary = std::ranges::count_if(head, [](char c) {

@@ -11,6 +11,9 @@ std::string printable(std::string_view text);
 /// A name taken from a file, printable and of bounded length.
 std::string boundedName(std::string_view text);
 
+/// With no-break spaces and full-width forms, as browsers and Asian keyboards give them, turned into ASCII.
+std::string withPlainCharacters(std::string_view text);
+
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);
 std::string_view baseName(std::string_view path);
@@ -19,13 +22,10 @@ inline bool contains(std::string_view text, std::string_view part) { return text
 inline bool isDigit(char c) { return c >= '0' && c <= '9'; }
 inline bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
+/// Orders "step9" before "step10".
+bool naturallyLess(std::string_view a, std::string_view b);
+
 /// Whether the start of a file is text rather than binary data.
 bool looksLikeText(std::string_view head);
-
-/// Lets a hash map with string keys be searched by a view.
-struct TextHash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-};
 
 } // namespace hw

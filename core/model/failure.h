@@ -17,6 +17,15 @@ enum class FailureKind : std::uint8_t {
 
 constexpr bool isAboutMemory(FailureKind kind) { return kind != FailureKind::Other; }
 
+enum class Certainty : std::uint8_t {
+    Certain,
+    Likely,
+    /// It may only follow from another failure, or not be one at all, so it counts only where no other does.
+    IfNothingElse,
+    /// An exception of no known kind, which is a failure only if the run made no step after it.
+    IfLast,
+};
+
 /// The state of a card when a request failed.
 struct MemoryFigures {
     std::optional<Bytes> requested;
@@ -48,8 +57,7 @@ struct LoggedFailure {
     std::string phase;
     std::vector<Frame> traceback; ///< innermost first
     std::string sourceLine;       ///< of the innermost frame
-    /// An exception of no known kind, which is a failure only if the run made no step after it.
-    bool mayBeHandled = false;
+    Certainty certainty = Certainty::Certain;
 };
 
 } // namespace hw

@@ -31,6 +31,12 @@ std::string formatTimes(double ratio) { return fmt::format("{:.{}f}×", ratio, r
 
 std::string formatShare(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
+std::string formatFigure(std::string_view name, double value) {
+    const std::optional<Bytes> whole = Bytes::from(value);
+    if (whole && name.ends_with("_bytes")) return formatBytes(*whole);
+    return whole && whole->real() == value ? formatCount(whole->count) : fmt::format("{:g}", value);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", formatCount(static_cast<std::int64_t>(count)), noun, count == 1 ? "" : "s");
 }

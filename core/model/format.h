@@ -13,6 +13,9 @@ std::string formatTokens(Tokens tokens);                ///< 21,400 tokens
 std::string formatTimes(double ratio);                  ///< 15×, 2.4×
 std::string formatShare(double share);                  ///< 72%
 
+/// A size if the name ends in "_bytes", else a plain number.
+std::string formatFigure(std::string_view name, double value);
+
 /// "1 step", "3 steps"
 std::string counted(std::size_t count, std::string_view noun);
 std::string capitalized(std::string text);

@@ -44,7 +44,6 @@ struct Events {
     [[nodiscard]] Event at(EventId id) const;
     [[nodiscard]] EventRange ids() const { return action.ids(); }
     [[nodiscard]] std::size_t recordedCount() const { return action.size() - 1; }
-    [[nodiscard]] Bytes deviceFreeAt(EventId failure) const { return address[failure] - Address{}; }
 
     /// The first event at or after a time, or the limit of the ids.
     [[nodiscard]] EventId firstFrom(Time moment) const;
@@ -91,18 +90,36 @@ struct AllocatorSettings {
 struct Capabilities {
     bool times = false;
     bool stacks = false;
+    /// Its stacks are Python's, which the backward thread lacks, rather than a profiler's scopes.
+    bool pythonStacks = true;
+    bool segments = true;
+    /// Else its sizes are those of blocks, and what was asked for is unknown.
+    bool requestedSizes = true;
+    /// Else only the change since its first event is known, and nothing of the reserved bytes.
+    bool totals = true;
+    /// Else the file was cut off: the trace lacks its end, and any blocks from before it that it never frees.
+    bool end = true;
 };
 
 /// What one file says about one device.
 struct Recording {
     int device = 0;
+    std::optional<int> rank;
+    std::optional<Bytes> capacity;
     Capabilities has;
     Events events;
     std::vector<Segment> finalSegments; ///< in address order
     std::vector<LiveBlock> finalBlocks; ///< in address order
-    std::vector<Annotation> annotations;
+    /// The counters after each event, where the file states them in place of segments.
+    std::vector<Bytes> statedAllocated;
+    std::vector<Bytes> statedReserved;
+    std::shared_ptr<const std::vector<Annotation>> annotations = std::make_shared<std::vector<Annotation>>();
     AllocatorSettings settings;
     std::shared_ptr<const Stacks> stacks = std::make_shared<Stacks>();
+
+    [[nodiscard]] std::optional<Bytes> deviceFreeAt(EventId failure) const {
+        return has.segments ? std::optional(events.address[failure] - Address{}) : std::nullopt;
+    }
 };
 
 } // namespace hw

@@ -1,5 +1,8 @@
 #include "core/model/stacks.h"
 
+#include "core/io/error.h"
+#include "core/io/limits.h"
+
 #include <algorithm>
 #include <string_view>
 
@@ -10,6 +13,7 @@ Stacks::Stacks() { m_stacks.add({0, 0}); }
 FrameId Stacks::intern(Frame frame) {
     const auto [entry, added] = m_frameIds.try_emplace(frame, m_frames.ids().limit);
     if (added) m_frames.add(std::move(frame));
+    if (m_frames.size() > limits::distinctFrames) throw BadInput("too many distinct stack frames");
     return entry->second;
 }
 

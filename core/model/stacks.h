@@ -12,7 +12,8 @@ namespace hw {
 struct Frame {
     std::string function;
     std::string file;
-    int line = 0; ///< 0 if unknown
+    int line = 0;       ///< 0 if unknown
+    bool scope = false; ///< an operator or an annotation in a profile, which has no file
 
     auto operator<=>(const Frame&) const = default;
 };

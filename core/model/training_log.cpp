@@ -10,14 +10,33 @@ template <class T> void append(std::vector<T>& to, std::vector<T>& from) {
     std::ranges::move(from, std::back_inserter(to));
 }
 
+bool hasStamps(const TrainingLog& log) {
+    return std::ranges::any_of(log.steps,
+                               [](const auto& step) { return step.second.startedAt || step.second.finishedAt; });
+}
+
+void dropStamps(TrainingLog& log) {
+    for (auto& [number, step] : log.steps) step.startedAt = step.finishedAt = std::nullopt;
+    log.clockResolution = std::chrono::seconds(1);
+    log.universalClock = false;
+}
+
 } // namespace
+
+Bytes PolledDevice::peak() const { return polls.empty() ? Bytes() : std::ranges::max(polls, {}, &Poll::used).used; }
 
 void TrainingLog::merge(TrainingLog other) {
     if (framework.empty() && !other.framework.empty()) {
         framework = other.framework;
         stepNoun = other.stepNoun;
     }
+    // Stamps of two clocks cannot be mixed. The local ones are kept, since a text log reaches the failure.
+    if (universalClock != other.universalClock && hasStamps(universalClock ? other : *this))
+        dropStamps(universalClock ? *this : other);
+    universalClock = universalClock || other.universalClock;
     clockResolution = std::min(clockResolution, other.clockResolution);
+    lastTabledStep = std::max(lastTabledStep, other.lastTabledStep);
+
     for (auto& [number, theirs] : other.steps) {
         LogStep& step = steps[number];
         if (!step.startedAt) step.startedAt = theirs.startedAt;
@@ -29,7 +48,13 @@ void TrainingLog::merge(TrainingLog other) {
         series[name].meaning = theirs.meaning;
         append(series[name].points, theirs.points);
     }
+    for (auto& [index, theirs] : other.polledDevices) {
+        polledDevices[index].capacity = std::max(polledDevices[index].capacity, theirs.capacity);
+        append(polledDevices[index].polls, theirs.polls);
+    }
     settings.merge(other.settings);
+    figures.merge(other.figures);
+    columns.merge(other.columns);
     append(failures, other.failures);
 }
 

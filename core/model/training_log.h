@@ -3,6 +3,7 @@
 #include "core/model/failure.h"
 
 #include <map>
+#include <set>
 
 namespace hw {
 
@@ -17,21 +18,29 @@ struct Sample {
 enum class Meaning : std::uint8_t {
     Other,
     Loss,
+    GradientNorm,
+    StepSeconds,
     LongestSample,
     LongestPart, ///< the longest of a part of the samples, such as the responses without tool output
+    LongestPrompt,
+    LongestResponse,
     LongestSampleRate,
     GenerationSeconds,
     MeanLength,
-    TotalTokens,
-    PeakAllocated, ///< bytes
-    PeakReserved,  ///< bytes
-    Capacity,      ///< bytes
+    // Sizes, in bytes.
+    PeakAllocated,
+    PeakReserved,
+    PeakAllocatedSinceStart, ///< never reset, so it can only rise
+    PeakReservedSinceStart,
+    Capacity,
 };
+
+constexpr bool isSize(Meaning meaning) { return meaning >= Meaning::PeakAllocated; }
 
 struct Series {
     struct Point {
-        StepNumber step;
-        double value;
+        StepNumber step = 0;
+        double value = 0;
     };
     Meaning meaning = Meaning::Other;
     std::vector<Point> points; ///< in the order logged; several ranks may log one step
@@ -44,17 +53,45 @@ struct LogStep {
     std::vector<Sample> samples;
 };
 
-/// All that a run's logs and per-sample files say.
-struct TrainingLog {
+/// What `nvidia-smi` saw of one card: the memory of all processes, at the moments when it looked.
+struct PolledDevice {
+    struct Poll {
+        std::optional<Time> time;
+        Bytes used;
+    };
+    std::optional<Bytes> capacity;
+    std::vector<Poll> polls;
+
+    [[nodiscard]] Bytes peak() const;
+};
+
+/// What logs say about a run as a whole.
+struct RunFacts {
     std::string framework; ///< empty if it is none in particular
     std::string stepNoun = "step";
+    /// Those that bear on memory, by their paths: "actor.ppo_max_token_len_per_gpu".
+    std::map<std::string, std::string> settings;
+    /// Numbers that belong to no step, such as the size of a KV cache, each as last logged. Sizes end in "_bytes".
+    std::map<std::string, double> figures;
+    std::map<int, PolledDevice> polledDevices;
+    /// The names among which the user can pick the step and the length.
+    std::set<std::string> columns;
+};
+
+/// All that a run's logs and tables say.
+struct TrainingLog : RunFacts {
     Time clockResolution = std::chrono::seconds(1);
+    /// Stamps are Unix time, as in TensorBoard's files, rather than a local clock's.
+    bool universalClock = false;
+    /// The last step that a table of metrics has, which may have been written before that step's work or after it.
+    std::optional<StepNumber> lastTabledStep;
     std::map<StepNumber, LogStep> steps;
     std::map<std::string, Series, std::less<>> series;
-    std::map<std::string, std::string> settings;
     std::vector<LoggedFailure> failures; ///< in the order logged
 
-    [[nodiscard]] bool empty() const { return steps.empty() && failures.empty(); }
+    [[nodiscard]] bool empty() const {
+        return steps.empty() && failures.empty() && framework.empty() && figures.empty() && polledDevices.empty();
+    }
 
     /// Adds another file of the same run.
     void merge(TrainingLog other);

@@ -67,6 +67,7 @@ Json failureJson(const Failure& failure) {
     constexpr std::array kinds{"device_oom", "library_oom", "kv_cache", "host_oom", "other"};
     const MemoryFigures& figures = failure.figures;
     return {{"kind", kinds[static_cast<std::size_t>(failure.kind)]},
+            {"summary", toJson(failure.summary)},
             {"rank", toJson(failure.rank)},
             {"device", toJson(failure.device)},
             {"step", toJson(failure.step)},
@@ -79,20 +80,20 @@ Json failureJson(const Failure& failure) {
             {"reserved_unallocated_bytes", toJson(figures.reservedUnallocated)}};
 }
 
-Json peaksJson(const Peaks& peaks) {
-    return {{"peak_requested_bytes", toJson(peaks.requested)},
-            {"peak_allocated_bytes", toJson(peaks.allocated)},
-            {"peak_reserved_bytes", toJson(peaks.reserved)}};
+Json peaksJson(const Peaks& peaks, const Capabilities& has) {
+    return {{"peak_requested_bytes", has.requestedSizes ? toJson(peaks.requested) : Json()},
+            {"peak_allocated_bytes", has.totals ? toJson(peaks.allocated) : Json()},
+            {"peak_reserved_bytes", has.totals ? toJson(peaks.reserved) : Json()}};
 }
 
-Json stepJson(const StepSummary& step) {
+Json stepJson(const StepSummary& step, const Capabilities& has) {
     Json json{{"step", step.number},
               {"complete", step.complete},
               {"start_us", toJson(step.start)},
               {"end_us", toJson(step.end)},
               {"max_len", toJson(step.longest)}};
-    json.update(peaksJson(step.peaks));
-    json["retries"] = step.retries;
+    json.update(peaksJson(step.peaks, has));
+    json["retries"] = has.segments ? Json(step.retries) : Json();
     return json;
 }
 
@@ -112,12 +113,13 @@ Json deviceJson(const DeviceDigest& device) {
               {"rank_inferred", device.rankInferred},
               {"device", device.device},
               {"events", device.events}};
-    json.update(peaksJson(device.peaks));
-    json.update(Json{{"final_reserved_bytes", toJson(device.finalReserved)},
-                     {"steps_found_by", toJson(device.stepsFoundBy)},
-                     {"steps_numbered_by", toJson(device.stepsNumberedBy)},
-                     {"steps", arrayOf(device.steps, stepJson)},
-                     {"sites", arrayOf(device.sites, siteJson)}});
+    json.update(peaksJson(device.peaks, device.has));
+    json.update(
+        Json{{"final_reserved_bytes", device.has.totals ? toJson(device.finalReserved) : Json()},
+             {"steps_found_by", toJson(device.stepsFoundBy)},
+             {"steps_numbered_by", toJson(device.stepsNumberedBy)},
+             {"steps", arrayOf(device.steps, [&](const StepSummary& step) { return stepJson(step, device.has); })},
+             {"sites", arrayOf(device.sites, siteJson)}});
     return json;
 }
 
@@ -125,7 +127,29 @@ Json loggedStepJson(const std::pair<const StepNumber, LoggedStep>& entry) {
     return {{"step", entry.first},
             {"max_len", toJson(entry.second.longest)},
             {"peak_allocated_bytes", toJson(entry.second.peakAllocated)},
-            {"peak_reserved_bytes", toJson(entry.second.peakReserved)}};
+            {"peak_reserved_bytes", toJson(entry.second.peakReserved)},
+            {"peaks_since_start", entry.second.peaksSinceStart},
+            {"mean_len", toJson(entry.second.meanLength)},
+            {"seconds", toJson(entry.second.seconds)},
+            {"clock_us", toJson(entry.second.finishedAt)}};
+}
+
+Json logJson(const Analysis& analysis) {
+    const RunFacts& facts = analysis.facts;
+    Json figures = Json::object();
+    for (const auto& [name, value] : facts.figures)
+        figures[name] = name.ends_with("_bytes") ? toJson(Bytes::from(value)) : Json(value);
+    const auto polledJson = [](const std::pair<const int, PolledDevice>& entry) {
+        return Json{{"device", entry.first},
+                    {"polls", entry.second.polls.size()},
+                    {"peak_used_bytes", toJson(entry.second.peak())},
+                    {"capacity_bytes", toJson(entry.second.capacity)}};
+    };
+    return {{"framework", toJson(facts.framework)},
+            {"settings", facts.settings},
+            {"figures", figures},
+            {"metrics", analysis.logged.metricNames},
+            {"polled_devices", arrayOf(facts.polledDevices, polledJson)}};
 }
 
 } // namespace
@@ -137,6 +161,7 @@ std::string jsonReport(const Run& run) {
                       {"failures", arrayOf(analysis.failures, failureJson)},
                       {"devices", arrayOf(analysis.devices, deviceJson)},
                       {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
+                      {"log", logJson(analysis)},
                       {"warnings", run.warnings}};
     return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

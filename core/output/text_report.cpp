@@ -61,6 +61,7 @@ void writeBudget(Writer& out, const Analysis& analysis) {
     if (budget.parts.empty()) return;
     out.heading(budget.failedRequest ? "Memory at the failure" : "Memory at the peak");
     std::vector<Row> rows;
+    rows.reserve(budget.parts.size());
     for (const Budget::Part& part : budget.parts) rows.push_back({std::string(part.label()), formatBytes(part.bytes)});
     if (budget.failedRequest) rows.push_back({"Failed request", formatBytes(*budget.failedRequest)});
     if (budget.capacity) rows.push_back({"Capacity", formatBytes(*budget.capacity)});
@@ -86,7 +87,7 @@ void writeFailures(Writer& out, const Analysis& analysis) {
     out.heading(failures.size() < analysis.failures.size()
                     ? fmt::format("The last {} of {} failures", shown, analysis.failures.size())
                     : "Failures");
-    std::vector<Row> rows{{capitalized(analysis.stepNoun), "Phase", "Rank", "GPU", "Requested", "Free", "Site"}};
+    std::vector<Row> rows{{capitalized(analysis.facts.stepNoun), "Phase", "Rank", "GPU", "Requested", "Free", "Site"}};
     for (const Failure& failure : failures)
         rows.push_back(
             {numberOrUnknown(failure.step) + (failure.latestStep ? "-" + std::to_string(*failure.latestStep) : ""),
@@ -102,9 +103,20 @@ void writeDevices(Writer& out, const Analysis& analysis) {
     std::vector<Row> rows{{"Rank", "GPU", "Peak allocated", "Peak reserved", "Events", ""}};
     for (const DeviceDigest& device : analysis.devices)
         rows.push_back({std::to_string(device.rank), std::to_string(device.device), formatBytes(device.peaks.allocated),
-                        formatBytes(device.peaks.reserved), formatCount(static_cast<std::int64_t>(device.events)),
+                        device.has.totals ? formatBytes(device.peaks.reserved) : "?",
+                        formatCount(static_cast<std::int64_t>(device.events)),
                         device.failures.empty() ? "" : "out of memory"});
     out.table(rows, "rrrrrl");
+}
+
+void writeFacts(Writer& out, const RunFacts& facts) {
+    constexpr std::size_t shown = 30;
+    std::vector<Row> rows;
+    for (const auto& [name, value] : listFacts(facts))
+        if (rows.size() < shown) rows.push_back({name, value});
+    if (rows.empty()) return;
+    out.heading(rows.size() < shown ? "From the log" : "From the log (--json has all)");
+    out.table(rows, "ll");
 }
 
 void writeSteps(Writer& out, const Analysis& analysis) {
@@ -118,14 +130,15 @@ void writeSteps(Writer& out, const Analysis& analysis) {
     const std::size_t count = std::min(shown, steps.size());
     const std::size_t first = std::min(focus - std::min(focus, shown * 3 / 4), steps.size() - count);
 
-    std::string title = capitalized(analysis.stepNoun) + "s";
+    std::string title = capitalized(analysis.facts.stepNoun) + "s";
     if (device != nullptr) title += fmt::format(" of rank {}, GPU {}", device->rank, device->device);
     if (count < steps.size())
         title += fmt::format(" ({} of {}; --json has all)", count, formatCount(std::ssize(steps)));
     out.heading(title);
     if (device != nullptr && !device->stepsFoundBy.empty())
         out.line(fmt::format("  Found by {}; numbered by {}.", device->stepsFoundBy, device->stepsNumberedBy));
-    std::vector<Row> rows{{capitalized(analysis.stepNoun), "Peak allocated", "Peak reserved", "Longest sample", ""}};
+    std::vector<Row> rows{
+        {capitalized(analysis.facts.stepNoun), "Peak allocated", "Peak reserved", "Longest sample", ""}};
     for (const StepRow& step : std::span(steps).subspan(first, count))
         rows.push_back({std::to_string(step.number), sizeOrUnknown(step.peakAllocated),
                         sizeOrUnknown(step.peakReserved), step.longest ? formatCount(step.longest->count) : "?",
@@ -134,6 +147,17 @@ void writeSteps(Writer& out, const Analysis& analysis) {
 }
 
 } // namespace
+
+std::vector<std::pair<std::string, std::string>> listFacts(const RunFacts& facts) {
+    std::vector<std::pair<std::string, std::string>> list;
+    if (!facts.framework.empty()) list.emplace_back("framework", facts.framework);
+    for (const auto& [index, device] : facts.polledDevices)
+        list.emplace_back(fmt::format("most in use on GPU {}", index), formatBytes(device.peak()));
+    for (const auto& [name, value] : facts.figures)
+        list.emplace_back(name.substr(0, name.rfind("_bytes")), formatFigure(name, value));
+    list.insert(list.end(), facts.settings.begin(), facts.settings.end());
+    return list;
+}
 
 std::string causeLine(const Verdict& verdict) {
     if (verdict.cause == cause::undetermined) return std::string(verdict.cause.label);
@@ -153,6 +177,7 @@ std::string textReport(const Run& run) {
     writeFailures(out, analysis);
     writeDevices(out, analysis);
     writeSteps(out, analysis);
+    writeFacts(out, analysis.facts);
     return out.take();
 }
 

@@ -1,33 +1,57 @@
 #include "core/readers/format.h"
 
-#include "core/io/error.h"
+#include "core/io/archive.h"
 #include "core/readers/log/text_log.h"
 #include "core/readers/own_output.h"
+#include "core/readers/profiler/profiler_trace.h"
 #include "core/readers/rollout_archive.h"
-#include "core/readers/sample_lines.h"
-#include "core/readers/snapshot/snapshot_reader.h"
+#include "core/readers/snapshot/snapshot_formats.h"
+#include "core/readers/table/table_formats.h"
+
+#include <fmt/format.h>
 
 #include <array>
 
 namespace hw {
 namespace {
 
-// The text log accepts nearly any text, so it comes last.
-constexpr std::array formats{
-    Format{"report", Role::OwnOutput, isOwnOutput, nullptr},
-    Format{"snapshot", Role::History, isSnapshotPickle, readSnapshotPickle},
-    Format{"rollouts", Role::Log, isTorchArchive, readRolloutArchive},
-    Format{"samples", Role::Log, isSampleLines, readSampleLines},
-    Format{"log", Role::Log, isTextLog, readTextLog},
-};
+std::string withColumns(const std::string& cause, std::span<const std::string> columns) {
+    constexpr std::size_t listed = 8;
+    if (columns.empty()) return cause;
+    return fmt::format("{}; name one of its columns with --step-column ({}{})", cause,
+                       fmt::join(columns.first(std::min(listed, columns.size())), ", "),
+                       columns.size() > listed ? ", …" : "");
+}
 
 } // namespace
 
+UnknownColumns::UnknownColumns(const std::string& cause, std::vector<std::string> found)
+    : BadInput(withColumns(cause, found)), columns(std::move(found)) {}
+
+std::span<const Format> formats() {
+    // The further down, the more a format accepts.
+    static constexpr std::array table{
+        Format{"own_output", "report", Role::OwnOutput, isOwnOutput, nullptr},
+        Format{"snapshot_pickle", "snapshot", Role::History, isSnapshotPickle, readSnapshotPickle},
+        Format{"rollout", "rollouts", Role::Log, isTorchArchive, readRolloutArchive},
+        Format{"archive", "archive", Role::Archive, startsLikeArchive, nullptr},
+        Format{"tensorboard", "TensorBoard log", Role::Log, isTensorBoard, readTensorBoard},
+        Format{"snapshot_html", "snapshot", Role::History, isSnapshotPage, readSnapshotPage},
+        Format{"profiler_trace", "profile", Role::History, isProfilerTrace, readProfilerTrace},
+        Format{"snapshot_json", "snapshot", Role::History, isSnapshotJson, readSnapshotJson},
+        Format{"json_table", "table", Role::Log, isJsonTable, readJsonTable},
+        Format{"json_lines", "table", Role::Log, isJsonLines, readJsonLines},
+        Format{"csv", "table", Role::Log, isDelimitedTable, readDelimitedTable},
+        Format{"text_log", "log", Role::Log, isTextLog, readTextLog},
+    };
+    return table;
+}
+
 const Format& formatOf(std::string_view head) {
     if (head.empty()) throw BadInput("the file is empty");
-    for (const Format& format : formats)
+    for (const Format& format : formats())
         if (format.sniff(head)) return format;
-    throw BadInput("not a memory snapshot, a training log or a file of samples");
+    throw BadInput("not a memory snapshot, a profiler trace, a training log or a table of metrics or samples");
 }
 
 } // namespace hw

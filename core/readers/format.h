@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/io/byte_stream.h"
+#include "core/io/error.h"
+#include "core/model/options.h"
 #include "core/model/recording.h"
 #include "core/model/training_log.h"
 
@@ -11,21 +13,33 @@ struct Contents {
     std::vector<Recording> recordings;
     TrainingLog log;
     std::vector<std::string> warnings;
+    /// The file was cut off, so a failure may be missing from it.
+    bool lacksEnd = false;
 };
 
-/// Logs are read before histories, whose digests need them.
-enum class Role : std::uint8_t { History, Log, OwnOutput };
+/// Logs are read before histories, whose digests need them. An archive's files are inputs of their own.
+enum class Role : std::uint8_t { History, Log, Archive, OwnOutput };
 
 struct Format {
+    std::string_view key;
     std::string_view name; ///< as the user is told: "snapshot"
     Role role;
     /// Whether a file that starts with these unpacked bytes may be of this format.
     bool (*sniff)(std::string_view head);
     /// Throws BadInput.
-    Contents (*read)(ByteStream& stream);
+    Contents (*read)(ByteStream& stream, const LogOptions& options);
+};
+
+/// A log or a table in which no step could be told. The user may pick one of these columns.
+class UnknownColumns : public BadInput {
+public:
+    UnknownColumns(const std::string& cause, std::vector<std::string> found);
+    std::vector<std::string> columns;
 };
 
 constexpr std::size_t sniffedBytes = std::size_t{1} << 16;
+
+std::span<const Format> formats();
 
 /// The first format in the table that accepts the head. Throws BadInput, saying what the file is instead.
 const Format& formatOf(std::string_view head);

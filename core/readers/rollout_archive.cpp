@@ -21,7 +21,7 @@ public:
 
     std::optional<Sample> sampleOf(Value row) {
         const std::optional<std::int64_t> length = m_tree.elementCount(m_tree.field(row, "tokens"));
-        if (!length) return std::nullopt;
+        if (!length || !m_seenRows.insert(row.payload()).second) return std::nullopt;
         Sample sample{.id = {},
                       .tokens = Tokens(*length),
                       .toolTokens = maskedTokens(m_tree.field(row, "loss_mask")),
@@ -45,7 +45,9 @@ private:
     }
 
     const Tree& m_tree;
-    std::map<const Value*, Tokens> m_maskedByList; ///< so that a shared list is counted once
+    // Many references to one row or one list must not multiply the work.
+    std::set<std::uint64_t> m_seenRows;
+    std::map<const Value*, Tokens> m_maskedByList;
 };
 
 } // namespace
@@ -55,7 +57,7 @@ bool isTorchArchive(std::string_view head) {
     return head.starts_with("PK\x03\x04") && contains(head.substr(0, firstHeader), "/data.pkl");
 }
 
-Contents readRolloutArchive(ByteStream& stream) {
+Contents readRolloutArchive(ByteStream& stream, const LogOptions& /*options*/) {
     ArchiveReader archive(stream);
     while (true) {
         const std::optional<std::string> path = archive.nextFile();

@@ -1,28 +1,93 @@
 #include "core/run/read_source.h"
 
-#include "core/io/pattern.h"
+#include "core/io/archive.h"
+#include "core/io/limits.h"
 #include "core/io/read_ahead.h"
 #include "core/io/text.h"
-#include "core/readers/log/log_line.h"
 
 namespace hw {
+namespace {
+
+/// Lends a stream to code that wants to own one.
+class BorrowedStream final : public ByteStream {
+public:
+    explicit BorrowedStream(ByteStream& stream) : m_stream(stream) {}
+
+    /// A file that the archive's end cuts off just ends there.
+    std::size_t read(std::span<char> buffer) override {
+        try {
+            return m_stream.read(buffer);
+        } catch (const Truncated&) {
+            return 0;
+        }
+    }
+
+private:
+    ByteStream& m_stream;
+};
+
+bool isHidden(std::string_view path) {
+    return baseName(path).starts_with('.') || contains(path, "__MACOSX/") || contains(path, ".git/");
+}
+
+} // namespace
 
 const Format& sniffSource(const Source& source) {
     Progress uncounted;
-    return formatOf(readUpTo(*source.open(uncounted), sniffedBytes));
+    std::atomic<bool> cutShort = false;
+    const std::string head = readUpTo(*source.open(uncounted, cutShort), sniffedBytes);
+    if (head.empty() && cutShort)
+        throw Truncated("truncated: the compressed data ends before anything can be unpacked");
+    return formatOf(head);
 }
 
-Contents readSource(const Source& source, const Format& format, Progress& progress) {
-    StreamPtr stream = source.open(progress);
+Contents readSource(const Source& source, const Format& format, const LogOptions& options, Progress& progress) {
+    if (format.read == nullptr)
+        throw BadInput(format.role == Role::Archive ? "an archive within an archive"
+                                                    : "a report of Highwater's own, not a run");
+    std::atomic<bool> cutShort = false;
+    StreamPtr stream = source.open(progress, cutShort);
     if (format.role == Role::History) stream = readAhead(std::move(stream));
-    return format.read(*stream);
+    Contents contents = format.read(*stream, options);
+    stream.reset();
+    if (cutShort && format.role == Role::Log) {
+        contents.warnings.emplace_back("truncated: the compressed data ends early, so its last lines are missing");
+        contents.lacksEnd = true;
+    }
+    return contents;
 }
 
-std::optional<int> rankInPath(std::string_view path) {
-    static const Pattern inName = R"((?i)rank[_\-=]?(\d{1,6})|^(\d{6})_step_|-TP-(\d+)-|^snapshot_(\d{1,4})\.pickle)";
-    static const Pattern inFolder = R"((?i).*[/_\-]rank[_\-=]?(\d{1,6})/(?:[^/]*/)?[^/]*$)";
-    const std::optional<int> rank = smallNumber(inName.capture(baseName(path)));
-    return rank ? rank : smallNumber(inFolder.capture("/" + std::string(path)));
+std::vector<Source> unpackArchive(const Source& archive, std::vector<std::string>& warnings, Progress& progress) {
+    std::atomic<bool> cutShort = false;
+    const StreamPtr stream = archive.open(progress, cutShort);
+    ArchiveReader reader(*stream);
+    Spool spool;
+    std::vector<Source> sources;
+    std::size_t count = 0;
+    try {
+        while (const std::optional<std::string> path = reader.nextFile()) {
+            if (++count > limits::archiveFiles) throw BadInput("an archive of too many files");
+            if (isHidden(*path)) continue;
+            const std::string name = archive.name + "/" + boundedName(*path);
+            StreamPtr file = std::make_unique<BorrowedStream>(reader);
+            // Checkpoints are not copied: a megabyte shows what a file is, even a compressed one.
+            const std::string head = peek(file, std::size_t{1} << 20);
+            try {
+                sniffSource(memorySource(name, head));
+            } catch (const BadInput& error) {
+                warnings.push_back(std::string("skipped ") + FileError(name, error.what()).what());
+                continue;
+            }
+            const StreamOpener opener = spool.add(*file);
+            sources.push_back({name, opener()->size().value_or(0), opener, false});
+        }
+    } catch (const Truncated& error) {
+        if (sources.empty()) throw;
+        warnings.emplace_back(
+            FileError(archive.name, std::string(error.what()) + ": any later files are missing").what());
+    }
+    std::ranges::stable_sort(sources, naturallyLess, &Source::name);
+    return sources;
 }
 
 } // namespace hw

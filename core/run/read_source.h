@@ -2,6 +2,7 @@
 
 #include "core/io/source.h"
 #include "core/readers/format.h"
+#include "core/run/run.h"
 
 namespace hw {
 
@@ -9,18 +10,20 @@ namespace hw {
 template <class Work> auto namingErrors(const Source& source, Work work) {
     try {
         return work();
+    } catch (const UnknownColumns& error) {
+        throw ColumnsNeeded(FileError(source.name, error.what()), error.columns);
     } catch (const BadInput& error) {
         throw FileError(source.name, error.what());
     } catch (const std::bad_alloc&) {
-        throw FileError(source.name, "too large for this machine's memory");
+        throw FileError(source.name, "too large for the memory that this process may use");
     }
 }
 
-/// These throw BadInput.
+// These throw BadInput.
 const Format& sniffSource(const Source& source);
-Contents readSource(const Source& source, const Format& format, Progress& progress);
+Contents readSource(const Source& source, const Format& format, const LogOptions& options, Progress& progress);
 
-/// The rank that a file's name, or a folder's above it, states.
-std::optional<int> rankInPath(std::string_view path);
+/// The files of a zip or tar that are of a known format, copied to a temporary file. Others give a warning.
+std::vector<Source> unpackArchive(const Source& archive, std::vector<std::string>& warnings, Progress& progress);
 
 } // namespace hw

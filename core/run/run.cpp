@@ -25,11 +25,10 @@ HistoryPtr Run::history(RecordingId id, Progress& progress) const {
     const Source& source = inputs[place.input].source;
     progress.expect(source.storedBytes);
     return namingErrors(source, [&] {
-        Contents contents = readSource(source, sniffSource(source), progress);
-        for (Recording& recording : contents.recordings)
-            if (recording.device == place.device && recording.events.recordedCount() == place.events)
-                return std::make_shared<const History>(std::move(recording), progress);
-        throw BadInput("the file has changed since it was opened");
+        std::vector<Recording> read = readSource(source, sniffSource(source), {}, progress).recordings;
+        if (place.index >= read.size() || read[place.index].events.recordedCount() != place.events)
+            throw BadInput("the file has changed since it was opened");
+        return std::make_shared<const History>(std::move(read[place.index]), progress);
     });
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/io/source.h"
+#include "core/model/options.h"
 
 namespace hw {
 
@@ -13,7 +14,7 @@ struct Run {
     };
     struct RecordingPlace {
         std::size_t input = 0;
-        int device = 0;
+        std::size_t index = 0; ///< among its file's
         std::size_t events = 0;
     };
 
@@ -35,13 +36,22 @@ struct Run {
 
 using RunPtr = std::shared_ptr<const Run>;
 
+/// A log or a table can be read if the user says which of these columns is the step.
+class ColumnsNeeded : public FileError {
+public:
+    ColumnsNeeded(const FileError& error, std::vector<std::string> found)
+        : FileError(error), columns(std::move(found)) {}
+    std::vector<std::string> columns;
+};
+
 /// All the paths are one run. Throws FileError or Cancelled.
-RunPtr loadRun(const std::vector<std::string>& paths, Progress& progress);
+RunPtr loadRun(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress);
+RunPtr loadRun(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress);
+
+/// The run that is compiled into the program.
+RunPtr loadDemoRun(const RunOptions& options, Progress& progress);
 
 /// Throws FileError if writing to the path would replace one of the run's inputs.
 void refuseToOverwriteInput(const Run& run, const std::string& path);
-
-/// The run that is compiled into the program.
-RunPtr loadDemoRun(Progress& progress);
 
 } // namespace hw

@@ -54,9 +54,9 @@ struct Loop {
         }
     }
 
-    [[nodiscard]] DeviceDigest result(std::size_t dropped = 0) const {
+    [[nodiscard]] DeviceDigest result(std::size_t dropped = 0, const StepOptions& options = {}) const {
         const TrainingLog parsed = log.empty() ? TrainingLog() : test::read(log).log;
-        return digest(*trace.history(dropped), {}, parsed, summarizeSteps(parsed));
+        return digest(*trace.history(dropped), {}, {parsed, summarizeSteps(parsed), options});
     }
 };
 
@@ -179,6 +179,23 @@ private slots:
         });
         QCOMPARE(peaksOf(loop.result()), loop.peaks);
         QCOMPARE(loop.result().steps.back().number, 6);
+    }
+
+    void theUserOverridesTheMarkerAndTheOffset() {
+        Loop loop;
+        loop.run(3, [&](int, int tokens) {
+            for (const int divisor : {1, 2}) {
+                loop.trace.open("micro");
+                loop.microBatch(tokens / divisor);
+                loop.trace.close();
+            }
+            loop.optimize();
+        });
+        QCOMPARE(loop.result().steps.size(), 3U);
+        QCOMPARE(loop.result(0, {.marker = "micro"}).steps.size(), 6U);
+        QCOMPARE(loop.result(0, {.marker = "collate"}).steps.size(), 6U);
+        QCOMPARE(loop.result(0, {.offset = 99}).steps.front().number, 100);
+        VERIFY_CONTAINS(loop.result(0, {.marker = "absent"}).warnings.at(0), "marks nothing");
     }
 
     void aFailedProbeDoesNotEndItsStep() {

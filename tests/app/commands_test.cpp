@@ -62,7 +62,7 @@ private slots:
         const std::vector<std::pair<std::string, std::string>> cases{
             {scratch.path("missing.pickle"), "No such file"},
             {scratch.write("empty.pickle", ""), "empty"},
-            {scratch.write("cut.pickle.zst", snapshot.substr(0, 2000)), "truncated"},
+            {scratch.write("cut.pickle.zst", snapshot.substr(0, 100)), "truncated"},
             {scratch.write("letter.txt", "Dear reader"), "no training steps"},
             {scratch.path(), "no snapshot"}};
         for (const auto& [path, cause] : cases) {
@@ -122,6 +122,21 @@ private slots:
         QCOMPARE(test::bytesOf(log), "step 1 loss 2\n");
         QCOMPARE(run({"report", log, "-o", scratch.path("out.png")}, &stubGraphics).status, 0);
         QCOMPARE(test::bytesOf(scratch.path("out.png")), "log.png");
+    }
+
+    void readsALogFromStandardInput() {
+        QVERIFY(std::freopen(test::fixture("logs/plain.log").c_str(), "r", stdin) != nullptr);
+        VERIFY_CONTAINS(run({"analyze", "-"}).out, "Step 3 ran out of memory");
+    }
+
+    void flagsReachTheAnalysis() {
+        QCOMPARE(run({"analyze", "--demo", "--json", "--step-offset", "-1"})
+                     .json()["failures"]
+                     .toArray()
+                     .last()
+                     .toObject()["step"]
+                     .toInt(),
+                 18);
     }
 
     void badUsageExitsWithTwo() {

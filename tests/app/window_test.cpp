@@ -1,9 +1,11 @@
 #include "app/window/banner.h"
 #include "app/window/main_window.h"
+#include "app/window/options_dialog.h"
 #include "app/window/progress_strip.h"
 #include "tests/support/files.h"
 #include "widgets/flame_view.h"
 #include "widgets/inspector.h"
+#include "widgets/poll_view.h"
 #include "widgets/segment_view.h"
 #include "widgets/steps_view.h"
 #include "widgets/theme.h"
@@ -11,6 +13,7 @@
 #include "widgets/verdict_panel.h"
 
 #include <QComboBox>
+#include <QDialogButtonBox>
 #include <QJsonArray>
 #include <QLabel>
 #include <QMimeData>
@@ -156,6 +159,30 @@ private slots:
         QVERIFY(std::ranges::any_of(labels, [](const QLabel* label) {
             return label->isVisible() && label->text().contains("_dump_snapshot");
         }));
+    }
+
+    void theUserPicksTheColumnsOfAnUnknownLog() {
+        test::Scratch scratch;
+        drop(scratch.write("odd.log", "upd=1 L=100\nupd=2 L=200\nupd=3 L=300\n"));
+        auto& dialog = view<OptionsDialog>();
+        QTest::keyClick(dialog.findChild<QComboBox*>("length"), Qt::Key_Down);
+        for (int i = 0; i < 2; ++i) QTest::keyClick(dialog.findChild<QComboBox*>("step"), Qt::Key_Down);
+        QTest::mouseClick(dialog.findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok), Qt::LeftButton);
+        settle();
+        QVERIFY(view<StepsView>().describeAt(view<StepsView>().positionOf(2)).contains("200 tokens"));
+    }
+
+    void aSnapshotWithoutHistoryHasItsFlameAndMap() {
+        drop(test::fixture("formats/segments-2.0.pickle"));
+        QCOMPARE(drawnBytesAt("a.py:3"), Bytes(1024));
+        QCOMPARE(view<SegmentView>().map().free, mebibyte * 2 - Bytes(1536));
+    }
+
+    void pollsOfTheCardAreDrawn() {
+        drop(test::fixture("formats/nvidia-smi.csv"));
+        const auto& polls = view<PollView>();
+        QVERIFY(polls.isVisible());
+        QVERIFY(polls.describeAt({polls.area().right() - 5, 20}).startsWith("GPU 0: 77.15 GiB at 10:00:01"));
     }
 
     void theReportShowsTheFailureAndIsNotReadBack() {

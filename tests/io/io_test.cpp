@@ -109,7 +109,8 @@ private slots:
 
     void aCancelledSourceStopsReading() {
         Progress progress;
-        const StreamPtr stream = memorySource("input", "some bytes").open(progress);
+        std::atomic<bool> cutShort = false;
+        const StreamPtr stream = memorySource("input", "some bytes").open(progress, cutShort);
         progress.cancel();
         QVERIFY_THROWS_EXCEPTION(Cancelled, readUpTo(*stream, 4));
     }

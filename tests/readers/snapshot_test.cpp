@@ -17,7 +17,7 @@ private slots:
             QTest::newRow(file) << file;
     }
 
-    // The values are those in make_pickles.py.
+    // The values are those in make_files.py.
     void readsWhatPythonWrote() {
         QFETCH(QString, file);
         const Contents contents = test::read(test::bytesOf(test::fixture("pickles/" + file.toStdString())));
@@ -41,7 +41,7 @@ private slots:
 
         const Event failure = recording.events.at(EventId{3});
         QCOMPARE(failure.size, Bytes(std::int64_t{5} << 40));
-        QCOMPARE(recording.events.deviceFreeAt(EventId{3}), Bytes(123));
+        QCOMPARE(recording.deviceFreeAt(EventId{3}), Bytes(123));
         QCOMPARE(recording.stacks->frames(failure.stack).front(), frames[2]); // a copy of a frame is the same frame
     }
 
@@ -57,12 +57,6 @@ private slots:
         VERIFY_CONTAINS(test::refusalOf("\x80\x04]e."), "no mark");
     }
 
-    void aFileCutInItsSegmentsIsTruncated() {
-        const std::string whole = test::bytesOf(test::fixture("pickles/protocol4.pickle"));
-        for (std::size_t size = 2; size < whole.find("device_traces"); ++size)
-            VERIFY_CONTAINS(test::refusalOf(whole.substr(0, size)), "truncated");
-    }
-
     void damagedBytesAreReadOrRefused() {
         std::mt19937 random(3);
         int refused = 0;
@@ -75,7 +69,9 @@ private slots:
             try {
                 for (Recording& recording : test::read(bytes).recordings) {
                     const std::size_t events = recording.events.recordedCount();
-                    QCOMPARE(digest(History(std::move(recording), Progress()), {}, {}, {}).events, events);
+                    QCOMPARE(
+                        digest(History(std::move(recording), Progress()), {}, {TrainingLog(), LoggedSteps()}).events,
+                        events);
                 }
             } catch (const BadInput&) {
                 ++refused;

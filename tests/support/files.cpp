@@ -19,15 +19,15 @@ QJsonObject truthOf(const QString& name) {
 
 std::string bytesOf(const std::string& path) { return readUpTo(*openFile(path), SIZE_MAX); }
 
-RunPtr load(const std::vector<std::string>& paths) {
+RunPtr load(const std::vector<std::string>& paths, const RunOptions& options) {
     Progress progress;
-    return loadRun(paths, progress);
+    return loadRun(paths, options, progress);
 }
 
-Contents read(std::string_view bytes) {
+Contents read(std::string_view bytes, const LogOptions& options) {
     Progress progress;
     const Source source = memorySource("input", bytes);
-    return readSource(source, sniffSource(source), progress);
+    return readSource(source, sniffSource(source), options, progress);
 }
 
 std::string refusalOf(std::string_view bytes) {

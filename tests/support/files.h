@@ -16,10 +16,10 @@ std::string runFolder(const QString& name);
 QJsonObject truthOf(const QString& name);
 
 std::string bytesOf(const std::string& path);
-RunPtr load(const std::vector<std::string>& paths);
+RunPtr load(const std::vector<std::string>& paths, const RunOptions& options = {});
 
 /// Sniffs and reads bytes as a file's content.
-Contents read(std::string_view bytes);
+Contents read(std::string_view bytes, const LogOptions& options = {});
 /// The cause for which the bytes are refused, or "" if they are read.
 std::string refusalOf(std::string_view bytes);
 

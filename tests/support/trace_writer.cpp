@@ -117,7 +117,7 @@ void TraceWriter::close() {
 Recording TraceWriter::recording(std::size_t dropped) const {
     Recording result;
     result.stacks = m_stacks;
-    result.annotations = m_annotations;
+    result.annotations = std::make_shared<const std::vector<Annotation>>(m_annotations);
     result.has = {.times = true, .stacks = m_stacks->stackIds().size() > 1};
     for (const Event& event : std::span(m_events).subspan(dropped)) result.events.add(event);
     result.events.time[startOfRecording] = dropped < m_events.size() ? m_events[dropped].time : m_now;

@@ -6,13 +6,13 @@
 
 namespace hw {
 
-std::string Case::stepName(StepNumber step) const { return fmt::format("{} {}", analysis.stepNoun, step); }
+std::string Case::stepName(StepNumber step) const { return fmt::format("{} {}", analysis.facts.stepNoun, step); }
 
 std::string Case::whatHappened() const {
-    std::string text = !failure.step ? "The run"
-                       : failure.latestStep
-                           ? fmt::format("One of {}s {} to {}", analysis.stepNoun, *failure.step, *failure.latestStep)
-                           : capitalized(stepName(*failure.step));
+    std::string text = !failure.step        ? "The run"
+                       : failure.latestStep ? fmt::format("One of {}s {} to {}", analysis.facts.stepNoun, *failure.step,
+                                                          *failure.latestStep)
+                                            : capitalized(stepName(*failure.step));
     text +=
         failure.kind == FailureKind::Other || failure.kind == FailureKind::HostOom ? " failed" : " ran out of memory";
     if (failure.rank && analysis.hasSeveralRanks()) text += fmt::format(" on rank {}", *failure.rank);
@@ -51,12 +51,12 @@ std::optional<SteadyGrowth> steadyGrowthOf(const DeviceDigest& device) {
     return SteadyGrowth{total, total / std::ssize(changes)};
 }
 
-Verdict diagnose(const Analysis& analysis, const TrainingLog& log) {
+Verdict diagnose(const Analysis& analysis) {
     const Failure* failure = analysis.failure();
     if (failure == nullptr) return healthOf(analysis);
-    const Case found{analysis, log, *failure, failure->digest ? &analysis.devices[*failure->digest] : nullptr};
+    const Case found{analysis, *failure, failure->digest ? &analysis.devices[*failure->digest] : nullptr};
 
-    constexpr std::array tests{notDeviceMemory, outlierSample};
+    constexpr std::array tests{notDeviceMemory, kvCache, outlierSample};
     std::optional<Verdict> verdict;
     for (const auto test : tests)
         if (!verdict) verdict = test(found);

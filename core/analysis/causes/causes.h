@@ -7,7 +7,6 @@ namespace hw {
 /// A failure, with all that may explain it.
 struct Case {
     const Analysis& analysis;
-    const TrainingLog& log;
     const Failure& failure;
     const DeviceDigest* device; ///< whose trace shows the failure, or null
 
@@ -21,13 +20,14 @@ struct Case {
 
 /// Each returns a verdict only if its cause holds. `diagnose` lists them.
 std::optional<Verdict> notDeviceMemory(const Case& found);
+std::optional<Verdict> kvCache(const Case& found);
 std::optional<Verdict> outlierSample(const Case& found);
 
 Verdict undetermined(const Case& found);
 Verdict healthOf(const Analysis& analysis);
 
 /// The analysis needs all but its verdict.
-Verdict diagnose(const Analysis& analysis, const TrainingLog& log);
+Verdict diagnose(const Analysis& analysis);
 
 /// Memory that a device holds between steps, and more of it with nearly every step.
 struct SteadyGrowth {

@@ -16,7 +16,7 @@ std::optional<Verdict> growthWithoutFailure(const Analysis& analysis) {
                                        formatBytes(growth->perStep));
         verdict.evidence.push_back(fmt::format("It grew by {} on rank {} over {}. The cause is undetermined.",
                                                formatBytes(growth->total), device.rank,
-                                               counted(device.steps.size(), analysis.stepNoun)));
+                                               counted(device.steps.size(), analysis.facts.stepNoun)));
         verdict.advice.emplace_back("Compare the flame at the start of an early step with that of a late one, to see "
                                     "which site keeps its blocks.");
         return verdict;
@@ -24,45 +24,65 @@ std::optional<Verdict> growthWithoutFailure(const Analysis& analysis) {
     return std::nullopt;
 }
 
+/// For inputs without steps: an engine's log, a memory summary, polls of the cards.
+Verdict healthByFacts(const RunFacts& facts) {
+    Verdict verdict;
+    verdict.headline = "The input shows no failure.";
+    const auto fullest =
+        std::ranges::max_element(facts.polledDevices, {}, [](const auto& entry) { return entry.second.peak(); });
+    if (fullest != facts.polledDevices.end()) {
+        verdict.headline = fmt::format(
+            "nvidia-smi saw at most {}{} in use, on GPU {}.", formatBytes(fullest->second.peak()),
+            fullest->second.capacity ? " of " + formatBytes(*fullest->second.capacity) : "", fullest->first);
+        verdict.evidence.emplace_back(
+            "That counts every process. Polling misses short peaks, and would not show a failure.");
+    } else if (const auto peak = facts.figures.find("max_allocated_since_start_bytes"); peak != facts.figures.end()) {
+        verdict.headline = fmt::format("The input shows no failure: memory peaked at {} allocated.",
+                                       formatFigure(peak->first, peak->second));
+    }
+    if (const auto ooms = facts.figures.find("ooms"); ooms != facts.figures.end() && ooms->second > 0) {
+        verdict.cause = cause::undetermined;
+        verdict.headline = fmt::format("The memory summary counts failed requests ({}). The cause is undetermined.",
+                                       formatFigure(ooms->first, ooms->second));
+    }
+    verdict.advice.emplace_back("Open it together with the run's snapshot or its training log.");
+    return verdict;
+}
+
 Verdict healthByLog(const Analysis& analysis) {
     Verdict verdict;
     const auto finished =
         std::ranges::count_if(analysis.logged.steps, [](const auto& step) { return step.second.finished; });
-    if (finished == 0) {
-        verdict.headline = "The input shows no failure, and no memory in use.";
-        verdict.advice.emplace_back("Open it together with the run's snapshot or its log.");
-        return verdict;
-    }
+    if (finished == 0) return healthByFacts(analysis.facts);
     std::optional<Bytes> peak;
     for (const auto& [number, step] : analysis.logged.steps) peak = std::max(peak, step.peakAllocated);
     verdict.confidence = Confidence::Medium;
-    verdict.headline =
-        fmt::format("No failure in {}{}.", counted(static_cast<std::size_t>(finished), "logged " + analysis.stepNoun),
-                    peak ? ": memory peaked at " + formatBytes(*peak) : "");
+    verdict.headline = fmt::format("No failure in {}{}.",
+                                   counted(static_cast<std::size_t>(finished), "logged " + analysis.facts.stepNoun),
+                                   peak ? ": memory peaked at " + formatBytes(*peak) : "");
     verdict.evidence.emplace_back(
         "This is from the log alone. A snapshot would show where the memory goes, and whether any leaks.");
     return verdict;
 }
 
-} // namespace
-
-Verdict healthOf(const Analysis& analysis) {
-    if (std::optional<Verdict> growing = growthWithoutFailure(analysis)) return *growing;
+Verdict healthByTrace(const Analysis& analysis) {
     const DeviceDigest* device = analysis.device();
-    if (device == nullptr) return healthByLog(analysis);
 
     Verdict verdict;
     const std::size_t steps = device->steps.size();
     constexpr std::size_t stepsToSeeGrowth = 7;
     verdict.confidence = steps >= stepsToSeeGrowth ? Confidence::High : Confidence::Medium;
-    verdict.headline = fmt::format("No failure{}: memory peaked at {} allocated, {} reserved.",
-                                   steps > 0 ? " in " + counted(steps, analysis.stepNoun) : "",
-                                   formatBytes(device->peaks.allocated), formatBytes(device->peaks.reserved));
+    const std::string peak =
+        device->has.totals ? fmt::format("memory peaked at {} allocated, {} reserved",
+                                         formatBytes(device->peaks.allocated), formatBytes(device->peaks.reserved))
+                           : fmt::format("at least {} was allocated at the peak", formatBytes(device->peaks.allocated));
+    verdict.headline =
+        fmt::format("No failure{}: {}.", steps > 0 ? " in " + counted(steps, analysis.facts.stepNoun) : "", peak);
     const auto highest =
         std::ranges::max_element(device->steps, {}, [](const StepSummary& step) { return step.peaks.allocated; });
     if (highest != device->steps.end() && highest->peaks.allocated == device->peaks.allocated)
         verdict.evidence.push_back(
-            fmt::format("The peak was in {} {}{}{}.", analysis.stepNoun, highest->number,
+            fmt::format("The peak was in {} {}{}{}.", analysis.facts.stepNoun, highest->number,
                         analysis.hasSeveralRanks() ? fmt::format(" on rank {}", device->rank) : "",
                         highest->longest ? ", whose longest sample has " + formatTokens(*highest->longest) : ""));
     if (device->events <= 1)
@@ -72,6 +92,19 @@ Verdict healthOf(const Analysis& analysis) {
         verdict.evidence.emplace_back(steps >= stepsToSeeGrowth
                                           ? "The memory held between steps does not grow steadily."
                                           : "The trace has too few steps to show a leak.");
+    return verdict;
+}
+
+} // namespace
+
+Verdict healthOf(const Analysis& analysis) {
+    if (std::optional<Verdict> growing = growthWithoutFailure(analysis)) return *growing;
+    Verdict verdict = analysis.device() != nullptr ? healthByTrace(analysis) : healthByLog(analysis);
+    if (analysis.lacksEnd) {
+        verdict.confidence = Confidence::Low;
+        verdict.headline =
+            "An input was cut off, so how the run ended is unknown. In what is left: " + verdict.headline;
+    }
     return verdict;
 }
 

@@ -62,7 +62,7 @@ std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens
     return result;
 }
 
-std::optional<TokenBudget> tokenBudgetOf(const TrainingLog& log) {
+std::optional<TokenBudget> tokenBudgetOf(const RunFacts& log) {
     static const std::map<std::string_view, TokenBudget> budgets{
         {"slime",
          {"max_tokens_per_gpu", std::nullopt,

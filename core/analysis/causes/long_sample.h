@@ -33,7 +33,7 @@ struct TokenBudget {
     std::optional<Tokens> value;
     std::string_view lengthCap; ///< how to cap lengths in that framework
 };
-std::optional<TokenBudget> tokenBudgetOf(const TrainingLog& log);
+std::optional<TokenBudget> tokenBudgetOf(const RunFacts& log);
 
 /// Cures that lose no data come first.
 std::vector<std::string> outlierAdvice(const Case& found, const std::optional<LongSample>& sample);

@@ -32,7 +32,7 @@ std::string packingAdvice(const Case& found, const LongSample& sample) {
 
 std::vector<std::string> outlierAdvice(const Case& found, const std::optional<LongSample>& sample) {
     const Failure& failure = found.failure;
-    const std::optional<TokenBudget> budget = tokenBudgetOf(found.log);
+    const std::optional<TokenBudget> budget = tokenBudgetOf(found.analysis.facts);
     const bool inLoss = failure.traced ? failure.traced->category == Category::LogitsAndLoss
                                        : failure.site && rolesOf(*failure.site).has(FrameRole::Loss);
     std::vector<std::string> advice;

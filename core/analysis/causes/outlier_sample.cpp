@@ -13,9 +13,9 @@ constexpr double overwhelming = 4;
 /// A step's samples play no part in these.
 bool failedOutsideTheBatch(const Failure& failure) {
     static const Pattern elsewhere =
-        R"(^(?:init|load|optimizer|eval\w*|save\w*|weight sync|update_weights|wake_up|sleep|train_wait)$)";
-    const Phase byStack = failure.traced ? failure.traced->phase : phaseOf(failure.traceback);
-    return elsewhere.foundIn(failure.phase) || elsewhere.foundIn(nameOf(byStack));
+        R"((?i)^(?:init|load|optimizer|eval\w*|\w* ?valid\w*|save\w*|weight sync|update_weights|wake_up|sleep|train_wait|gen|generat.*)$)";
+
+    return elsewhere.foundIn(failure.phase) || elsewhere.foundIn(nameOf(failure.phaseByStack()));
 }
 
 /// Something else that took at least as much room as the failing request lacked.
@@ -92,10 +92,15 @@ private:
         return step != nullptr ? std::optional(step->heldAtStart + m_batch->usualRise) : std::nullopt;
     }
 
+    /// A profile does not say what was free, but what had been reserved could at least be used.
+    [[nodiscard]] std::optional<Bytes> room() const {
+        return m_failure.usable() ? m_failure.usable() : m_failure.figures.reserved();
+    }
+
     [[nodiscard]] std::optional<Confidence> confidenceBySizes() const {
         const bool confirmed = m_sample && m_batch->standing.overMedian >= 1.5;
         if (!confirmed && !(m_batch->standing.isOutlier() && m_batch->grewThroughout)) return std::nullopt;
-        if (!usualPeak() || usualPeak() > m_failure.usable()) return std::nullopt;
+        if (!usualPeak() || usualPeak() > room()) return std::nullopt;
         const bool clear = ratio() >= 3 && m_batch->standing.neighbours >= 3 && m_batch->grewThroughout;
         return clear && (m_sample || m_batchTokens) ? Confidence::High : Confidence::Medium;
     }
@@ -110,17 +115,13 @@ private:
         return m_sample->standing ? Confidence::Medium : Confidence::Low;
     }
 
-    [[nodiscard]] bool lengthIsInferred() const {
-        return m_sample->step->lengthSource == LoggedStep::LengthSource::RateTimesDuration;
-    }
-
     [[nodiscard]] BlamedSample blamed() const {
         if (!m_sample)
             return {.id = {}, .tokens = {}, .batchTokens = m_batchTokens, .timesTypical = ratio(), .inferred = true};
         std::optional<double> times = m_sample->timesTypical;
         if (!times && m_batch != nullptr) times = ratio();
         return {m_sample->sample != nullptr ? m_sample->sample->id : "", m_sample->tokens, m_batchTokens, times,
-                lengthIsInferred()};
+                m_sample->step->lengthIsInferred()};
     }
 
     [[nodiscard]] std::string culprit() const {
@@ -158,10 +159,13 @@ private:
             std::string text = fmt::format("{} ({}) hides it, as that leaves out tool output", step.longestPartName,
                                            formatCount(step.longestPart->count));
             if (tool) text += fmt::format(": {} of this sample", formatTokens(*tool));
-            if (lengthIsInferred()) text += ". Its length is inferred as longest_sample_tokens_per_sec × rollout_time";
+            if (step.lengthSource == LoggedStep::LengthSource::RateTimesDuration)
+                text += ". Its length is inferred as longest_sample_tokens_per_sec × rollout_time";
             evidence.push_back(text + ".");
         }
-        if (const auto budget = tokenBudgetOf(m_found.log);
+        if (step.lengthSource == LoggedStep::LengthSource::PromptPlusResponse)
+            evidence.emplace_back("Its length is inferred as the longest response plus the longest prompt.");
+        if (const auto budget = tokenBudgetOf(m_found.analysis.facts);
             budget && m_sample->tokens > budget->value.value_or(Tokens()))
             evidence.push_back(fmt::format("The token budget ({}{}) does not protect against it: a longer sample gets "
                                            "a micro-batch of its own, whole.",
@@ -174,15 +178,14 @@ private:
         if (usualPeak())
             evidence.push_back(
                 fmt::format("A usual batch would have peaked near {}, of the {} that PyTorch could use (estimated).",
-                            formatBytes(*usualPeak(), 1), formatBytes(*m_failure.usable(), 1)));
+                            formatBytes(*usualPeak(), 1), formatBytes(*room(), 1)));
         else if (m_sample->standing)
-            evidence.push_back(
-                fmt::format("Earlier {}s, with samples of the usual length, finished.", m_found.analysis.stepNoun));
+            evidence.push_back(fmt::format("Earlier {}s, with samples of the usual length, finished.",
+                                           m_found.analysis.facts.stepNoun));
         if (!figures.requested || !figures.allocated || !m_failure.usable() || !figures.reservedUnallocated) return;
 
         const Bytes excess = *figures.allocated + *figures.requested - *m_failure.usable();
-        const bool beforeBackward =
-            (m_failure.traced ? m_failure.traced->phase : phaseOf(m_failure.traceback)) == Phase::Forward;
+        const bool beforeBackward = m_failure.phaseByStack() == Phase::Forward;
         if (excess > Bytes())
             evidence.push_back(
                 fmt::format("It is not fragmentation: with no cache at all, the request would still be {} over.",

@@ -12,7 +12,7 @@ std::optional<StepStarts> startsByAnnotations(const History& history, const Trai
     const Events& events = history.events();
     StepStarts result{.starts = {}, .lastIsWhole = false, .evidence = "step annotations"};
     std::optional<Time> previousEnd;
-    for (const Annotation& scope : history.recording.annotations) {
+    for (const Annotation& scope : *history.recording.annotations) {
         const auto match = stepName.find(scope.name);
         if (!match || (scope.start && previousEnd && scope.start < previousEnd)) continue; // nested in another
         previousEnd = scope.end;

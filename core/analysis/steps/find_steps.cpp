@@ -6,13 +6,20 @@
 namespace hw {
 namespace {
 
-/// Best evidence first.
-constexpr std::array<StepMarker, 4> markers{startsByAnnotations, startsByOptimizer, startsByLogClock,
-                                            startsByRepetition};
+/// Best evidence first, under the names by which the user can choose one.
+constexpr std::array<std::pair<std::string_view, StepMarker>, 4> markers{{{"annotations", startsByAnnotations},
+                                                                          {"optimizer", startsByOptimizer},
+                                                                          {"log", startsByLogClock},
+                                                                          {"repetition", startsByRepetition}}};
 
-StepStarts bestStarts(const History& history, const TrainingLog& log) {
-    for (const StepMarker marker : markers)
-        if (std::optional<StepStarts> found = marker(history, log)) return std::move(*found);
+StepStarts bestStarts(const History& history, const StepContext& context) {
+    const std::string& chosen = context.options.marker;
+    for (const auto& [name, marker] : markers) {
+        if (!chosen.empty() && chosen != name) continue;
+        std::optional<StepStarts> found = marker(history, context.log);
+        if (found || !chosen.empty()) return found.value_or(StepStarts());
+    }
+    if (!chosen.empty()) return startsByName(history, chosen);
     // With nothing to divide it, a trace that ends in a failure is one step, or a part of one.
     StepStarts whole;
     const std::vector<Action>& actions = history.events().action.values;
@@ -60,16 +67,17 @@ void addSplitAtFailures(const History& history, StepSpan step, std::vector<StepS
 
 } // namespace
 
-StepSplit findSteps(const History& history, const TrainingLog& log) {
+StepSplit findSteps(const History& history, const StepContext& context) {
     const Events& events = history.events();
     if (events.recordedCount() == 0) return {};
-    const StepStarts found = bestStarts(history, log);
+    const StepStarts found = bestStarts(history, context);
     StepSplit split{.steps = {}, .evidence = found.evidence, .guessed = found.guessed};
     for (std::size_t i = 0; i < found.starts.size(); ++i) {
         const bool isLast = i + 1 == found.starts.size();
         const EventRange range{withItsSegments(events, found.starts[i].event),
                                isLast ? events.ids().limit : withItsSegments(events, found.starts[i + 1].event)};
-        const bool whole = range.first != startOfRecording && (!isLast || found.lastIsWhole);
+        const bool whole =
+            range.first != startOfRecording && (!isLast || (found.lastIsWhole && history.recording.has.end));
         if (!range.empty()) addSplitAtFailures(history, {range, whole, found.starts[i].number}, split.steps);
     }
     return split;

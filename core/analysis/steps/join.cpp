@@ -14,8 +14,13 @@ namespace {
 /// Tries each offset that some evidence suggests, and takes the one that most evidence agrees with.
 class Joiner {
 public:
-    Joiner(const History& history, const StepSplit& split, const TrainingLog& log, const LoggedSteps& logged)
-        : m_history(history), m_steps(split.steps), m_log(log), m_logged(logged), m_clock(history, split.steps, log) {
+    Joiner(const History& history, const StepSplit& split, const StepContext& context)
+        : m_history(history),
+          m_steps(split.steps),
+          m_context(context),
+          m_log(context.log),
+          m_logged(context.logged),
+          m_clock(history, split.steps, context.log) {
         m_annotated = std::ranges::all_of(m_steps, [](const StepSpan& step) { return step.annotated.has_value(); }) &&
                       std::ranges::adjacent_find(m_steps, std::greater_equal(), &StepSpan::annotated) == m_steps.end();
         for (std::size_t i = 0; i < m_steps.size(); ++i) {
@@ -27,6 +32,11 @@ public:
     StepNumbers run() {
         StepNumbers result{.numbers = m_own, .evidence = m_annotated ? "the annotations" : "counting from 1"};
         if (!m_annotated && m_history.startsLate()) result.evidence += " where the trace begins";
+        if (const std::optional<StepNumber> offset = m_context.options.offset) {
+            for (StepNumber& number : result.numbers) number += *offset;
+            return {result.numbers, fmt::format("{}, with the offset {:+} that was given", result.evidence, *offset),
+                    true};
+        }
         std::vector<Score> scores;
         for (const StepNumber offset : candidates())
             if (m_own.front() + offset >= 0) scores.push_back(score(offset));
@@ -35,7 +45,8 @@ public:
 
         const Score& best = scores.front();
         for (StepNumber& number : result.numbers) number += best.offset;
-        result.evidence = fmt::format("the log, matched by {}", fmt::join(best.reasons, ", "));
+        result.evidence = fmt::format("{}{}", m_log.steps.empty() && m_anchors.empty() ? "" : "the log, matched by ",
+                                      fmt::join(best.reasons, ", "));
         result.fromLog = true;
         result.ambiguous = scores.size() > 1 && scores[1].points > best.points - 0.45;
         return result;
@@ -68,7 +79,8 @@ private:
             constexpr std::size_t mostAnchors = 64;
             for (const LoggedFailure& logged : m_log.failures)
                 if (m_anchors.size() < mostAnchors && logged.step &&
-                    reportsEvent(logged, m_history.recording.device, events.size[event], events.deviceFreeAt(event)))
+                    reportsEvent(logged, m_history.recording.device, events.size[event],
+                                 m_history.recording.deviceFreeAt(event)))
                     m_anchors.push_back({m_own[index], &logged});
         }
         return range.first == startOfRecording ? 0 : peak.real();
@@ -88,6 +100,7 @@ private:
     [[nodiscard]] std::set<StepNumber> candidates() const {
         std::set<StepNumber> offsets;
         for (const Anchor& anchor : m_anchors) offsets.insert(*anchor.logged->step - anchor.own);
+        if (m_context.lastStepByName) offsets.insert(*m_context.lastStepByName - m_own.back());
         if (m_log.steps.empty()) return offsets;
         offsets.insert({0, startOffset(), endOffset()});
         for (const auto& [index, number] : m_clock.possibleMatches()) offsets.insert(number - m_own[index]);
@@ -126,18 +139,20 @@ private:
             return anchor.logged->step <= step && step <= anchor.logged->latestStep.value_or(*anchor.logged->step);
         });
         score.add(2.5, failureAgrees ? 1 : 0, "the failure");
+        score.add(1.5, m_own.back() + offset == m_context.lastStepByName ? 1 : 0, "the file's name");
         if (m_log.steps.empty()) return score;
         score.add(3, m_clock.agreement(m_own, offset), "the clock");
         score.add(6, lengthAgreement(offset), "the lengths");
         score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
         const bool fromItsStart = m_steps.front().events.first != startOfRecording;
         score.add(m_history.startsLate() ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
-        score.add(1, offset == endOffset() ? 1 : 0, "its last step");
+        score.add(m_history.recording.has.end ? 1 : 0.1, offset == endOffset() ? 1 : 0, "its last step");
         return score;
     }
 
     const History& m_history;
     const std::vector<StepSpan>& m_steps;
+    const StepContext& m_context;
     const TrainingLog& m_log;
     const LoggedSteps& m_logged;
     LogClock m_clock;
@@ -155,14 +170,16 @@ bool failedInFirstStep(const History& history, const StepSplit& split, const Tra
 
 } // namespace
 
-StepNumbers joinWithLog(const History& history, StepSplit& split, const TrainingLog& log, const LoggedSteps& logged) {
+StepNumbers joinWithLog(const History& history, StepSplit& split, const StepContext& context) {
     if (split.steps.empty()) return {};
+    const TrainingLog& log = context.log;
+    if (!context.options.marker.empty() || context.options.offset) return Joiner(history, split, context).run();
     if (failedInFirstStep(history, split, log))
         split = {
             {{{split.steps.front().events.first, split.steps.back().events.limit}, false, std::nullopt}}, {}, false};
     if (std::optional<std::vector<StepSpan>> merged = LogClock(history, split.steps, log).mergedToLoggedSteps())
         split.steps = std::move(*merged);
-    return Joiner(history, split, log, logged).run();
+    return Joiner(history, split, context).run();
 }
 
 Bytes printingError(Bytes printed) {
@@ -170,13 +187,13 @@ Bytes printingError(Bytes printed) {
     return unit / 200 + Bytes(1);
 }
 
-bool reportsEvent(const LoggedFailure& logged, int device, Bytes requested, Bytes deviceFree) {
+bool reportsEvent(const LoggedFailure& logged, int device, Bytes requested, std::optional<Bytes> deviceFree) {
     const auto agrees = [](std::optional<Bytes> printed, Bytes exact) {
         return !printed || (*printed - exact <= printingError(*printed) && exact - *printed <= printingError(*printed));
     };
     return logged.kind == FailureKind::DeviceOom && logged.device.value_or(device) == device &&
            agrees(logged.figures.requested, allocator::segmentSizeFor(requested)) &&
-           agrees(logged.figures.free, deviceFree);
+           (!deviceFree || agrees(logged.figures.free, *deviceFree));
 }
 
 } // namespace hw

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/analysis/logged_steps.h"
 #include "core/analysis/steps/step_span.h"
 
 namespace hw {
@@ -14,10 +13,10 @@ struct StepNumbers {
 
 /// Gives a trace's steps the numbers that the user knows: the log's, else the annotations', else from 1.
 /// Where the log's steps are coarser, as with several optimizer steps a rollout, the split is merged to match.
-StepNumbers joinWithLog(const History& history, StepSplit& split, const TrainingLog& log, const LoggedSteps& logged);
+StepNumbers joinWithLog(const History& history, StepSplit& split, const StepContext& context);
 
 /// Whether a logged message is about an `oom` event, going by its figures.
-bool reportsEvent(const LoggedFailure& logged, int device, Bytes requested, Bytes deviceFree);
+bool reportsEvent(const LoggedFailure& logged, int device, Bytes requested, std::optional<Bytes> deviceFree);
 
 /// How far a size that PyTorch printed with two decimals can be from the truth.
 Bytes printingError(Bytes printed);

@@ -23,6 +23,9 @@ std::optional<StepStarts> startsByOptimizer(const History& history, const Traini
 std::optional<StepStarts> startsByLogClock(const History& history, const TrainingLog& log);
 std::optional<StepStarts> startsByRepetition(const History& history, const TrainingLog& log);
 
+/// A step begins with each annotation, or else each call of a function, that has this in its name.
+StepStarts startsByName(const History& history, std::string_view name);
+
 /// The first allocation in `range` with which the program has gone round its loop, having been at `from`.
 std::optional<EventId> nextTurnOfLoop(const History& history, StackId from, EventRange range);
 

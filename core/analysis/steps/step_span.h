@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/analysis/history.h"
-#include "core/model/training_log.h"
+#include "core/analysis/logged_steps.h"
+#include "core/model/options.h"
 
 #include <cmath>
 
@@ -19,8 +20,16 @@ struct StepSplit {
     bool guessed = false;      ///< they may be micro-batches
 };
 
-/// Divides a trace by the best evidence that there is.
-StepSplit findSteps(const History& history, const TrainingLog& log);
+/// What is known of a trace's steps from outside it.
+struct StepContext {
+    const TrainingLog& log;
+    const LoggedSteps& logged;
+    StepOptions options = {};
+    std::optional<StepNumber> lastStepByName = {}; ///< by its file's
+};
+
+/// Divides a trace by the user's marker, or else by the best evidence that there is.
+StepSplit findSteps(const History& history, const StepContext& context);
 
 /// Text logs are in local time, which differs from the trace's by a multiple of this.
 constexpr Time timeZoneUnit = std::chrono::minutes(15);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/io/pattern.h"
-#include "core/model/training_log.h"
 
 #include <span>
 
@@ -9,15 +8,30 @@ namespace hw {
 
 /// What a line says. The groups of the rule's pattern hold the details.
 enum class LineKind : std::uint8_t {
-    StepStarts,  ///< (step): printed before the step's work
-    StepGoesOn,  ///< (step): metrics from within a step
-    StepEnds,    ///< (step): printed after its work
-    StepMetrics, ///< metrics of the step under way
-    PhaseOpens,  ///< (name)
-    PhaseCloses, ///< (name)
-    Setting,     ///< (name)(value)
-    Ignored,     ///< looks like a step line of another rule, and is none
+    // Of these, the first rule that matches a line decides.
+    StepStarts,      ///< (step): printed before the step's work
+    EpochStepStarts, ///< (step): the same, counted anew in each epoch
+    StepGoesOn,      ///< (step): metrics from within a step
+    StepEnds,        ///< (step): printed after its work
+    StepEndsAtBar,   ///< metrics of the step that the progress bar has reached
+    StepMetrics,     ///< metrics of the step under way
+    StepResults,     ///< the step under way is over
+    NoStep,          ///< looks like a step line of a later rule, and is none
+
+    // Every rule that matches applies.
+    Bar,          ///< (done)(total): a progress bar of steps
+    EpochBar,     ///< (epoch)(done)(total)
+    PhaseOpens,   ///< (name): until it closes
+    PhaseCloses,  ///< (name)
+    PhaseBegins,  ///< (name): until the next phase or step
+    Readings,     ///< named groups: numbers or sizes, of the step under way if there is one
+    Figures,      ///< named groups: numbers or sizes, of the whole run
+    Setting,      ///< (name)(value), or named groups
+    SettingsTree, ///< nested dicts or namespaces follow the match, perhaps over many lines
+    Signature,    ///< says only which framework this is
 };
+
+constexpr bool tellsStep(LineKind kind) { return kind <= LineKind::NoStep; }
 
 struct LineRule {
     LineKind kind;
@@ -34,14 +48,12 @@ struct PhaseHint {
 
 struct Dialect {
     std::string_view framework; ///< empty for the rules that apply to any log
-    std::string_view stepNoun;
-    std::vector<LineRule> rules; ///< the first that matches a line decides
-    std::vector<PhaseHint> phaseHints;
+    std::vector<LineRule> rules;
+    std::vector<PhaseHint> phaseHints = {};
+    std::string_view stepNoun = "step";
 };
 
-/// Frameworks first, then the general rules.
+/// A log can mix several, as when a trainer drives an engine. The first of them names the run and tells its steps.
 std::span<const Dialect> dialects();
-
-Meaning meaningOf(std::string_view metricName);
 
 } // namespace hw

@@ -30,36 +30,38 @@ const Pattern& FailureCollector::tracebackLines() {
     return lines;
 }
 
-bool FailureCollector::take(const LogLine& line, const FailureSignature* signature, const std::optional<Stamp>& stamp) {
+bool FailureCollector::take(const LogLine& line, const FailureSignature* signature) {
     static const Pattern namesRank = R"(\[Rank (\d+)\])";
     if (line.pid)
         if (const auto rank = smallNumber(namesRank.capture(line.text))) m_ranksByPid[*line.pid] = *rank;
 
-    if (signature == nullptr) return continuePending(line) || takeTracebackLine(line, stamp);
+    if (signature == nullptr) return continuePending(line) || takeTracebackLine(line);
     flushPending();
     m_awaitingSource = nullptr;
-    LoggedFailure failure = describe(signature->kind, std::string(signature->summary), line, stamp);
+    LoggedFailure failure = describe(signature->kind, std::string(signature->summary), line);
+    failure.certainty = signature->certainty;
     if (signature->kind != FailureKind::DeviceOom) {
         add(std::move(failure));
         return true;
     }
-    m_pending = Pending{std::move(failure), {line.pid, line.rank}, std::string(line.text)};
+    m_pending = Pending{std::move(failure), originOf(line), std::string(line.text)};
     if (isOomMessageComplete(line.text)) flushPending();
     return true;
 }
 
 bool FailureCollector::continuePending(const LogLine& line) {
     if (!m_pending) return false;
-    static const Pattern rest = R"((?:\d\s*|^\s*)(?:[KMG]iB|bytes)|PyTorch|unallocated|capac|allocate|memory in use)";
+    static const Pattern rest =
+        R"((?:\d\s*|^\s*)(?:[KMG]iB|bytes)|PyTorch|unallocated|capac|allocate|memory in use|Requested|limit)";
     constexpr int mostLines = 12;
     const bool continues =
-        Origin(line.pid, line.rank) == m_pending->origin && rest.foundIn(line.text) && !contains(line.text, "loss");
+        originOf(line) == m_pending->origin && rest.foundIn(line.text) && !contains(line.text, "loss");
     if (continues) m_pending->text.append(" ").append(trimmed(line.text));
     if (!continues || ++m_pending->lines == mostLines || isOomMessageComplete(m_pending->text)) flushPending();
     return continues;
 }
 
-bool FailureCollector::takeTracebackLine(const LogLine& line, const std::optional<Stamp>& stamp) {
+bool FailureCollector::takeTracebackLine(const LogLine& line) {
     static const Pattern frame = R"re(File "(.*)", line (\d+)(?:, in (\S+))?)re";
     static const Pattern remoteProcess = R"(\(pid=(\d+), ip=)";
     static const Pattern exception = R"(^(?:[\w.]+\.)?(\w+(?:Error|Exception)(?::.*)?)$)";
@@ -71,7 +73,7 @@ bool FailureCollector::takeTracebackLine(const LogLine& line, const std::optiona
         m_awaitingSource = nullptr;
         m_tracebacks.clear();
     }
-    Traceback& traceback = m_tracebacks[{line.pid, line.rank}];
+    Traceback& traceback = m_tracebacks[originOf(line)];
     const bool isSource = std::exchange(m_awaitingSource, nullptr) == &traceback && line.text.starts_with("  ");
     if (contains(line.text, "Traceback (most recent call last)")) {
         traceback = {};
@@ -88,9 +90,9 @@ bool FailureCollector::takeTracebackLine(const LogLine& line, const std::optiona
         traceback.remotePid = pid;
     } else if (const auto raised = traceback.open ? exception.capture(line.text) : std::nullopt) {
         constexpr std::size_t quoted = 200;
-        LoggedFailure failure = describe(FailureKind::Other, printable(raised->substr(0, quoted)), line, stamp);
+        LoggedFailure failure = describe(FailureKind::Other, printable(raised->substr(0, quoted)), line);
         if (raised->starts_with("OutOfMemoryError")) failure.kind = FailureKind::DeviceOom;
-        failure.mayBeHandled = failure.kind == FailureKind::Other;
+        if (failure.kind == FailureKind::Other) failure.certainty = Certainty::IfLast;
         if (!wrapper.foundIn(*raised)) add(std::move(failure));
     } else {
         return false;
@@ -98,14 +100,13 @@ bool FailureCollector::takeTracebackLine(const LogLine& line, const std::optiona
     return true;
 }
 
-LoggedFailure FailureCollector::describe(FailureKind kind, std::string summary, const LogLine& line,
-                                         const std::optional<Stamp>& stamp) {
+LoggedFailure FailureCollector::describe(FailureKind kind, std::string summary, const LogLine& line) {
     LoggedFailure failure;
     failure.kind = kind;
     failure.summary = std::move(summary);
-    if (stamp) failure.time = stamp->time;
+    if (line.stamp) failure.time = line.stamp->time;
 
-    const Traceback traceback = std::exchange(m_tracebacks[{line.pid, line.rank}], {});
+    const Traceback traceback = std::exchange(m_tracebacks[originOf(line)], {});
     failure.traceback.assign(traceback.frames.rbegin(), traceback.frames.rend());
     failure.sourceLine = traceback.sourceLine;
     failure.rank = line.rank;
@@ -114,10 +115,12 @@ LoggedFailure FailureCollector::describe(FailureKind kind, std::string summary, 
 
     m_steps.locate(failure);
     static const Pattern namesStep = R"((?i)\b(?:step|iteration)[ :=#]+(\d+)\b.*(?:out of memory|Error))";
-    if (const auto step = wholeNumber(namesStep.capture(line.text).value_or("")); step && isStepNumber(*step)) {
-        failure.step = static_cast<StepNumber>(*step);
+    if (const auto step = stepNumberIn(namesStep.capture(line.text).value_or(""))) {
+        failure.step = step;
         failure.latestStep.reset();
         m_steps.noteFailedStep(*failure.step);
+    } else {
+        m_steps.noteFailure();
     }
     return failure;
 }
@@ -155,9 +158,14 @@ void FailureCollector::add(LoggedFailure failure) {
 void FailureCollector::finish() {
     flushPending();
     std::vector<LoggedFailure> failures;
-    for (std::size_t i = 0; i < m_log.failures.size(); ++i)
-        if (!m_log.failures[i].mayBeHandled || m_progressAtFailure[i] == m_steps.progress())
+    bool explained = false; // then an exception of no known kind only passes that failure on
+    for (std::size_t i = 0; i < m_log.failures.size(); ++i) {
+        const Certainty certainty = m_log.failures[i].certainty;
+        const bool isLast = m_progressAtFailure[i] == m_steps.progress();
+        if (certainty == Certainty::Certain || (isLast && !(explained && certainty == Certainty::IfLast)))
             failures.push_back(std::move(m_log.failures[i]));
+        explained = explained || (isLast && (certainty == Certainty::Certain || certainty == Certainty::Likely));
+    }
     m_log.failures = std::move(failures);
 }
 

@@ -17,12 +17,13 @@ public:
     [[nodiscard]] bool expectsLine() const { return m_pending || m_awaitingSource != nullptr; }
 
     /// Returns whether the line was part of a failure's report.
-    bool take(const LogLine& line, const FailureSignature* signature, const std::optional<Stamp>& stamp);
+    bool take(const LogLine& line, const FailureSignature* signature);
     void finish();
 
 private:
     /// The lines of several processes can be interleaved.
-    using Origin = std::pair<std::optional<int>, std::optional<int>>;
+    using Origin = std::array<std::optional<int>, 3>;
+    static Origin originOf(const LogLine& line) { return {line.pid, line.rank, line.task}; }
 
     struct Traceback {
         std::vector<Frame> frames; ///< outermost first, as printed
@@ -40,9 +41,8 @@ private:
     };
 
     bool continuePending(const LogLine& line);
-    bool takeTracebackLine(const LogLine& line, const std::optional<Stamp>& stamp);
-    LoggedFailure describe(FailureKind kind, std::string summary, const LogLine& line,
-                           const std::optional<Stamp>& stamp);
+    bool takeTracebackLine(const LogLine& line);
+    LoggedFailure describe(FailureKind kind, std::string summary, const LogLine& line);
     void flushPending();
     void add(LoggedFailure failure);
 

@@ -11,6 +11,7 @@ struct FailureSignature {
     FailureKind kind;
     std::string_view summary;
     Pattern pattern;
+    Certainty certainty = Certainty::Certain;
 };
 
 /// The first that matches a line decides.

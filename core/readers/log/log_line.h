@@ -6,25 +6,32 @@
 
 namespace hw {
 
-/// A line without what launchers put in front of it.
-struct LogLine {
-    std::string_view text;
-    std::string_view actor; ///< Ray's name for the process
-    std::optional<int> pid;
-    std::optional<int> rank;
-};
-
 struct Stamp {
     Time time;
     Time resolution;
 };
 
+/// A line without what launchers put around it.
+struct LogLine {
+    std::string_view text;
+    std::optional<int> pid;
+    std::optional<int> rank;
+    std::optional<int> task; ///< Slurm's, which is often a node
+    /// Ray held it back, so it may come after lines that were printed later.
+    bool late = false;
+    std::optional<Stamp> stamp;
+};
+
 /// Removes colour codes, also those that lost their escape byte when pasted. May use `buffer` for the result.
 std::string_view withoutColours(std::string_view line, std::string& buffer);
 
-LogLine peelPrefixes(std::string_view line);
+/// Whether most lines of the text carry the task numbers of `srun --label`.
+bool hasTaskLabels(std::string_view text);
 
-/// A date and time near the start of the line.
+/// Leaves the stamp for the caller, since few lines need it.
+LogLine peelPrefixes(std::string_view line, bool taskLabels);
+
+/// A date and time near the start of the line. A date without a year is taken for the latest such day.
 std::optional<Stamp> findStamp(std::string_view line);
 
 /// The number that a short run of digits spells.

@@ -3,7 +3,6 @@
 #include "core/io/limits.h"
 #include "core/io/pattern.h"
 #include "core/io/text.h"
-#include "core/readers/log/dialects.h"
 #include "core/readers/log/numbers.h"
 
 #include <algorithm>
@@ -56,7 +55,7 @@ std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
 
 /// The unit that a name such as `peak_mem_mb` states. Sizes without one are in GiB.
 double bytesPerUnitOf(std::string_view name) {
-    static const Pattern unit = R"((?i)[_\-(. /](bytes|[kmg]i?b)\b)";
+    static const Pattern unit = R"((?i)[_\-(\[. /](bytes|[kmg]i?b)\b)";
     return bytesPerUnit(unit.capture(name).value_or("GiB")).value_or(1);
 }
 
@@ -81,9 +80,12 @@ Meaning SeriesWriter::add(StepNumber step, const Metric& metric) {
         if (m_known.size() == limits::metricNames) return Meaning::Other;
         Series& series = m_log.series[boundedName(metric.name)];
         series.meaning = meaningOf(metric.name);
-        const bool isSize = series.meaning == Meaning::PeakAllocated || series.meaning == Meaning::PeakReserved ||
-                            series.meaning == Meaning::Capacity;
-        known = m_known.emplace(metric.name, Known{&series, isSize ? bytesPerUnitOf(metric.name) : 0}).first;
+        if (!m_lengthColumn.empty() && series.meaning == Meaning::LongestSample) series.meaning = Meaning::Other;
+        if (!m_lengthColumn.empty() && plainName(metric.name) == m_lengthColumn)
+            series.meaning = Meaning::LongestSample;
+        m_log.columns.insert(boundedName(metric.name));
+        known = m_known.emplace(metric.name, Known{&series, isSize(series.meaning) ? bytesPerUnitOf(metric.name) : 0})
+                    .first;
     }
     const auto [series, defaultUnit] = known->second;
     double value = metric.value;

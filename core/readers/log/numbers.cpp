@@ -57,6 +57,12 @@ std::optional<Bytes> parseSize(std::string_view text) {
     return number && unit ? Bytes::from(*number * *unit) : std::nullopt;
 }
 
+std::optional<StepNumber> stepNumberIn(std::string_view text) {
+    if (text.ends_with(',')) text.remove_suffix(1);
+    const std::optional<double> number = wholeNumber(text);
+    return number && isStepNumber(*number) ? std::optional(static_cast<StepNumber>(*number)) : std::nullopt;
+}
+
 bool isStepNumber(double value) { return value >= 0 && value < 1e15 && value == std::floor(value); }
 
 } // namespace hw

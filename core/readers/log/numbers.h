@@ -19,5 +19,6 @@ std::optional<double> bytesPerUnit(std::string_view unit);
 std::optional<Bytes> parseSize(std::string_view text);
 
 bool isStepNumber(double value);
+std::optional<StepNumber> stepNumberIn(std::string_view text);
 
 } // namespace hw

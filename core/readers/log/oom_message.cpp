@@ -21,16 +21,20 @@ Pattern sizePattern(std::string_view wording) {
 }
 
 OomMessage parseOne(std::string_view text) {
-    static const Pattern requested = sizePattern("(?:Tried|trying|Attempting) to allocate #|Used # of");
-    static const Pattern capacity = sizePattern("total capaci?ty of #|# total capacity|of # hbm");
-    static const Pattern free = sizePattern("of which # is free|# free");
-    static const Pattern allocated = sizePattern("# is allocated by PyTorch|# already allocated");
+    static const Pattern requested =
+        sizePattern("(?:Tried|trying|Attempting) to (?:allocate|reserve) (?:more than )?#|Used # of|Requested : #|HLO "
+                    "temporaries \\(#|TensorCore Hbm usage: #");
+    static const Pattern capacity = sizePattern(
+        "total capaci?ty of #|# total capacity|of # hbm|Device limit : #|available HBM \\(#|available bytes: #");
+    static const Pattern free = sizePattern("of which # is free|# free|to CUDA\\)\\s*: #");
+    static const Pattern allocated =
+        sizePattern("# is allocated by PyTorch|# already allocated|(?:MPS|Currently) allocated\\s*: #");
     static const Pattern unallocated = sizePattern("# is reserved by PyTorch but unallocated|# cached");
     static const Pattern reserved = sizePattern("# reserved in total");
     static const Pattern inPrivatePools = sizePattern("with # allocated in private pools");
     static const Pattern thisProcess = sizePattern("this process has # memory in use");
-    static const Pattern allowed = sizePattern("# allowed");
-    static const Pattern device = R"([GNX]PU\s+(\d+)(?:;|\s+has))";
+    static const Pattern allowed = sizePattern("# allowed|max allowed: #");
+    static const Pattern device = R"([A-Z][A-Z]U\s+(\d+)(?:;|\s+has)|on device (\d+)|GPU_(\d+)_bfc)";
     const auto size = [text](const Pattern& pattern) { return parseSize(pattern.capture(text).value_or("")); };
 
     MemoryFigures figures{size(requested),   size(capacity),    size(free),   size(allocated),
@@ -61,6 +65,7 @@ std::vector<OomMessage> parseOomMessages(std::string_view text) {
 }
 
 bool isOomMessageComplete(std::string_view text) {
+    if (contains(text, "Allocation on device")) return contains(text, "according to CUDA");
     const std::size_t start = text.rfind("out of memory.");
     if (start == std::string_view::npos) return true;
     const std::string_view last = text.substr(start);

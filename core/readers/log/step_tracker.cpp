@@ -2,62 +2,112 @@
 
 #include "core/io/limits.h"
 #include "core/io/text.h"
+#include "core/model/format.h"
 #include "core/readers/log/numbers.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace hw {
 
-void StepTracker::take(const LineRule& rule, const LogLine& line, const std::optional<Stamp>& stamp) {
+void StepTracker::take(const LineRule& rule, const LogLine& line) {
+    using enum LineKind;
     switch (rule.kind) {
-    case LineKind::StepStarts:
-    case LineKind::StepGoesOn:
-    case LineKind::StepEnds:
-        if (const auto step = wholeNumber(rule.pattern.capture(line.text).value_or("")); step && isStepNumber(*step))
-            takeStepLine(rule.kind, static_cast<StepNumber>(*step), line.text, stamp);
-        break;
-    case LineKind::StepMetrics:
-        if (m_current && addMetrics(*m_current, findMetrics(line.text)) && stamp)
-            m_log.steps[*m_current].finishedAt = stamp->time;
-        break;
-    case LineKind::PhaseOpens:
-    case LineKind::PhaseCloses: {
-        const std::string phase = boundedName(rule.pattern.capture(line.text).value_or(""));
-        std::erase(m_openPhases, phase);
-        if (rule.kind == LineKind::PhaseOpens && m_openPhases.size() < limits::nesting) m_openPhases.push_back(phase);
-        break;
-    }
-    case LineKind::Setting:
-        if (const auto match = rule.pattern.find(line.text); match && m_log.settings.size() < limits::metricNames)
-            m_log.settings[boundedName((*match)[1])] = boundedName(trimmed((*match)[2]));
-        break;
-    case LineKind::Ignored: break;
+    case StepStarts:
+    case EpochStepStarts:
+    case StepGoesOn:
+    case StepEnds:
+        if (const auto step = stepNumberIn(rule.pattern.capture(line.text).value_or("")))
+            takeStepLine(rule.kind, *step, findMetrics(line.text), line);
+        return;
+    case StepEndsAtBar: return takeAtBar(line);
+    case StepMetrics:
+        if (m_current && addMetrics(*m_current, findMetrics(line.text)) && line.stamp)
+            m_log.steps[*m_current].finishedAt = line.stamp->time;
+        return;
+    case StepResults: return endCurrent();
+    case NoStep: return m_begunPhase.clear();
+    case Bar:
+    case EpochBar: return takeBar(rule, line);
+    default: return takePhase(rule, line);
     }
 }
 
-void StepTracker::takeStepLine(LineKind kind, StepNumber step, std::string_view text,
-                               const std::optional<Stamp>& stamp) {
-    std::vector<Metric> metrics = findMetrics(text);
+void StepTracker::takePhase(const LineRule& rule, const LogLine& line) {
+    const std::string phase = boundedName(trimmed(rule.pattern.capture(line.text).value_or("")));
+    if (rule.kind == LineKind::PhaseBegins) m_begunPhase = phase;
+    std::erase(m_openPhases, phase);
+    if (rule.kind == LineKind::PhaseOpens && m_openPhases.size() < limits::nesting) m_openPhases.push_back(phase);
+}
+
+void StepTracker::takeBar(const LineRule& rule, const LogLine& line) {
+    const auto match = rule.pattern.find(line.text);
+    const auto number = [&](std::size_t fromEnd) {
+        return StepNumber{smallNumber((*match)[match->size() - fromEnd]).value_or(0)};
+    };
+    const std::optional<StepNumber> before = m_bars.done();
+    // Lightning numbers its steps from 0, and its bar starts anew in each epoch.
+    if (rule.kind == LineKind::EpochBar)
+        m_bars.draw(number(3) * number(1) + number(2) - 1, number(1));
+    else
+        m_bars.draw(number(2), number(1));
+    if (m_bars.done() == before) return;
+    ++m_progress;
+    m_begunPhase.clear();
+}
+
+void StepTracker::takeAtBar(const LogLine& line) {
+    const std::vector<Metric> metrics = findMetrics(line.text);
+    const auto own = std::ranges::find_if(
+        metrics, [](const Metric& metric) { return metric.name == "step" || metric.name == "global_step"; });
+    std::optional<StepNumber> step = own != metrics.end() && isStepNumber(own->value)
+                                         ? std::optional(static_cast<StepNumber>(own->value))
+                                         : m_bars.done();
+    m_bars.confirmLast();
+    if (step.value_or(0) <= 0) { // the bar goes to standard error, which the log may lack
+        const auto setting = m_log.settings.find("logging_steps");
+        const std::optional<StepNumber> interval =
+            setting == m_log.settings.end() ? std::nullopt : stepNumberIn(setting->second);
+        m_numberedByPosition = !interval;
+        step = m_current.value_or(0) + std::clamp<StepNumber>(interval.value_or(1), 1, 1'000'000);
+    }
+    takeStepLine(LineKind::StepEnds, *step, metrics, line);
+}
+
+void StepTracker::takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line) {
     static const Pattern namesStep = R"((?i)^(?:\w+/)?(?:(?:global_|train_)?step|iter|iteration|perf|rollout)$)";
     std::erase_if(metrics, [&](const Metric& metric) {
         return metric.value == static_cast<double>(step) && namesStep.foundIn(metric.name);
     });
     if (kind == LineKind::StepEnds && metrics.empty()) return; // prose that mentions a step
+    if (kind == LineKind::EpochStepStarts) {
+        if (m_current && step == 1 && !m_failedSinceStep) m_earlierEpochs = *m_current;
+        step += m_earlierEpochs;
+        kind = LineKind::StepStarts;
+    }
 
-    const bool isNew = step != m_current;
-    moveTo(step);
+    // Ranks print out of order by a step or so, and Ray holds lines back. A longer way back is a restart.
+    const bool goesBack = m_current && step < *m_current;
+    const bool restarts = goesBack && !line.late && (m_failedSinceStep || *m_current - step > m_interval);
+    if (restarts) beginAttempt();
+    const bool straggles = goesBack && !restarts;
+    const bool isNew = step != m_current && !straggles;
+    if (!straggles) moveTo(step);
+    if (m_restarts > 0 && !straggles && std::exchange(m_attemptOfStep[step], m_restarts) != m_restarts)
+        m_log.steps[step] = {};
+
     const bool hasLoss = addMetrics(step, metrics);
     // In a log whose steps end with a loss, a first line without one is printed before the work.
     if (kind == LineKind::StepEnds && m_logsLoss && !hasLoss && isNew) kind = LineKind::StepStarts;
     m_logsLoss = m_logsLoss || hasLoss;
 
     LogStep& entry = m_log.steps[step];
-    if (stamp) m_log.clockResolution = std::min(m_log.clockResolution, stamp->resolution);
-    if (stamp && kind == LineKind::StepStarts) entry.startedAt = stamp->time;
+    if (line.stamp) m_log.clockResolution = std::min(m_log.clockResolution, line.stamp->resolution);
+    if (line.stamp && kind == LineKind::StepStarts) entry.startedAt = line.stamp->time;
     if (kind != LineKind::StepEnds) return;
-    if (stamp && (hasLoss || !entry.finished || !m_logsLoss)) entry.finishedAt = stamp->time;
+    if (line.stamp && (hasLoss || !entry.finished || !m_logsLoss)) entry.finishedAt = line.stamp->time;
     entry.finished = true;
-    m_currentIsOver = true;
+    if (!straggles) endCurrent();
 }
 
 /// Returns whether a loss is among them.
@@ -68,7 +118,13 @@ bool StepTracker::addMetrics(StepNumber step, const std::vector<Metric>& metrics
     return hasLoss;
 }
 
+bool StepTracker::addToCurrent(const Metric& metric) {
+    if (m_current) m_series.add(*m_current, metric);
+    return m_current.has_value();
+}
+
 void StepTracker::moveTo(StepNumber step) {
+    m_failedSinceStep = false;
     if (step == m_current) return;
     if (m_current && step > *m_current) {
         m_interval = step - *m_current;
@@ -77,7 +133,39 @@ void StepTracker::moveTo(StepNumber step) {
     }
     m_current = step;
     m_currentIsOver = false;
+    m_begunPhase.clear();
     ++m_progress;
+}
+
+void StepTracker::endCurrent() {
+    if (!m_current) return;
+    m_log.steps[*m_current].finished = true;
+    m_currentIsOver = true;
+    m_begunPhase.clear();
+}
+
+void StepTracker::beginAttempt() {
+    constexpr std::size_t mostRestarts = 1000;
+    m_current.reset();
+    m_openPhases.clear();
+    if (m_restarts == mostRestarts) return;
+    ++m_restarts;
+    for (const auto& [name, series] : m_log.series) {
+        std::vector<std::size_t>& starts = m_attemptStarts[&series];
+        starts.resize(m_restarts, 0);
+        starts.back() = series.points.size();
+    }
+}
+
+void StepTracker::forgetSteps() {
+    m_log.steps.clear();
+    for (auto& [name, series] : m_log.series) series.points.clear();
+    m_attemptStarts.clear();
+    m_attemptOfStep.clear();
+    m_restarts = 0;
+    m_current.reset();
+    m_logsLoss = false;
+    m_interval = 1;
 }
 
 void StepTracker::noteFailedStep(StepNumber step) {
@@ -86,10 +174,40 @@ void StepTracker::noteFailedStep(StepNumber step) {
 }
 
 void StepTracker::locate(LoggedFailure& failure) const {
-    if (!m_openPhases.empty()) failure.phase = m_openPhases.back();
-    if (!m_current) return;
-    failure.step = *m_current + (m_currentIsOver ? 1 : 0);
-    if (m_interval > 1) failure.latestStep = *failure.step + m_interval - 1;
+    failure.phase = m_openPhases.empty() ? m_begunPhase : m_openPhases.back();
+    const std::optional<StepNumber> bar = m_bars.done();
+    // A bar narrows what the step lines say, unless it counts something else.
+    const bool barFits = bar && (!m_current || (m_currentIsOver && *bar >= *m_current &&
+                                                (*bar - *m_current <= m_interval || m_log.steps.size() < 2)));
+    const bool evaluating =
+        lowercase(failure.phase).starts_with("eval") || lowercase(failure.phase).starts_with("valid");
+    if (barFits) {
+        failure.step = *bar + (m_bars.interrupted() || evaluating ? 0 : 1); // evaluation belongs to the step before it
+        if (m_bars.interrupted() && failure.phase.empty()) failure.phase = "evaluation";
+    } else if (m_current && !m_numberedByPosition) {
+        failure.step = *m_current + (m_currentIsOver ? 1 : 0);
+        if (m_interval > 1) failure.latestStep = *failure.step + m_interval - 1;
+    }
+}
+
+void StepTracker::finish(std::vector<std::string>& warnings) {
+    if (m_log.steps.empty() && m_bars.done() > 0 && !m_log.framework.empty())
+        m_log.steps[*m_bars.done()].finished = true;
+    if (m_numberedByPosition)
+        warnings.emplace_back("its lines have no step numbers and it has no progress bar, so they are numbered from 1");
+    if (m_restarts == 0) return;
+    warnings.push_back("the step number goes back " + counted(m_restarts, "time") +
+                       "; a step that was made again is shown as it was last");
+    for (auto& [name, series] : m_log.series) {
+        std::vector<std::size_t>& starts = m_attemptStarts[&series];
+        starts.resize(m_restarts, 0);
+        std::vector<Series::Point> kept;
+        for (std::size_t i = 0; i < series.points.size(); ++i) {
+            const auto attempt = m_attemptOfStep.find(series.points[i].step);
+            if (attempt == m_attemptOfStep.end() || i >= starts[attempt->second - 1]) kept.push_back(series.points[i]);
+        }
+        series.points = std::move(kept);
+    }
 }
 
 } // namespace hw

@@ -3,37 +3,61 @@
 #include "core/readers/log/dialects.h"
 #include "core/readers/log/log_line.h"
 #include "core/readers/log/metrics.h"
+#include "core/readers/log/progress_bars.h"
 
 namespace hw {
 
 /// Follows a log's steps and phases, so that it knows at each line which are under way.
 class StepTracker {
 public:
-    explicit StepTracker(TrainingLog& log) : m_log(log), m_series(log) {}
+    StepTracker(TrainingLog& log, const LogOptions& options) : m_log(log), m_series(log, options) {}
 
-    void take(const LineRule& rule, const LogLine& line, const std::optional<Stamp>& stamp);
+    /// Takes a line of a rule about steps, bars or phases.
+    void take(const LineRule& rule, const LogLine& line);
+    void takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line);
+    /// Returns whether there is a step under way to which it was added.
+    bool addToCurrent(const Metric& metric);
 
     /// Fills in the step and the phase of a failure that is logged now.
     void locate(LoggedFailure& failure) const;
     /// A failure that names its own step ends that step.
     void noteFailedStep(StepNumber step);
+    /// After a failure, a step that is logged again begins a new attempt.
+    void noteFailure() { m_failedSinceStep = true; }
+    /// What was taken for steps turns out to be none, as a framework's own lines appear.
+    void forgetSteps();
 
     /// Changes whenever the run moves on to another step.
     [[nodiscard]] std::size_t progress() const { return m_progress; }
+    void finish(std::vector<std::string>& warnings);
 
 private:
-    void takeStepLine(LineKind kind, StepNumber step, std::string_view text, const std::optional<Stamp>& stamp);
+    void takeBar(const LineRule& rule, const LogLine& line);
+    void takePhase(const LineRule& rule, const LogLine& line);
+    void takeAtBar(const LogLine& line);
     bool addMetrics(StepNumber step, const std::vector<Metric>& metrics);
     void moveTo(StepNumber step);
+    void endCurrent();
+    void beginAttempt();
 
     TrainingLog& m_log;
     SeriesWriter m_series;
+    ProgressBars m_bars;
     std::optional<StepNumber> m_current;
     bool m_currentIsOver = false;
     StepNumber m_interval = 1;
+    StepNumber m_earlierEpochs = 0; ///< their steps
     bool m_logsLoss = false;
+    bool m_numberedByPosition = false;
+    bool m_failedSinceStep = false;
     std::size_t m_progress = 0;
     std::vector<std::string> m_openPhases;
+    std::string m_begunPhase;
+
+    /// Where each later attempt begins in each series, and the last attempt that made each step.
+    std::map<const Series*, std::vector<std::size_t>> m_attemptStarts;
+    std::map<StepNumber, std::size_t> m_attemptOfStep;
+    std::size_t m_restarts = 0;
 };
 
 } // namespace hw

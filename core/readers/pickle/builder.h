@@ -32,6 +32,9 @@ public:
     virtual void stored(Value /*open*/, std::size_t /*slot*/) {}
     virtual void shared(Value /*open*/) {}
 
+    /// The file ended with these values unfinished, outermost first. Returns the root to use, or nothing to fail.
+    virtual std::optional<Value> salvage(std::span<const Value> /*unfinished*/) { return std::nullopt; }
+
     /// Takes the low 64 bits of any integer, so both -1 and 2^64-1 read back as -1.
     Value integer(std::int64_t number);
     [[nodiscard]] std::optional<std::int64_t> integerOf(Value value) const {

@@ -16,7 +16,7 @@ public:
     /// Valid until the next call.
     std::string_view take(std::size_t count) {
         if (m_unread.size() < count) refill(count);
-        const std::string_view bytes(m_unread.data(), count);
+        const std::string_view bytes(m_unread.begin(), count);
         m_unread.remove_prefix(count);
         return bytes;
     }
@@ -24,7 +24,7 @@ public:
     template <class Integer> Integer read() {
         static_assert(std::endian::native == std::endian::little);
         Integer value;
-        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+        std::memcpy(&value, take(sizeof value).begin(), sizeof value);
         return value;
     }
 

@@ -17,8 +17,13 @@ public:
     Machine(ByteStream& stream, Builder& builder) : m_input(stream), m_builder(builder) {}
 
     Value run() {
-        for (auto opcode = m_input.read<Opcode>(); opcode != Opcode::Stop; opcode = m_input.read<Opcode>())
-            execute(opcode);
+        try {
+            for (auto opcode = m_input.read<Opcode>(); opcode != Opcode::Stop; opcode = m_input.read<Opcode>())
+                execute(opcode);
+        } catch (const Truncated&) {
+            if (const std::optional<Value> root = m_builder.salvage(std::span(m_stack).first(m_depth))) return *root;
+            throw;
+        }
         return pop();
     }
 

@@ -1,5 +1,9 @@
 #include "core/readers/snapshot/parts.h"
 
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace hw::snapshot {
@@ -17,15 +21,16 @@ void addSegment(Recording& recording, const SegmentPart& part) {
 
 /// Scopes nest and name no thread, so an end closes the latest open scope of its name.
 std::vector<Annotation> pairEdges(const std::vector<AnnotationEdge>& edges) {
+    constexpr std::size_t longestName = 128;
     std::vector<Annotation> annotations;
     std::map<std::string_view, std::vector<std::size_t>> open;
     for (const AnnotationEdge& edge : edges) {
         std::vector<std::size_t>& scopes = open[edge.name];
         if (edge.starts) {
             scopes.push_back(annotations.size());
-            annotations.push_back({std::string(edge.name), edge.time, std::nullopt});
+            annotations.push_back({std::string(edge.name.substr(0, longestName)), edge.time, std::nullopt});
         } else if (scopes.empty()) {
-            annotations.push_back({std::string(edge.name), std::nullopt, edge.time});
+            annotations.push_back({std::string(edge.name.substr(0, longestName)), std::nullopt, edge.time});
         } else {
             annotations[scopes.back()].end = edge.time;
             scopes.pop_back();
@@ -67,25 +72,64 @@ void finish(Recording& recording, const Parts& parts) {
         std::ranges::any_of(recording.finalBlocks, [](const LiveBlock& block) { return block.stack != emptyStack; });
 }
 
+/// Builds of mid-2024 write an annotation's edge as an event, whose one frame holds the stage and the name.
+void addEdgesFromEvents(const Events& events, const Stacks& stacks, std::vector<AnnotationEdge>& edges) {
+    for (const EventId id : events.ids()) {
+        if (events.action[id] != Action::Marker || stacks.frames(events.stack[id]).empty()) continue;
+        const Frame& frame = stacks.frame(stacks.frames(events.stack[id]).front());
+        if (frame.function == "START" || frame.function == "END")
+            edges.push_back({frame.file, events.time[id], frame.function == "START"});
+    }
+}
+
+std::string describeCut(Cut cut, const Recording* cutTrace) {
+    if (cutTrace != nullptr)
+        return fmt::format("truncated after {} of GPU {}: the rest of the trace, with any failure in it, the settings "
+                           "and the annotations are "
+                           "missing, and the steps' figures are lower bounds. The final state is whole",
+                           counted(cutTrace->events.recordedCount(), "event"), cutTrace->device);
+    if (cut == Cut::InSegments)
+        return "truncated: some segments and all of the history are missing, so the totals are lower bounds";
+    if (cut == Cut::AfterTraces)
+        return "truncated: the state and the history are whole, but settings or annotations are missing";
+    return "truncated: the final state is whole, but history is missing";
+}
+
 } // namespace
 
-std::vector<Recording> recordingsOf(Parts parts) {
+Contents contentsOf(Parts parts) {
     std::map<int, Recording> devices;
+    std::optional<Recording> cutTrace;
     for (const SegmentPart& segment : parts.segments) addSegment(devices[segment.device], segment);
-    for (std::size_t device = 0; device < parts.traces.size(); ++device)
-        if (parts.traces[device].recordedCount() > 0)
-            devices[static_cast<int>(device)].events = std::move(parts.traces[device]);
+    for (std::size_t device = 0; device < parts.traces.size(); ++device) {
+        if (parts.traces[device].recordedCount() == 0) continue;
+        addEdgesFromEvents(parts.traces[device], *parts.stacks, parts.annotations);
+        const bool isCut = parts.cut == Cut::InTraces && device + 1 == parts.traces.size();
+        Recording& recording = isCut ? cutTrace.emplace() : devices[static_cast<int>(device)];
+        recording.device = static_cast<int>(device);
+        recording.events = std::move(parts.traces[device]);
+    }
 
-    // An annotation names the thread's current device, which need not be the one that it works on.
-    const std::vector<Annotation> annotations = pairEdges(parts.annotations);
-    std::vector<Recording> recordings;
+    Contents contents;
+    if (parts.cut != Cut::None) contents.warnings.push_back(describeCut(parts.cut, cutTrace ? &*cutTrace : nullptr));
+    if (cutTrace) contents.recordings.push_back(std::move(*cutTrace));
     for (auto& [device, recording] : devices) {
         recording.device = device;
+        contents.recordings.push_back(std::move(recording));
+    }
+    // An annotation names the thread's current device, which need not be the one that it works on, so all get them.
+    const auto annotations = std::make_shared<const std::vector<Annotation>>(pairEdges(parts.annotations));
+    for (Recording& recording : contents.recordings) {
         finish(recording, parts);
         if (recording.has.times) recording.annotations = annotations;
-        recordings.push_back(std::move(recording));
     }
-    return recordings;
+    if (cutTrace) contents.recordings.front().has.end = false;
+    contents.lacksEnd = parts.cut != Cut::None && parts.cut != Cut::AfterTraces;
+
+    if (parts.skippedEntries > 0)
+        contents.warnings.push_back("skipped " + counted(parts.skippedEntries, "record") + " of an unknown kind");
+    if (contents.recordings.empty()) contents.warnings.emplace_back("the snapshot holds no segments and no events");
+    return contents;
 }
 
 } // namespace hw::snapshot

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/recording.h"
+#include "core/readers/format.h"
 
 namespace hw::snapshot {
 
@@ -22,6 +22,9 @@ struct AnnotationEdge {
     bool starts = false;
 };
 
+/// Where a file that was cut off ends. PyTorch writes the segments, the traces, the settings, the annotations.
+enum class Cut : std::uint8_t { None, InSegments, BeforeTraces, InTraces, AfterTraces };
+
 /// A snapshot as the file lays it out.
 struct Parts {
     std::vector<SegmentPart> segments;
@@ -30,9 +33,11 @@ struct Parts {
     AllocatorSettings settings;
     std::shared_ptr<Stacks> stacks;
     std::size_t skippedEntries = 0;
+    Cut cut = Cut::None;
 };
 
-/// One recording for each device that has segments or events.
-std::vector<Recording> recordingsOf(Parts parts);
+/// One recording for each device that has segments or events. A trace that was cut off does not lead to the
+/// segments, so there they make a recording of their own.
+Contents contentsOf(Parts parts);
 
 } // namespace hw::snapshot

@@ -3,6 +3,8 @@
 #include "core/io/error.h"
 #include "core/io/limits.h"
 
+#include <algorithm>
+
 namespace hw::snapshot {
 
 template <class Content> std::size_t SnapshotBuilder::Pool<Content>::acquire(std::size_t limit) {
@@ -59,6 +61,45 @@ Value SnapshotBuilder::call(Value /*callable*/, Value /*arguments*/) {
 }
 
 void SnapshotBuilder::setState(Value /*object*/, Value state) { close(state); }
+
+/// Appends the dicts that were waiting for the list, but for the last, which the cut may have left half filled.
+bool SnapshotBuilder::salvageList(Value list, std::span<const Value> items) {
+    const auto isDict = [](Value item) { return item.is(Value::Kind::OpenDict); };
+    const auto dicts = static_cast<std::size_t>(std::ranges::find_if_not(items, isDict) - items.begin());
+    if (dicts > 1) append(list, items.first(dicts - 1));
+    return list.is(Value::Kind::OpenList);
+}
+
+/// The stack holds the root, its keys and values so far, and then the items that its last value was waiting for.
+std::optional<Value> SnapshotBuilder::salvage(std::span<const Value> unfinished) {
+    if (unfinished.empty()) return std::nullopt;
+    const Value root = unfinished.front();
+    std::span<const Value> rest = unfinished.subspan(1);
+    m_cut = Cut::InSegments;
+    if (salvageList(root, root.is(Value::Kind::OpenList) ? rest : std::span<const Value>())) return root;
+
+    while (rest.size() >= 2 && rest.front().is(Value::Kind::String)) {
+        const Key key = m_store.keyOf(rest[0]);
+        const std::span<const Value> entry = rest.first(2);
+        rest = rest.subspan(2);
+        const bool whole = !rest.empty() && rest.front().is(Value::Kind::String);
+        if (whole && key == Key::Segments) m_cut = Cut::BeforeTraces;
+        if (key == Key::DeviceTraces) m_cut = whole ? Cut::AfterTraces : Cut::InTraces;
+        if (!whole && key == Key::DeviceTraces) {
+            const auto isList = [](Value item) { return item.is(Value::Kind::OpenList); };
+            const auto traces = static_cast<std::size_t>(std::ranges::find_if_not(rest, isList) - rest.begin());
+            if (traces > 0) salvageList(rest[traces - 1], rest.subspan(traces));
+            append(entry[1], rest.first(traces));
+        } else if (!whole) {
+            salvageList(entry[1], rest);
+        }
+        setItems(root, entry);
+        if (!whole) break;
+    }
+    return root;
+}
+
+Parts SnapshotBuilder::takeParts(Value root) { return m_store.takeParts(close(root), m_cut); }
 
 void SnapshotBuilder::stored(Value open, std::size_t slot) {
     Life& life = lifeOf(open);

@@ -16,11 +16,12 @@ public:
     void setItems(Value dict, std::span<const Value> items) override;
     Value call(Value callable, Value arguments) override;
     void setState(Value object, Value state) override;
+    std::optional<Value> salvage(std::span<const Value> unfinished) override;
     void stored(Value open, std::size_t slot) override;
     void shared(Value open) override { lifeOf(open).shared = true; }
 
     /// Throws BadInput if the root is no snapshot. The parts are valid while the builder lives.
-    Parts takeParts(Value root) { return m_store.takeParts(close(root)); }
+    Parts takeParts(Value root);
 
 private:
     struct Life {
@@ -38,10 +39,12 @@ private:
         std::size_t acquire(std::size_t limit);
     };
 
+    bool salvageList(Value list, std::span<const Value> items);
     Life& lifeOf(Value open);
     Value close(Value value);
     Value retire(Value open, Value became);
 
+    Cut m_cut = Cut::None;
     Store m_store{*this};
     Pool<Store::List> m_lists;
     Pool<Record> m_dicts;

@@ -2,6 +2,7 @@
 
 #include "core/io/error.h"
 #include "core/io/limits.h"
+#include "core/io/text.h"
 
 #include <algorithm>
 #include <bit>
@@ -66,8 +67,8 @@ std::string_view Store::textOf(Value value) const {
 }
 
 Bytes Store::sizeOf(Value value) const {
-    const std::int64_t size = m_numbers.integerOf(value).value_or(0);
-    if (size < 0) throw BadInput("damaged snapshot: a size is negative");
+    const std::int64_t size = m_numbers.integerOf(value).value_or(value.is(Value::Kind::String) ? -1 : 0);
+    if (size < 0) throw BadInput("damaged snapshot: a size is negative, or is text");
     return Bytes(size);
 }
 
@@ -159,10 +160,14 @@ Value Store::finish(const Record& record) {
 
 Value Store::finishFrame(const Record& record) {
     const std::int64_t line = m_numbers.integerOf(record[Key::Line]).value_or(0);
-    const FrameId frame =
-        m_stacks->intern(Frame{printable(textOf(record[Key::Name])), printable(textOf(record[Key::Filename])),
-                               line > 0 && line <= INT_MAX ? static_cast<int>(line) : 0});
-    return {frameKind, indexOf(frame)};
+    const auto idOf = [](Value text) { return text.is(Value::Kind::String) ? text.payload() : UINT64_MAX; };
+    const auto [entry, added] = m_framesByFields.try_emplace(
+        {idOf(record[Key::Name]), idOf(record[Key::Filename]), line > 0 && line <= INT_MAX ? line : 0});
+    if (added)
+        entry->second =
+            m_stacks->intern(Frame{printable(textOf(record[Key::Name])), printable(textOf(record[Key::Filename])),
+                                   static_cast<int>(std::get<2>(entry->first))});
+    return {frameKind, indexOf(entry->second)};
 }
 
 Value Store::finishBlock(const Record& record) {
@@ -183,9 +188,11 @@ Value Store::finishBlock(const Record& record) {
 Value Store::finishSegment(const Record& record) {
     const auto isSet = [this](Value value) { return m_numbers.integerOf(value).value_or(0) != 0; };
     const std::span<const Value> pool = itemsOf(record[Key::SegmentPoolId]);
-    const std::int64_t device = m_numbers.integerOf(record[Key::Device]).value_or(0);
+    const std::int64_t device =
+        m_numbers.integerOf(record[Key::Device]).value_or(record.has(Key::Device) ? INT64_MAX : 0);
     if (device < 0) return {}; // pinned host memory
-    if (std::cmp_greater_equal(device, mostDevices)) throw BadInput("damaged snapshot: a device number is too high");
+    if (std::cmp_greater_equal(device, mostDevices))
+        throw BadInput("damaged snapshot: a segment has no valid device number");
 
     SegmentPart part{.segment = {.address = addressOf(record[Key::Address]),
                                  .size = sizeOf(record[Key::TotalSize]),
@@ -217,12 +224,16 @@ AllocatorSettings Store::settingsOf(const Record& record) const {
     return settings;
 }
 
-Parts Store::takeParts(Value root) {
+Parts Store::takeParts(Value root, Cut cut) {
     const Record& top = recordOf(root);
     const bool bareList = !itemsOf(root).empty() && itemsOf(root).front().is(segmentKind);
+    const bool hasSegments = !itemsOf(bareList ? root : top[Key::Segments]).empty();
+    if (cut == Cut::InSegments && !hasSegments)
+        throw Truncated("truncated: the file ends before a first segment is whole");
     if (!bareList && !top.has(Key::Segments)) throw BadInput("not a memory snapshot: it has no list of segments");
 
     Parts parts;
+    parts.cut = cut;
     for (const Value segment : takeItems(bareList ? root : top[Key::Segments]))
         if (segment.is(segmentKind) && m_segments[segment.payload()].segment.size > Bytes())
             parts.segments.push_back(std::exchange(m_segments[segment.payload()], {}));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/io/text.h"
 #include "core/readers/pickle/builder.h"
 #include "core/readers/snapshot/parts.h"
 #include "core/readers/snapshot/record.h"
@@ -31,6 +30,7 @@ public:
     explicit Store(const pickle::Builder& numbers) : m_numbers(numbers) {}
 
     Value intern(std::string_view text);
+    [[nodiscard]] Key keyOf(Value text) const { return m_texts[text.payload()].key; }
     void setField(Record& record, Value key, Value value) const;
 
     static bool isFrame(Value value) { return value.is(frameKind); }
@@ -42,7 +42,7 @@ public:
     Value finish(const List& list);
 
     /// Throws BadInput if the root is no snapshot. The parts refer to this store's strings.
-    Parts takeParts(Value root);
+    Parts takeParts(Value root, Cut cut);
 
 private:
     static constexpr Value::Kind frameKind = Value::ownKind(0);
@@ -84,6 +84,7 @@ private:
     std::unordered_map<std::string_view, std::size_t> m_textIndexes;
     std::map<std::int64_t, StreamId> m_streams{{0, StreamId{}}};
     std::shared_ptr<Stacks> m_stacks = std::make_shared<Stacks>();
+    std::map<std::tuple<std::uint64_t, std::uint64_t, std::int64_t>, FrameId> m_framesByFields;
     std::vector<Events> m_traces;
     std::vector<std::vector<Value>> m_lists;
     std::vector<BlockPart> m_blocks;

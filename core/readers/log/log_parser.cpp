@@ -1,0 +1,198 @@
+#include "core/readers/log/log_parser.h"
+
+#include "core/io/limits.h"
+#include "core/io/text.h"
+#include "core/readers/log/numbers.h"
+
+#include <algorithm>
+
+namespace hw {
+namespace {
+
+/// Every pattern that a line can match, so that one pass finds the few lines that matter.
+struct Triggers {
+    struct Trigger {
+        const FailureSignature* signature = nullptr;
+        const Dialect* dialect = nullptr;
+        const LineRule* rule = nullptr;
+    };
+    std::vector<Trigger> triggers;
+    PatternSet patterns{collect()};
+
+private:
+    std::vector<Pattern> collect() {
+        std::vector<Pattern> all{FailureCollector::tracebackLines()};
+        triggers.emplace_back();
+        for (const FailureSignature& signature : failureSignatures()) {
+            all.push_back(signature.pattern);
+            triggers.push_back({&signature, nullptr, nullptr});
+        }
+        for (const Dialect& dialect : dialects())
+            for (const LineRule& rule : dialect.rules) {
+                all.push_back(rule.pattern);
+                triggers.push_back({nullptr, &dialect, &rule});
+            }
+        return all;
+    }
+};
+
+/// Calls `use(name, text)` for each named group that took part in the match.
+template <class Use> void forNamedGroups(const Pattern& pattern, std::string_view text, Use use) {
+    const auto match = pattern.find(text);
+    const std::vector<std::string> names = match ? pattern.groupNames() : std::vector<std::string>();
+    for (std::size_t group = 1; group < names.size(); ++group)
+        if (!names[group].empty() && !(*match)[group].empty()) use(names[group], (*match)[group]);
+}
+
+/// Sizes become bytes, and milliseconds seconds, under a name that says so.
+std::optional<std::pair<std::string, double>> inStandardUnit(const std::string& name, std::string_view text) {
+    const std::optional<double> number = takeNumber(text);
+    if (!number) return std::nullopt;
+    const std::size_t suffix = name.rfind('_');
+    const std::string stem = name.substr(0, suffix);
+    if (name.ends_with("_ms")) return std::pair(stem, *number / 1000);
+    if (name.ends_with("_megabytes")) return std::pair(stem + "_bytes", *number * 1e6);
+    if (const auto unit = bytesPerUnit(trimmed(text))) return std::pair(name + "_bytes", *number * *unit);
+    if (const auto unit = suffix == std::string::npos ? std::nullopt : bytesPerUnit(name.substr(suffix + 1)))
+        return std::pair(stem + "_bytes", *number * *unit);
+    return std::pair(name, *number);
+}
+
+} // namespace
+
+LogParser::LogParser(const LogOptions& options, bool taskLabels)
+    : m_options(options), m_taskLabels(taskLabels), m_steps(m_log, options), m_failures(m_log, m_steps) {
+    if (!options.pattern.empty()) m_userPattern.emplace(options.pattern.c_str());
+}
+
+void LogParser::take(std::string_view raw) {
+    static const Triggers all;
+    const std::string pasted = contains(raw, "\u00A0") ? withPlainCharacters(raw) : std::string();
+    const std::string_view plain = withoutColours(pasted.empty() ? raw : pasted, m_buffer);
+    LogLine line = peelPrefixes(plain, m_taskLabels);
+    all.patterns.find(line.text, m_hits);
+    noteColumns(line.text);
+    const bool userTellsSteps = m_userPattern || !m_options.stepColumn.empty();
+    if (m_hits.empty() && !m_failures.expectsLine() && !m_tree && !userTellsSteps) return;
+
+    const FailureSignature* signature = nullptr;
+    for (const int hit : m_hits) {
+        const Triggers::Trigger& trigger = all.triggers[static_cast<std::size_t>(hit)];
+        if (signature == nullptr) signature = trigger.signature;
+        if (trigger.rule != nullptr && trigger.rule->identifies) m_identified.insert(trigger.dialect);
+    }
+    line.stamp = findStamp(plain);
+    if (m_failures.take(line, signature)) return m_tree.reset();
+    if (m_tree && line.pid == m_treePid && !m_tree->take(line.text))
+        m_tree.reset();
+    else if (m_tree && line.pid == m_treePid && !line.stamp)
+        return;
+
+    // The step comes first, so that the line's readings go to it.
+    bool stepTold = false;
+    if (userTellsSteps) takeAsTheUserSays(line);
+    for (const bool aboutStep : {true, false})
+        for (const int hit : m_hits) {
+            const Triggers::Trigger& trigger = all.triggers[static_cast<std::size_t>(hit)];
+            if (trigger.rule == nullptr || tellsStep(trigger.rule->kind) != aboutStep ||
+                (aboutStep && (stepTold || userTellsSteps)))
+                continue;
+            if (!admits(*trigger.dialect, *trigger.rule)) continue;
+            apply(*trigger.rule, line);
+            stepTold = stepTold || aboutStep;
+        }
+}
+
+/// Once a framework's own lines tell the steps, other lines that mention one may count something else.
+bool LogParser::admits(const Dialect& dialect, const LineRule& rule) {
+    if (!dialect.framework.empty() && !m_identified.contains(&dialect)) return false;
+    if (!tellsStep(rule.kind) || rule.kind == LineKind::NoStep || m_tellsSteps == &dialect) return true;
+    if (m_tellsSteps != nullptr && m_tellsSteps < &dialect) return false;
+    if (m_tellsSteps != nullptr) m_steps.forgetSteps();
+    m_tellsSteps = &dialect;
+    return true;
+}
+
+void LogParser::apply(const LineRule& rule, const LogLine& line) {
+    switch (rule.kind) {
+    case LineKind::Readings:
+    case LineKind::Figures: return takeNumbers(rule, line);
+    case LineKind::Setting: return takeSetting(rule, line);
+    case LineKind::Signature: return;
+    case LineKind::SettingsTree: {
+        const std::string_view start = (*rule.pattern.find(line.text))[1];
+        m_treePid = line.pid;
+        if (!m_tree.emplace(m_log).take({start.begin(), line.text.end()})) m_tree.reset();
+        return;
+    }
+    default: return m_steps.take(rule, line);
+    }
+}
+
+void LogParser::takeNumbers(const LineRule& rule, const LogLine& line) {
+    forNamedGroups(rule.pattern, line.text, [&](const std::string& group, std::string_view text) {
+        const auto number = inStandardUnit(group, text);
+        if (number &&
+            (rule.kind == LineKind::Figures || !m_steps.addToCurrent({number->first, number->second, std::nullopt})))
+            m_log.figures[number->first] = number->second;
+    });
+}
+
+void LogParser::takeSetting(const LineRule& rule, const LogLine& line) {
+    const auto match = rule.pattern.find(line.text);
+    if (rule.pattern.groupNames()[1].empty()) return addSetting(m_log, (*match)[1], (*match)[2]);
+    forNamedGroups(rule.pattern, line.text,
+                   [this](const std::string& name, std::string_view value) { addSetting(m_log, name, value); });
+}
+
+void LogParser::takeAsTheUserSays(const LogLine& line) {
+    std::vector<std::pair<std::string, double>> named;
+    if (m_userPattern)
+        forNamedGroups(*m_userPattern, line.text, [&](const std::string& group, std::string_view text) {
+            if (auto number = inStandardUnit(group == "length" ? "max_len" : group, text))
+                named.push_back(std::move(*number));
+        });
+    std::vector<Metric> metrics = m_userPattern ? std::vector<Metric>() : findMetrics(line.text);
+    for (const auto& [name, value] : named) metrics.push_back({name, value, std::nullopt});
+
+    const std::string stepName = m_userPattern ? "step" : lowercase(m_options.stepColumn);
+    const auto step =
+        std::ranges::find_if(metrics, [&](const Metric& metric) { return lowercase(metric.name) == stepName; });
+    if (step == metrics.end() || !isStepNumber(step->value)) return;
+    const auto number = static_cast<StepNumber>(step->value);
+    step->name = "logged_step"; // a line with nothing but its step still counts
+    m_steps.takeStepLine(LineKind::StepEnds, number, std::move(metrics), line);
+}
+
+/// Counts the names of numbers in a sample of the lines, for the user to pick from.
+void LogParser::noteColumns(std::string_view text) {
+    constexpr std::size_t everyLineUpTo = 2000;
+    if (++m_lines > everyLineUpTo && m_lines % 97 != 0) return;
+    for (const Metric& metric : findMetrics(text)) {
+        if (const auto known = m_columnCounts.find(metric.name); known != m_columnCounts.end())
+            ++known->second;
+        else if (m_columnCounts.size() < limits::metricNames && metric.name.size() < limits::nameBytes)
+            m_columnCounts.emplace(metric.name, 1);
+    }
+}
+
+TrainingLog LogParser::finish(std::vector<std::string>& warnings) {
+    m_failures.finish();
+    if (!m_identified.empty()) {
+        const Dialect& dialect = **m_identified.begin();
+        m_log.framework = dialect.framework;
+        m_log.stepNoun = dialect.stepNoun;
+        for (LoggedFailure& failure : m_log.failures)
+            for (const PhaseHint& hint : dialect.phaseHints)
+                if (failure.phase.empty() && std::ranges::count(failure.traceback, hint.function, &Frame::function) > 0)
+                    failure.phase = hint.phase;
+    }
+    m_steps.finish(warnings);
+    std::erase_if(m_log.series,
+                  [](const auto& entry) { return entry.second.points.empty() || entry.first == "logged_step"; });
+    for (const auto& [name, count] : m_columnCounts)
+        if (count >= 3 && name != "line") m_log.columns.insert(name);
+    return std::move(m_log);
+}
+
+} // namespace hw

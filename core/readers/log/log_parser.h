@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/readers/log/failure_collector.h"
+#include "core/readers/log/settings.h"
+
+namespace hw {
+
+/// Applies the dialects' rules and the failures' signatures to a log, a line at a time.
+class LogParser {
+public:
+    /// Throws BadInput if the user's pattern is not valid.
+    LogParser(const LogOptions& options, bool taskLabels);
+
+    void take(std::string_view raw);
+    TrainingLog finish(std::vector<std::string>& warnings);
+
+private:
+    bool admits(const Dialect& dialect, const LineRule& rule);
+    void apply(const LineRule& rule, const LogLine& line);
+    void takeNumbers(const LineRule& rule, const LogLine& line);
+    void takeSetting(const LineRule& rule, const LogLine& line);
+    void takeAsTheUserSays(const LogLine& line);
+    void noteColumns(std::string_view text);
+
+    const LogOptions& m_options;
+    bool m_taskLabels;
+    std::optional<Pattern> m_userPattern;
+    TrainingLog m_log;
+    StepTracker m_steps;
+    FailureCollector m_failures;
+    std::set<const Dialect*> m_identified; ///< in the table's order
+    const Dialect* m_tellsSteps = nullptr;
+    std::optional<SettingsTree> m_tree;
+    std::optional<int> m_treePid;
+    std::map<std::string, int, std::less<>> m_columnCounts;
+    std::size_t m_lines = 0;
+    std::string m_buffer;
+    std::vector<int> m_hits;
+};
+
+} // namespace hw

@@ -1,0 +1,25 @@
+#include "core/run/file_names.h"
+
+#include "core/io/pattern.h"
+#include "core/io/text.h"
+#include "core/readers/log/log_line.h"
+#include "core/readers/log/numbers.h"
+
+namespace hw {
+
+std::optional<int> rankInPath(std::string_view path) {
+    static const Pattern inName = R"((?i)rank[_\-=]?(\d{1,6})|^(\d{6})_step_|-TP-(\d+)-|^snapshot_(\d{1,4})\.pickle)";
+    static const Pattern inFolder = R"((?i).*[/_\-]rank[_\-=]?(\d{1,6})/(?:[^/]*/)?[^/]*$)";
+    const std::optional<int> rank = smallNumber(inName.capture(baseName(path)));
+    return rank ? rank : smallNumber(inFolder.capture("/" + std::string(path)));
+}
+
+std::optional<StepNumber> lastStepInPath(std::string_view path) {
+    static const Pattern named = R"((?i)(?:^|[/_\-])(?:step|iter|iteration)[_\-=]?(\d{1,12})(_exit)?[^/]*(?:/[^/]*)?$)";
+    const auto match = named.find(path);
+    const std::optional<StepNumber> step = match ? stepNumberIn((*match)[1]) : std::nullopt;
+    // torchtitan's "_exit" marks a failure, in the step after the one that it names.
+    return step && !(*match)[2].empty() ? *step + 1 : step;
+}
+
+} // namespace hw

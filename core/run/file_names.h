@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/model/units.h"
+
+#include <string_view>
+
+/// What the usual names of files and folders say.
+namespace hw {
+
+std::optional<int> rankInPath(std::string_view path);
+
+/// The last step that a snapshot holds.
+std::optional<StepNumber> lastStepInPath(std::string_view path);
+
+} // namespace hw

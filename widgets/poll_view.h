@@ -1,0 +1,31 @@
+#pragma once
+
+#include "widgets/plot_view.h"
+#include "widgets/selection.h"
+
+namespace hw {
+
+/// The memory in use on each card, as `nvidia-smi` polled it.
+class PollView final : public PlotView {
+    Q_OBJECT
+public:
+    explicit PollView(Selection& selection);
+
+    [[nodiscard]] QString describeAt(QPointF position) const override;
+
+private:
+    void reset();
+    void prepare() override;
+    void draw(QPainter& painter) const override;
+    [[nodiscard]] const std::map<int, PolledDevice>& devices() const {
+        return m_selection.run()->analysis.facts.polledDevices;
+    }
+    /// The highest of the polls that the pixel column covers.
+    [[nodiscard]] const PolledDevice::Poll* pollAt(const PolledDevice& device, double x) const;
+
+    Selection& m_selection;
+    int m_fullest = 0;
+    double m_top = 1;
+};
+
+} // namespace hw
