@@ -65,6 +65,12 @@ QSize Legend::sizeHint() const {
     return {m_entries.empty() ? 0 : places(QWIDGETSIZE_MAX).back().right() + 1, rowHeight};
 }
 
+QSize Legend::minimumSizeHint() const {
+    int widest = 0;
+    for (const QRect& place : places(QWIDGETSIZE_MAX)) widest = std::max(widest, place.width());
+    return {widest, rowHeight};
+}
+
 void Legend::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);

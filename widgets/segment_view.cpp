@@ -26,7 +26,7 @@ void SegmentView::reset() {
     if (m_details && map().free > Bytes())
         entries.push_back(
             {Legend::Mark::Square, theme::cached,
-             toQt("Free " + formatBytes(map().free, 1) + ", largest piece " + formatBytes(map().largestFree, 1))});
+             toQt("Free " + formatBytes(map().free, 1) + ", largest " + formatBytes(map().largestFree, 1))});
     const auto hasPending = [](const SegmentMap::Entry& entry) {
         return std::ranges::any_of(entry.pieces, &SegmentMap::Piece::pendingFree);
     };

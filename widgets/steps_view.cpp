@@ -89,8 +89,7 @@ void StepsView::reset() {
             : rows.empty()                                     ? ""
                                                                : "from the log");
     if (rows.empty())
-        setPlaceholder("No steps were found. Mark them with torch.profiler.record_function(f\"step {n}\"), or add the "
-                       "run's log, or see File › Steps and columns.");
+        setPlaceholder("No steps were found. File › Steps and columns lets you say what marks them.");
     else
         setPlaceholder(m_mostBytes == 0 && m_mostTokens == 0
                            ? toQt("The log has " + counted(rows.size(), analysis.facts.stepNoun) +

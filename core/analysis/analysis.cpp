@@ -52,6 +52,17 @@ std::optional<std::size_t> chooseDevice(const Analysis& analysis) {
     return static_cast<std::size_t>(best - analysis.devices.begin());
 }
 
+bool logOutrunsTrace(const Analysis& analysis) {
+    const Failure* failure = analysis.failure();
+    const DeviceDigest* device = analysis.device();
+    if (failure == nullptr || device == nullptr || failure->traced || failure->kind != FailureKind::DeviceOom ||
+        failure->latestStep)
+        return false;
+    const StepSummary* step = device->findStep(failure->step);
+    const bool sameProcess = failure->device == device->device && failure->rank.value_or(device->rank) == device->rank;
+    return sameProcess && step != nullptr && step != &device->steps.back() && step->complete;
+}
+
 } // namespace
 
 bool Analysis::hasSeveralRanks() const {
@@ -63,13 +74,13 @@ bool Analysis::hasSeveralRanks() const {
            std::ranges::any_of(failures, [&](const Failure& each) { return isNotFirst(each) && !each.traced; });
 }
 
-Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps logged, bool lacksEnd) {
+Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps logged, Doubts doubts) {
     Analysis analysis;
     analysis.devices = oneForEachDevice(std::move(digests));
     analysis.failures = mergeFailures(analysis.devices, log);
     analysis.logged = std::move(logged);
     analysis.facts = std::move(static_cast<RunFacts&>(log));
-    analysis.lacksEnd = lacksEnd;
+    analysis.doubts = doubts;
     analysis.failureIndex = chooseFailure(analysis.failures);
     analysis.deviceIndex = chooseDevice(analysis);
 
@@ -81,7 +92,13 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
     if (!analysis.budget.capacity && analysis.device() != nullptr)
         analysis.budget.capacity = analysis.device()->capacity;
     if (!analysis.budget.capacity) analysis.budget.capacity = analysis.logged.capacity;
+    analysis.doubts.logOutrunsTrace = logOutrunsTrace(analysis);
     analysis.verdict = diagnose(analysis);
+    if (analysis.doubts.mixedRuns || analysis.doubts.logOutrunsTrace) {
+        analysis.verdict.confidence = Confidence::Low;
+        analysis.verdict.evidence.insert(analysis.verdict.evidence.begin(),
+                                         "The inputs contradict each other, and may be of different runs.");
+    }
     return analysis;
 }
 

@@ -78,28 +78,37 @@ private:
     /// No frame names the output layer. Its result, and the gradients of it, are told by having the size of the
     /// loss function's largest tensor, in full or half precision.
     void markLogits() {
-        constexpr std::size_t reach = 12;
-        std::vector<bool> makesLogits(m_history.recording.stacks->stackIds().size());
-        for (const AllocId loss : m_traced) {
-            const Bytes size = m_blocks.requested[loss];
-            if (!m_history.traitsOf(loss).computesLoss || size < mebibyte) continue;
-            const auto matches = [&](AllocId other) {
-                return m_result[other] == Category::Activations &&
-                       (m_blocks.requested[other] == size || m_blocks.requested[other] * 2 == size);
-            };
-            for (std::size_t i = indexOf(loss); i > indexOf(m_traced.first) && indexOf(loss) - i < reach; --i) {
-                const auto earlier = idAt<AllocId>(i - 1);
-                if (m_blocks.requested[earlier] < mebibyte || m_history.traitsOf(earlier).computesLoss) continue;
-                if (!matches(earlier)) break;
-                makesLogits[indexOf(m_blocks.stack[earlier])] = m_blocks.stack[earlier] != emptyStack;
-                if (m_history.traitsOf(earlier).roles.has(FrameRole::Forward)) break;
-            }
-            for (const AllocId later :
-                 AllocRange{after(loss), std::min(m_traced.limit, idAt<AllocId>(indexOf(loss) + 2 * reach))})
-                if (matches(later) && phaseOf(later) == Phase::Backward) m_result[later] = Category::LogitsAndLoss;
+        // A stack that makes logits makes them also where no loss follows, unless it serves other layers too.
+        Column<StackId, int> votes;
+        votes.values.resize(m_history.recording.stacks->stackIds().size());
+        for (const AllocId block : m_traced) {
+            --votes[m_blocks.stack[block]];
+            if (m_history.traitsOf(block).computesLoss && m_blocks.requested[block] >= mebibyte)
+                markAroundLoss(block, votes);
         }
         for (const AllocId block : m_blocks.ids())
-            if (makesLogits[indexOf(m_blocks.stack[block])]) m_result[block] = Category::LogitsAndLoss;
+            if (m_blocks.stack[block] != emptyStack && votes[m_blocks.stack[block]] > 0)
+                m_result[block] = Category::LogitsAndLoss;
+    }
+
+    void markAroundLoss(AllocId loss, Column<StackId, int>& votes) {
+        constexpr std::size_t reach = 12;
+        const Bytes size = m_blocks.requested[loss];
+        const auto hasItsSize = [&](AllocId other) {
+            return m_blocks.requested[other] == size || m_blocks.requested[other] * 2 == size;
+        };
+        for (AllocId earlier = loss; earlier != m_traced.first && indexOf(loss) - indexOf(earlier) < reach;) {
+            earlier = before(earlier);
+            if (m_blocks.requested[earlier] < mebibyte || m_history.traitsOf(earlier).computesLoss) continue;
+            if (!hasItsSize(earlier) || m_result[earlier] != Category::Activations) break;
+            m_result[earlier] = Category::LogitsAndLoss;
+            votes[m_blocks.stack[earlier]] += 3; // against one for each of its blocks
+            if (m_history.traitsOf(earlier).roles.has(FrameRole::Forward)) break;
+        }
+        for (const AllocId later :
+             AllocRange{after(loss), std::min(m_traced.limit, idAt<AllocId>(indexOf(loss) + 2 * reach))})
+            if (hasItsSize(later) && m_result[later] == Category::Activations && phaseOf(later) == Phase::Backward)
+                m_result[later] = Category::LogitsAndLoss;
     }
 
     const History& m_history;

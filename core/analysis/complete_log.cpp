@@ -1,6 +1,7 @@
 #include "core/analysis/analysis.h"
 
 #include <cmath>
+#include <utility>
 
 namespace hw {
 namespace {
@@ -11,6 +12,11 @@ void placeFailures(TrainingLog& log) {
                                       [](const auto& step) { return !step.second.samples.empty(); });
     const bool sampledIsOpen = sampled != log.steps.rend() && !sampled->second.finished;
     for (LoggedFailure& failure : log.failures) {
+        if (!failure.step && log.whereItEnds) {
+            failure.step = log.whereItEnds->step;
+            failure.latestStep = log.whereItEnds->latestStep;
+            if (failure.phase.empty()) failure.phase = log.whereItEnds->phase;
+        }
         const bool inRange = sampledIsOpen && failure.latestStep && failure.step <= sampled->first &&
                              sampled->first <= failure.latestStep;
         if (inRange || (sampledIsOpen && !failure.step && log.failures.size() == 1)) {
@@ -27,6 +33,43 @@ void placeFailures(TrainingLog& log) {
             if (latest > *failure.step) failure.latestStep = latest;
         }
     }
+}
+
+/// By how much the samples' numbers lag the log's, as when one counts from 0 and the other from 1.
+StepNumber lagOfSamples(const TrainingLog& log) {
+    std::map<StepNumber, Tokens> sampled;
+    std::vector<StepNumber> logged;
+    for (const auto& [number, step] : log.steps) {
+        if (!step.samples.empty()) sampled[number] = std::ranges::max(step.samples, {}, &Sample::tokens).tokens;
+        if (step.finished && logged.size() < 2) logged.push_back(number);
+    }
+    std::map<StepNumber, int> matches;
+    for (const auto& [name, series] : log.series)
+        for (const auto& [step, value] :
+             series.meaning == Meaning::LongestSample ? series.points : std::vector<Series::Point>())
+            for (const StepNumber lag : {0, 1, -1})
+                if (const auto found = sampled.find(step - lag);
+                    found != sampled.end() && found->second.real() == value)
+                    ++matches[lag];
+    for (const StepNumber lag : {1, -1})
+        if (matches[lag] >= 3 && matches[lag] > 2 * matches[0]) return lag;
+    const bool countsFromZero =
+        !sampled.empty() && sampled.begin()->first == 0 && logged == std::vector<StepNumber>{1, 2};
+    return countsFromZero && matches[0] < 3 ? 1 : 0;
+}
+
+void alignSamples(TrainingLog& log, std::vector<std::string>& warnings) {
+    const StepNumber lag = lagOfSamples(log);
+    if (lag == 0) return;
+    std::map<StepNumber, std::vector<Sample>> moved;
+    for (auto& [number, step] : log.steps)
+        if (!step.samples.empty()) moved[number + lag] = std::exchange(step.samples, {});
+    std::erase_if(log.steps, [&](const auto& entry) {
+        return moved.contains(entry.first + lag) && !entry.second.finished && !entry.second.startedAt;
+    });
+    for (auto& [number, samples] : moved) log.steps[number].samples = std::move(samples);
+    warnings.push_back(std::string("the samples' steps are numbered one ") + (lag > 0 ? "lower" : "higher") +
+                       " than the log's, and were moved to match");
 }
 
 /// One bad gradient norm is normal in float16, where the step is skipped.
@@ -47,7 +90,8 @@ void addDivergence(TrainingLog& log) {
 
 } // namespace
 
-void completeLog(TrainingLog& log) {
+void completeLog(TrainingLog& log, std::vector<std::string>& warnings) {
+    alignSamples(log, warnings);
     placeFailures(log);
     if (log.failures.empty()) addDivergence(log);
 }

@@ -172,6 +172,9 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     result.stepsNumberedBy = joined.evidence;
     result.numberedByLog = joined.fromLog;
     result.numbersAmbiguous = joined.ambiguous;
+    if (!joined.fromLog && !split.steps.empty() && !context.log.steps.empty())
+        result.warnings.emplace_back("its steps could not be matched with the log's, so they are numbered on their "
+                                     "own; --step-offset sets the numbers");
     if (joined.ambiguous)
         result.warnings.emplace_back("the step numbers are a guess: the trace fits the log in more than one place");
     std::vector<TokenCounts> counts;

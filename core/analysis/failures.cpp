@@ -92,9 +92,9 @@ std::vector<Failure> mergeFailures(std::span<const DeviceDigest> devices, const 
     else if (!unreported.empty() &&
              std::ranges::all_of(failures, [](const Failure& failure) { return failure.step.has_value(); }))
         std::ranges::stable_sort(failures, {}, &Failure::step);
-    if (std::ranges::any_of(failures,
-                            [](const Failure& failure) { return failure.certainty != Certainty::IfNothingElse; }))
-        std::erase_if(failures, [](const Failure& failure) { return failure.certainty == Certainty::IfNothingElse; });
+    for (const Certainty weak : {Certainty::LastResort, Certainty::IfNothingElse})
+        if (std::ranges::any_of(failures, [weak](const Failure& failure) { return failure.certainty != weak; }))
+            std::erase_if(failures, [weak](const Failure& failure) { return failure.certainty == weak; });
     return failures;
 }
 

@@ -22,6 +22,8 @@ enum class Certainty : std::uint8_t {
     Likely,
     /// It may only follow from another failure, or not be one at all, so it counts only where no other does.
     IfNothingElse,
+    /// It only says that something else failed.
+    LastResort,
     /// An exception of no known kind, which is a failure only if the run made no step after it.
     IfLast,
 };

@@ -25,6 +25,20 @@ void dropStamps(TrainingLog& log) {
 
 Bytes PolledDevice::peak() const { return polls.empty() ? Bytes() : std::ranges::max(polls, {}, &Poll::used).used; }
 
+bool TrainingLog::contradicts(const TrainingLog& other) const {
+    int common = 0;
+    int apart = 0;
+    for (const auto& [number, theirs] : other.steps) {
+        const auto ours = steps.find(number);
+        if (ours == steps.end() || !ours->second.finishedAt || !theirs.finishedAt) continue;
+        const Time difference = *ours->second.finishedAt - *theirs.finishedAt;
+        ++common;
+        if (abs(difference - nearestTimeZone(difference)) > std::chrono::seconds(20)) ++apart;
+    }
+    // A resumed run's log repeats some steps of the first one's, but not from its start.
+    return 2 * apart > common && steps.begin()->first == other.steps.begin()->first;
+}
+
 void TrainingLog::merge(TrainingLog other) {
     if (framework.empty() && !other.framework.empty()) {
         framework = other.framework;
@@ -36,6 +50,8 @@ void TrainingLog::merge(TrainingLog other) {
     universalClock = universalClock || other.universalClock;
     clockResolution = std::min(clockResolution, other.clockResolution);
     lastTabledStep = std::max(lastTabledStep, other.lastTabledStep);
+    if (other.whereItEnds && (!whereItEnds || other.whereItEnds->step > whereItEnds->step))
+        whereItEnds = other.whereItEnds;
 
     for (auto& [number, theirs] : other.steps) {
         LogStep& step = steps[number];

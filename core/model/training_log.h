@@ -85,6 +85,8 @@ struct TrainingLog : RunFacts {
     bool universalClock = false;
     /// The last step that a table of metrics has, which may have been written before that step's work or after it.
     std::optional<StepNumber> lastTabledStep;
+    /// The step and phase under way at the end of a log without a failure, whose error went to another file.
+    std::optional<LoggedFailure> whereItEnds;
     std::map<StepNumber, LogStep> steps;
     std::map<std::string, Series, std::less<>> series;
     std::vector<LoggedFailure> failures; ///< in the order logged
@@ -92,6 +94,9 @@ struct TrainingLog : RunFacts {
     [[nodiscard]] bool empty() const {
         return steps.empty() && failures.empty() && framework.empty() && figures.empty() && polledDevices.empty();
     }
+
+    /// Whether the two finish one step at different times, which the files of one run do not.
+    [[nodiscard]] bool contradicts(const TrainingLog& other) const;
 
     /// Adds another file of the same run.
     void merge(TrainingLog other);

@@ -61,6 +61,12 @@ constexpr Bytes operator-(Address end, Address start) {
 /// Since the Unix epoch in a recording. In a text log, by the writer's local clock, whose zone is unknown.
 using Time = std::chrono::microseconds;
 
+/// A local clock differs from Unix time by a multiple of this.
+constexpr Time timeZoneUnit = std::chrono::minutes(15);
+constexpr Time nearestTimeZone(Time difference) {
+    return timeZoneUnit * ((difference + (difference < Time() ? -timeZoneUnit : timeZoneUnit) / 2) / timeZoneUnit);
+}
+
 /// The number by which the user knows a step.
 using StepNumber = std::int64_t;
 

@@ -14,6 +14,11 @@ std::optional<int> rankInPath(std::string_view path) {
     return rank ? rank : smallNumber(inFolder.capture("/" + std::string(path)));
 }
 
+bool namesEvaluation(std::string_view path) {
+    static const Pattern word = R"((?i)(?:^|[_\-.])(?:eval|evaluation|val|valid|validation)[_\-.\d])";
+    return word.foundIn(baseName(path));
+}
+
 std::optional<StepNumber> lastStepInPath(std::string_view path) {
     static const Pattern named = R"((?i)(?:^|[/_\-])(?:step|iter|iteration)[_\-=]?(\d{1,12})(_exit)?[^/]*(?:/[^/]*)?$)";
     const auto match = named.find(path);

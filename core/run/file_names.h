@@ -9,6 +9,9 @@ namespace hw {
 
 std::optional<int> rankInPath(std::string_view path);
 
+/// Whether the file is about evaluation, as slime's eval_3.pt is.
+bool namesEvaluation(std::string_view path);
+
 /// The last step that a snapshot holds.
 std::optional<StepNumber> lastStepInPath(std::string_view path);
 

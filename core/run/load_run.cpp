@@ -41,7 +41,7 @@ public:
         for (Source& source : sources) recognise(std::move(source));
         for (const Known& known : m_known)
             if (known.format->role != Role::History) attempt(known.source, [&] { addLog(known); });
-        completeLog(m_log);
+        completeLog(m_log, warnings());
         m_logged = summarizeSteps(m_log);
         for (const Known& known : m_known)
             if (known.format->role == Role::History) attempt(known.source, [&] { addHistories(known); });
@@ -53,7 +53,10 @@ public:
         }
         std::ranges::move(m_logInputs, std::back_inserter(m_run->inputs));
         warnOfUnusedOptions();
-        m_run->analysis = analyze(std::move(m_digests), std::move(m_log), std::move(m_logged), m_lacksEnd);
+        m_run->analysis = analyze(std::move(m_digests), std::move(m_log), std::move(m_logged), m_doubts);
+        if (m_run->analysis.doubts.logOutrunsTrace)
+            warnings().emplace_back("the log fails in a step that the trace shows to have finished: the inputs may be "
+                                    "of different runs or ranks");
         return m_run;
     }
 
@@ -88,7 +91,7 @@ private:
     Contents read(const Known& known) {
         Contents contents = readSource(known.source, *known.format, m_options.log, m_progress);
         warn(known.source, contents.warnings);
-        m_lacksEnd = m_lacksEnd || contents.lacksEnd;
+        m_doubts.lacksEnd = m_doubts.lacksEnd || contents.lacksEnd;
         return contents;
     }
 
@@ -98,13 +101,22 @@ private:
 
     void addLog(const Known& known) {
         Contents contents = read(known);
+        const std::string_view kind = nameOfInput(*known.format, contents.log);
+        if ((kind == "samples" || kind == "rollouts") && namesEvaluation(known.source.name))
+            return warn(known.source,
+                        {"left out: by its name these are samples of evaluation, not of the training steps"});
+        if (m_log.contradicts(contents.log)) {
+            warn(known.source,
+                 {"it makes the same steps as another log, at other times: the inputs may be of different runs"});
+            m_doubts.mixedRuns = true;
+        }
         const std::optional<int> rank = rankInPath(known.source.name);
         for (LoggedFailure& failure : contents.log.failures)
             if (!failure.rank) failure.rank = rank;
         for (auto& [number, step] : contents.log.steps)
             for (Sample& sample : step.samples)
                 if (!sample.rank) sample.rank = rank;
-        m_logInputs.push_back({known.source, nameOfInput(*known.format, contents.log)});
+        m_logInputs.push_back({known.source, kind});
         m_log.merge(std::move(contents.log));
     }
 
@@ -149,7 +161,8 @@ private:
             if (!chosen.empty() && std::ranges::none_of(m_log.columns, isChosen))
                 warnings().push_back(printable("no input has a column named " + chosen));
         }
-        if (!m_options.log.pattern.empty() && m_log.steps.empty())
+        if (!m_options.log.pattern.empty() &&
+            std::ranges::none_of(m_log.steps, [](const auto& step) { return step.second.finished; }))
             warnings().emplace_back("the pattern matches no line");
     }
 
@@ -165,7 +178,7 @@ private:
     LoggedSteps m_logged;
     std::vector<DeviceDigest> m_digests;
     Interest m_keptInterest;
-    bool m_lacksEnd = false;
+    Doubts m_doubts;
 };
 
 std::string nameOfRun(const std::vector<std::string>& paths) {

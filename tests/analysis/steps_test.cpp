@@ -131,6 +131,24 @@ private slots:
         VERIFY_CONTAINS(loop.result().stepsFoundBy, QTest::currentDataTag());
     }
 
+    void decodingPassesStayInTheirRequest() {
+        Loop loop;
+        loop.run(16, [&](int step, int tokens) {
+            loop.microBatch(tokens, "main:10", false);
+            const Address cache = loop.allocate(kibibyte * tokens, "main:11");
+            for (int pass = 0; pass < 3 + step % 4; ++pass) loop.microBatch(1, "main:12", false);
+            loop.trace.free(cache);
+        });
+        QCOMPARE(peaksOf(loop.result()), loop.peaks);
+
+        loop.microBatch(1000, "main:10", false); // a short request, and then one that fails early
+        loop.temporary(kibibyte, "main:11");
+        loop.microBatch(1, "main:12", false);
+        loop.allocate(Bytes(800'000), "main:10 collate:3");
+        loop.trace.fail(gibibyte, "main:10 collate:4 forward:30 forward:21");
+        QCOMPARE(loop.result().failures.at(0).step, 18);
+    }
+
     void aLogsStampsSplitWhatNothingElseDoes() {
         Loop loop;
         loop.run(6, [&](int step, int tokens) {
@@ -168,6 +186,19 @@ private slots:
         QVERIFY(!device.steps.front().complete);
     }
 
+    void aFailedStepsJumpDoesNotDecideTheJoin() {
+        Loop loop;
+        loop.run(40, [&](int step, int) {
+            const int tokens = 800 + step * step * 7919 % 1009;
+            loop.microBatch(tokens);
+            loop.optimize();
+            loop.log += fmt::format("step {} max_len {}\n", step, tokens);
+        });
+        loop.allocate(Bytes(800'000), "main:10 collate:3");
+        loop.trace.fail(gibibyte, "main:10 collate:4 forward:30 forward:21");
+        QCOMPARE(loop.result(loop.trace.counters().size() * 33 / 40).failures.at(0).step, 40);
+    }
+
     void severalOptimizerStepsMergeIntoTheLoggedOne() {
         Loop loop;
         loop.run(6, [&](int step, int tokens) {
@@ -179,6 +210,16 @@ private slots:
         });
         QCOMPARE(peaksOf(loop.result()), loop.peaks);
         QCOMPARE(loop.result().steps.back().number, 6);
+    }
+
+    void oneStepRecordedLateIsWholeOnlyFromItsStart() {
+        Loop loop;
+        loop.run(1, [&](int, int tokens) {
+            loop.microBatch(tokens, "main:10 forward:2");
+            loop.optimize();
+        });
+        QVERIFY(loop.result(2).steps.at(0).complete);
+        QVERIFY(!loop.result(8).steps.at(0).complete);
     }
 
     void theUserOverridesTheMarkerAndTheOffset() {

@@ -1,4 +1,5 @@
 #include "tests/support/files.h"
+#include "tests/support/trace_writer.h"
 
 #include <QJsonArray>
 #include <fmt/format.h>
@@ -111,6 +112,15 @@ private slots:
         QCOMPARE(activation->bytesPerToken, Bytes(4LL * 8960 * 2));
     }
 
+    void aStackThatServesEveryLayerIsNotAllLogits() {
+        test::TraceWriter trace;
+        for (int layer = 0; layer < 6; ++layer) trace.allocate(mebibyte * 20, "main:1 forward:5");
+        trace.allocate(mebibyte * 100, "main:1 forward:5");
+        trace.allocate(mebibyte * 200, "main:2 cross_entropy:9");
+        const HistoryPtr history = trace.history();
+        QCOMPARE(history->categoryBytesAt(history->events().ids().last())[Category::LogitsAndLoss], mebibyte * 300);
+    }
+
     void gradientsAreAsLargeAsParameters() {
         const RunPtr run = test::load({test::runFolder("demo")});
         const CategoryBytes bytes = run->kept->categoryBytesAt(before(run->kept->optimizer.spans.at(3).first));
@@ -140,6 +150,51 @@ private slots:
         const std::string saving = "Traceback (most recent call last):\n  File \"/t.py\", line 4, in save_checkpoint\n";
         QCOMPARE(verdictOnLengths({900, 1100, 1000, 950, 30'000}, saving + message("3.00 GiB")).cause,
                  cause::undetermined);
+    }
+
+    void otherSamplesInTheFolderDoNotMislead_data() {
+        QTest::addColumn<QString>("before");
+        QTest::addColumn<QString>("otherName");
+        QTest::addColumn<int>("shift");
+        QTest::newRow("an earlier attempt") << "old" << "" << 0;
+        QTest::newRow("evaluation") << "" << "eval_samples.jsonl" << 0;
+        QTest::newRow("another rank") << "" << "samples_rank1.jsonl" << 0;
+        QTest::newRow("counted from 0") << "" << "" << -1;
+    }
+
+    void otherSamplesInTheFolderDoNotMislead() {
+        QFETCH(QString, before);
+        QFETCH(QString, otherName);
+        QFETCH(int, shift);
+        const std::string folder = test::runFolder("demo");
+        const TrainingLog original = test::read(test::bytesOf(folder + "/samples.jsonl")).log;
+        const auto samples = [&](std::string_view prefix) {
+            std::string text;
+            for (const auto& [number, step] : original.steps)
+                for (const Sample& sample : step.samples)
+                    text +=
+                        fmt::format("{{\"step\": {}, \"id\": \"{}{}\", \"length\": {}, \"num_tokens\": {}}}\n",
+                                    number + shift, prefix, sample.id, 4 * sample.tokens.count, sample.tokens.count);
+            return text;
+        };
+        test::Scratch scratch;
+        scratch.write("samples.jsonl", (before.isEmpty() ? "" : samples("old-")) + samples(""));
+        if (!otherName.isEmpty()) scratch.write(otherName.toStdString(), samples("other-"));
+        VERIFY_CONTAINS(test::load({scratch.path(), folder + "/train.log", folder + "/snapshot.pickle.zst"})
+                            ->analysis.verdict.headline,
+                        "because one sample, doc-700100, has 18,750 tokens");
+    }
+
+    void inputsOfDifferentRunsGiveNoConfidentVerdict() {
+        const std::string log = "step 1 loss 2\nstep 2 loss 2\n" + message("3.00 GiB");
+        test::Scratch scratch;
+        const RunPtr mismatched =
+            test::load({test::runFolder("rounding") + "/snapshot.pickle.zst", scratch.write("a.log", log)});
+        const RunPtr both = test::load({test::runFolder("demo"), test::runFolder("leak")});
+        for (const RunPtr& run : {mismatched, both}) {
+            QCOMPARE(run->analysis.verdict.confidence, Confidence::Low);
+            VERIFY_CONTAINS(joined(run->warnings), "different runs");
+        }
     }
 
     void anOutOfMemoryOutranksTheTimeoutsThatFollow() {

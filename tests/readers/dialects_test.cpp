@@ -154,6 +154,17 @@ private slots:
         row("OOM while compiling", "undetermined", 2,
             "torch._dynamo.exc.BackendCompilerFailed: backend='inductor' raised:\nOutOfMemoryError: CUDA out of "
             "memory. Tried to allocate 2.00 GiB. GPU 1");
+        row("fork", "host_memory", 0, "OSError: [Errno 12] Cannot allocate memory");
+        row("bitsandbytes", "undetermined", 0, "Error out of memory at line 380 in file ops.cu");
+        row("segfault", "not_memory", 0, "step 1 loss 2\nSegmentation fault (core dumped)\n");
+        row("only the launcher's error", "not_memory", 0,
+            "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ");
+        row("a sandbox's error", "none", 0, "step 1 loss 2\nMemoryError\nstep 2 loss 2\nstep 3 loss 2\n");
+        row("a quoted message", "none", 0,
+            "step 1 loss 2\nprompt: why CUDA out of memory. Tried to allocate 2.00 GiB?\nstep 2 loss 2\n");
+        row("noise at exit", "none", 0,
+            "step 1 loss 2\nException ignored in: <function __del__>\nTraceback (most recent call "
+            "last):\nAssertionError: x\n");
         row("assert", "not_memory", 0, "RuntimeError: CUDA error: device-side assert triggered");
         row("illegal access", "not_memory", 0, "RuntimeError: CUDA error: an illegal memory access was encountered");
         row("NaN", "not_memory", 0, "step 1 loss 2\nstep 2 loss nan\n");
@@ -180,6 +191,20 @@ private slots:
         QCOMPARE(run->analysis.logged.longestOf(1), Tokens(10));
         QCOMPARE(run->analysis.logged.longestOf(2), Tokens(20));
         VERIFY_CONTAINS(run->warnings.at(0), "goes back");
+    }
+
+    void aTracebackGluedToABarKeepsTheBarsCount() {
+        const RunPtr run = runOf(" 20%|x| 8/40 [00:02<00:08,  3.68it/s]Traceback (most recent call "
+                                 "last):\nRuntimeError: CUDA error: out of memory\n");
+        QCOMPARE(run->analysis.failure()->step, 9);
+    }
+
+    void anErrorFileTakesItsStepFromTheOutputFile() {
+        QCOMPARE(test::loadFiles({{"job.err", "CUDA error: out of memory\n"},
+                                  {"job.out", "Iter(train) [ 21/50] loss: 2\nIter(train) [ 22/50] loss: 2\n"}})
+                     ->analysis.failure()
+                     ->step,
+                 23);
     }
 
     void aLateRankDoesNotTurnTheStepBack() {

@@ -66,10 +66,16 @@ Verdict diagnose(const Analysis& analysis) {
     if (others > 0)
         verdict->evidence.push_back(
             fmt::format("The run has {} of this kind.", counted(static_cast<std::size_t>(others), "other failure")));
-    if (found.device != nullptr && failure->step && !found.device->steps.empty() &&
-        found.device->steps.back().number > *failure->step)
-        verdict->evidence.push_back(fmt::format("The run caught the error, and went on to {}.",
-                                                found.stepName(found.device->steps.back().number)));
+    std::optional<StepNumber> last;
+    for (const auto& [number, step] : analysis.logged.steps)
+        if (step.finished) last = number;
+    if (found.device != nullptr && !found.device->steps.empty()) last = found.device->steps.back().number;
+    if (failure->step && last > failure->latestStep.value_or(*failure->step) &&
+        failure->certainty == Certainty::Certain)
+        verdict->evidence.push_back(fmt::format("The run went on after it, to {}.", found.stepName(*last)));
+    if (!failure->step && analysis.logged.steps.empty() && !analysis.facts.columns.empty())
+        verdict->advice.emplace_back("No step was found in the log. If it has steps, name them with --step-column or "
+                                     "--pattern, or under File › Steps and columns.");
     return *verdict;
 }
 

@@ -85,13 +85,16 @@ Verdict healthByTrace(const Analysis& analysis) {
             fmt::format("The peak was in {} {}{}{}.", analysis.facts.stepNoun, highest->number,
                         analysis.hasSeveralRanks() ? fmt::format(" on rank {}", device->rank) : "",
                         highest->longest ? ", whose longest sample has " + formatTokens(*highest->longest) : ""));
-    if (device->events <= 1)
-        verdict.evidence.emplace_back(
-            "The snapshot has no history: it shows one moment, and would not show a failure.");
-    else
+    if (device->events > 1) {
         verdict.evidence.emplace_back(steps >= stepsToSeeGrowth
                                           ? "The memory held between steps does not grow steadily."
                                           : "The trace has too few steps to show a leak.");
+        return verdict;
+    }
+    verdict.confidence = Confidence::Low;
+    verdict.headline = fmt::format("When the snapshot was taken, {} was allocated and {} reserved.",
+                                   formatBytes(device->peaks.allocated), formatBytes(device->peaks.reserved));
+    verdict.evidence.emplace_back("It has no history, so it shows neither a peak nor a failure.");
     return verdict;
 }
 
@@ -100,7 +103,7 @@ Verdict healthByTrace(const Analysis& analysis) {
 Verdict healthOf(const Analysis& analysis) {
     if (std::optional<Verdict> growing = growthWithoutFailure(analysis)) return *growing;
     Verdict verdict = analysis.device() != nullptr ? healthByTrace(analysis) : healthByLog(analysis);
-    if (analysis.lacksEnd) {
+    if (analysis.doubts.lacksEnd) {
         verdict.confidence = Confidence::Low;
         verdict.headline =
             "An input was cut off, so how the run ended is unknown. In what is left: " + verdict.headline;

@@ -55,8 +55,8 @@ std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens
         result.standing = standingOf(result.tokens.real(), earlier);
         result.timesTypical = result.tokens.real() / median(earlier);
     }
-    const auto similar =
-        std::ranges::count_if(samples, [&](const Sample& each) { return each.tokens * 3 > result.tokens * 2; });
+    const auto similar = std::ranges::count_if(
+        samples, [&](const Sample& each) { return couldBeIt(each) && each.tokens * 3 > result.tokens * 2; });
     result.alone = similar == 1;
     if (batchTokens) result.placeIn(*batchTokens);
     return result;

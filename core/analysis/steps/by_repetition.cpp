@@ -10,8 +10,7 @@ namespace {
 using Beat = std::vector<AllocId>;
 
 /// The occurrences of one stack or size, one a period, if they come evenly through most of the trace.
-std::optional<Beat> beatOf(const std::vector<AllocId>& occurrences, std::size_t traced) {
-    constexpr std::size_t mostPerPeriod = 8;
+std::optional<Beat> beatOf(const std::vector<AllocId>& occurrences, std::size_t traced, std::size_t mostPerPeriod) {
     for (std::size_t lag = 1; lag <= mostPerPeriod && 2 * lag < occurrences.size(); ++lag) {
         Beat beat;
         for (std::size_t i = (occurrences.size() - 1) % lag; i < occurrences.size(); i += lag)
@@ -40,7 +39,8 @@ std::optional<Beat> slowestBeat(const History& history) {
     }
     std::optional<Beat> slowest;
     for (const auto& entry : occurrences) {
-        std::optional<Beat> beat = beatOf(entry.second, traced.size());
+        // Some stack occurs once a step, but a size may recur within one.
+        std::optional<Beat> beat = beatOf(entry.second, traced.size(), history.recording.has.stacks ? 1 : 8);
         if (!beat || (!history.recording.has.stacks && beat->size() < 4)) continue;
         if (!slowest || std::pair(beat->size(), beat->front()) < std::pair(slowest->size(), slowest->front()))
             slowest = std::move(beat);
@@ -81,6 +81,20 @@ bool releasesBetween(const History& history, const std::vector<StepStarts::Start
     return 2 * releasing >= starts.size();
 }
 
+/// After the last beat, a step may have begun that did not get as far as its own. It does so where the first
+/// stack of a step comes once more than it does in a step.
+void addUnfinishedStep(const History& history, std::vector<StepStarts::Start>& starts) {
+    const Allocations& blocks = history.blocks();
+    const StackId opener = history.events().stack[starts.back().event];
+    int remaining = 0;
+    for (const AllocId block : blocks.madeIn({starts.end()[-2].event, starts.back().event}))
+        remaining += blocks.stack[block] == opener ? 1 : 0;
+    if (remaining == 0) return;
+    for (const AllocId block : blocks.madeIn({starts.back().event, history.events().ids().limit}))
+        if (blocks.stack[block] == opener && remaining-- == 0)
+            return starts.push_back({blocks.allocatedAt[block], std::nullopt});
+}
+
 } // namespace
 
 std::optional<StepStarts> startsByRepetition(const History& history, const TrainingLog& /*log*/) {
@@ -95,18 +109,14 @@ std::optional<StepStarts> startsByRepetition(const History& history, const Train
             result.starts.push_back({*start, std::nullopt});
     if (result.starts.size() < 2 || !releasesBetween(history, result.starts)) return std::nullopt;
 
-    // After the last beat, a step may have begun that did not get as far as its own.
-    const Allocations& blocks = history.blocks();
-    const EventId end = history.events().ids().limit;
-    const AllocRange last = blocks.madeIn({result.starts.back().event, end});
-    const std::size_t usual = blocks.madeIn({result.starts.end()[-2].event, result.starts.back().event}).size();
-    const StackId opener = blocks.stack[last.first];
-    for (const AllocId block : AllocRange{idAt<AllocId>(indexOf(last.first) + usual), last.limit})
-        if (blocks.stack[block] == opener) {
-            result.starts.push_back({blocks.allocatedAt[block], std::nullopt});
-            break;
-        }
-    result.lastIsWhole = blocks.madeIn({result.starts.back().event, end}).size() >= usual;
+    addUnfinishedStep(history, result.starts);
+    const auto allocationsIn = [&](std::size_t step) {
+        const EventId limit =
+            step + 1 < result.starts.size() ? result.starts[step + 1].event : history.events().ids().limit;
+        return history.blocks().madeIn({result.starts[step].event, limit}).size();
+    };
+    for (std::size_t step = 0; step + 1 < result.starts.size(); ++step)
+        result.lastIsWhole = result.lastIsWhole || allocationsIn(result.starts.size() - 1) >= allocationsIn(step);
     addFirstStart(history, result.starts.front().event, result.starts);
     return result;
 }

@@ -60,7 +60,7 @@ private:
 
         void add(double weight, double agreement, std::string_view reason) {
             points += weight * agreement;
-            if (agreement >= 0.7) reasons.push_back(reason);
+            if (agreement >= 0.5) reasons.push_back(reason);
         }
     };
     struct Anchor {
@@ -109,10 +109,13 @@ private:
         for (const auto& [number, step] : m_logged.steps)
             if (step.longest) best = std::max(best, {lengthAgreement(number - m_own.back()), number - m_own.back()});
         offsets.insert({best.second, best.second + 1});
+        for (const auto& [number, step] : m_logged.steps)
+            if (jumpAgrees(number - m_own.back())) offsets.insert(number - m_own.back());
         return offsets;
     }
 
     /// Steps with longer samples are larger. Changes from step to step are compared, so a trend proves nothing.
+    /// A failed step is left out, as its jump would outweigh all the others.
     [[nodiscard]] double lengthAgreement(StepNumber offset) const {
         constexpr std::size_t compared = 32;
         std::vector<double> sizes;
@@ -120,7 +123,7 @@ private:
         std::optional<std::pair<double, double>> previous;
         for (std::size_t i = m_steps.size() - std::min(m_steps.size(), compared); i < m_steps.size(); ++i) {
             const std::optional<Tokens> longest = m_logged.longestOf(m_own[i] + offset);
-            if (!longest || m_sizes[i] <= 0) continue;
+            if (!longest || !m_steps[i].complete || m_sizes[i] <= 0) continue;
             if (previous) {
                 sizes.push_back(std::log(m_sizes[i] / previous->first));
                 lengths.push_back(std::log(longest->real() / previous->second));
@@ -128,8 +131,19 @@ private:
             previous = {m_sizes[i], longest->real()};
         }
         if (sizes.size() < 4) return 0;
-        const double trust = std::min(1.0, static_cast<double>(sizes.size()) / 10);
-        return trust * std::clamp((correlation(sizes, lengths).value_or(0) - 0.6) / 0.35, 0.0, 1.0);
+        // Among many offsets, a few steps often correlate by chance, so the fewer there are, the closer it must be.
+        const auto count = static_cast<double>(sizes.size());
+        const double chance = std::max(0.6, 1 - count / 60);
+        return std::min(1.0, count / 7) *
+               std::clamp((correlation(sizes, lengths).value_or(0) - chance) / (0.8 * (1 - chance)), 0.0, 1.0);
+    }
+
+    /// The last step is far larger than the one before, and the log has a far longer sample there.
+    [[nodiscard]] bool jumpAgrees(StepNumber offset) const {
+        if (m_steps.size() < 2 || m_sizes.end()[-2] <= 0 || m_sizes.back() < 2 * m_sizes.end()[-2]) return false;
+        const std::optional<Tokens> last = m_logged.longestOf(m_own.back() + offset);
+        const std::optional<Tokens> previous = m_logged.longestOf(m_own.end()[-2] + offset);
+        return last && previous && *last / *previous >= 3;
     }
 
     [[nodiscard]] Score score(StepNumber offset) const {
@@ -142,7 +156,7 @@ private:
         score.add(1.5, m_own.back() + offset == m_context.lastStepByName ? 1 : 0, "the file's name");
         if (m_log.steps.empty()) return score;
         score.add(3, m_clock.agreement(m_own, offset), "the clock");
-        score.add(6, lengthAgreement(offset), "the lengths");
+        score.add(6, std::max(lengthAgreement(offset), jumpAgrees(offset) ? 0.5 : 0), "the lengths");
         score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
         const bool fromItsStart = m_steps.front().events.first != startOfRecording;
         score.add(m_history.startsLate() ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");

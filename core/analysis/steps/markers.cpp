@@ -17,6 +17,13 @@ bool isShorterThanTheRest(const History& history, EventId first, const std::vect
     return true;
 }
 
+/// Work that began before the trace shows when its blocks are freed. A step that never ends might not get that far.
+bool freesOlderBlocks(const History& history, EventRange range) {
+    if (history.optimizer.spans.empty()) return true;
+    const auto freedInRange = [&](AllocId block) { return range.contains(history.blocks().freedAt[block]); };
+    return std::ranges::any_of(history.replay.activeAt(startOfRecording), freedInRange);
+}
+
 } // namespace
 
 std::optional<EventId> nextTurnOfLoop(const History& history, StackId from, EventRange range) {
@@ -48,8 +55,9 @@ void addFirstStart(const History& history, EventId limit, std::vector<StepStarts
     }
     std::optional<EventId> first = opener ? opener : work;
     if (history.startsLate()) {
+        const bool opensWithWork = !candidates.empty() && work == blocks.allocatedAt[candidates.first];
         const bool beginsInWork =
-            opener ? work && work < opener : !candidates.empty() && work == blocks.allocatedAt[candidates.first];
+            opener ? work && work < opener : opensWithWork && freesOlderBlocks(history, {*work, limit});
         if (!first || beginsInWork || isShorterThanTheRest(history, *first, starts)) first = startOfRecording;
     }
     if (first) starts.insert(starts.begin(), {*first, std::nullopt});

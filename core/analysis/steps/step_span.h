@@ -4,8 +4,6 @@
 #include "core/analysis/logged_steps.h"
 #include "core/model/options.h"
 
-#include <cmath>
-
 namespace hw {
 
 struct StepSpan {
@@ -30,11 +28,5 @@ struct StepContext {
 
 /// Divides a trace by the user's marker, or else by the best evidence that there is.
 StepSplit findSteps(const History& history, const StepContext& context);
-
-/// Text logs are in local time, which differs from the trace's by a multiple of this.
-constexpr Time timeZoneUnit = std::chrono::minutes(15);
-inline Time nearestTimeZone(Time difference) {
-    return timeZoneUnit * std::llround(std::chrono::duration<double>(difference) / timeZoneUnit);
-}
 
 } // namespace hw

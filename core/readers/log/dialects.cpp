@@ -131,6 +131,7 @@ std::span<const Dialect> dialects() {
             {StepStarts, R"((?i)\b(?:start|starting|begin|beginning) (?:of )?(?:step|iteration)[ :=#]+(\d[\d,]*)|\b(?:step|iteration)[ :=#]+(\d+)\W+(?:start|begin))"},
             {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?/)?global[_ ]step['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
             {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?[_/])?(?:step|iter|iteration)['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
+            {StepEnds, R"(\bIter\(train\) +\[ *(\d+)/\d+\])"},
             {Bar, R"(^\s*(?:(?i:train(?:ing)?|steps?): +)?\d+%\|.*?\| *(\d+)/(\d+) \[)"},
             // Megatron's dotted table, YAML, and one assignment a line.
             {Setting, R"(^\s*([a-z]\w+)(?: \.{2,} |: | ?= ?)([\w.\-/:]+),?\s*$)"},

@@ -26,7 +26,7 @@ bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
 
 const Pattern& FailureCollector::tracebackLines() {
     static const Pattern lines =
-        R"(Traceback \(most recent call last\)|File ".*", line \d+|\w(?:Error|Exception)\b|\(pid=\d+, ip=|\[Rank \d+\])";
+        R"(Traceback \(most recent call last\)|File ".*", line \d+|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\])";
     return lines;
 }
 
@@ -76,8 +76,11 @@ bool FailureCollector::takeTracebackLine(const LogLine& line) {
     Traceback& traceback = m_tracebacks[originOf(line)];
     const bool isSource = std::exchange(m_awaitingSource, nullptr) == &traceback && line.text.starts_with("  ");
     if (contains(line.text, "Traceback (most recent call last)")) {
+        const bool ignored = traceback.ignored;
         traceback = {};
-        traceback.open = true;
+        traceback.open = !ignored;
+    } else if (contains(line.text, "Exception ignored ")) {
+        traceback.ignored = true;
     } else if (const auto match = frame.find(line.text)) {
         if (traceback.frames.size() < limits::nesting)
             traceback.frames.push_back(
@@ -139,7 +142,7 @@ void FailureCollector::flushPending() {
 void FailureCollector::add(LoggedFailure failure) {
     constexpr std::size_t searched = 4096;
     const std::size_t count = m_log.failures.size();
-    for (std::size_t i = count; i > 0 && count - i < searched && m_progressAtFailure[i - 1] == m_steps.progress();
+    for (std::size_t i = count; i > 0 && count - i < searched && m_positions[i - 1].moves == m_steps.position().moves;
          --i) {
         LoggedFailure& earlier = m_log.failures[i - 1];
         if (!isEcho(earlier, failure)) continue;
@@ -152,21 +155,33 @@ void FailureCollector::add(LoggedFailure failure) {
     }
     if (count == mostFailures) return;
     m_log.failures.push_back(std::move(failure));
-    m_progressAtFailure.push_back(m_steps.progress());
+    m_positions.push_back(m_steps.position());
 }
 
-void FailureCollector::finish() {
+void FailureCollector::finish(std::vector<std::string>& warnings) {
     flushPending();
     std::vector<LoggedFailure> failures;
+    std::set<std::string> outlived;
     bool explained = false; // then an exception of no known kind only passes that failure on
     for (std::size_t i = 0; i < m_log.failures.size(); ++i) {
-        const Certainty certainty = m_log.failures[i].certainty;
-        const bool isLast = m_progressAtFailure[i] == m_steps.progress();
-        if (certainty == Certainty::Certain || (isLast && !(explained && certainty == Certainty::IfLast)))
-            failures.push_back(std::move(m_log.failures[i]));
-        explained = explained || (isLast && (certainty == Certainty::Certain || certainty == Certainty::Likely));
+        LoggedFailure& failure = m_log.failures[i];
+        const std::size_t moves = m_steps.position().moves - m_positions[i].moves;
+        const bool restarted = m_steps.position().restarts > m_positions[i].restarts;
+        const bool certain = failure.certainty == Certainty::Certain;
+        // A loop may catch an allocator's failure and go on. Any other error that the run outlives was not its own.
+        // Another rank may still log one more step.
+        const bool fromAllocator =
+            failure.kind == FailureKind::DeviceOom && (failure.figures.capacity || failure.figures.allocated);
+        const bool outlives = moves > (certain && failure.kind != FailureKind::DeviceOom ? 1 : 0);
+        const bool counts =
+            outlives ? certain && (fromAllocator || restarted) : !(explained && failure.certainty == Certainty::IfLast);
+        explained = explained || (!outlives && (certain || failure.certainty == Certainty::Likely));
+        if (outlives && certain && !counts) outlived.insert(failure.summary);
+        if (counts) failures.push_back(std::move(failure));
     }
     m_log.failures = std::move(failures);
+    for (const std::string& summary : outlived)
+        warnings.push_back("a line says that " + summary + ", but the run went on, so it is not counted as a failure");
 }
 
 } // namespace hw

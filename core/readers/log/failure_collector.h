@@ -18,7 +18,7 @@ public:
 
     /// Returns whether the line was part of a failure's report.
     bool take(const LogLine& line, const FailureSignature* signature);
-    void finish();
+    void finish(std::vector<std::string>& warnings);
 
 private:
     /// The lines of several processes can be interleaved.
@@ -30,6 +30,7 @@ private:
         std::string sourceLine;
         std::optional<int> remotePid;
         bool open = false;
+        bool ignored = false; ///< Python printed it from a destructor, and went on
     };
 
     /// An out-of-memory message that may go on in the next lines.
@@ -52,7 +53,7 @@ private:
     Traceback* m_awaitingSource = nullptr;
     std::optional<Pending> m_pending;
     std::map<int, int> m_ranksByPid;
-    std::vector<std::size_t> m_progressAtFailure;
+    std::vector<StepTracker::Position> m_positions; ///< at each failure
 };
 
 } // namespace hw

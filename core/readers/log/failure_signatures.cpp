@@ -22,7 +22,7 @@ std::span<const FailureSignature> failureSignatures() {
         {HostOom, "the machine's RAM, or the job's share of it, ran out",
          R"((?:Out of memory|cgroup out of memory): Kill|invoked oom-killer|Detected \d+ oom.kill event|: Out Of Memory|\bOOMKilled\b)"},
         {HostOom, "the machine's RAM ran out",
-         R"(DefaultCPUAllocator: (?:can't allocate|not enough) memory|^MemoryError\b|Error: Unable to allocate [\d.]+ \wiB for an array|std::bad_alloc|Failed to CUDA host alloc)"},
+         R"(DefaultCPUAllocator: (?:can't allocate|not enough) memory|^MemoryError\b|Error: Unable to allocate [\d.]+ \wiB for an array|std::bad_alloc|Failed to CUDA host alloc|\[Errno 12\] Cannot allocate memory)"},
         {HostOom, "shared memory (/dev/shm) ran out",
          R"(killed by signal: Bus error|insufficient shared memory \(shm\)|unable to allocate shared memory|unable to write to file </torch_)"},
         {HostOom, "a data worker was killed, most likely for want of RAM", R"(DataLoader worker \(pid \d+\) is killed by signal: Killed)", Likely},
@@ -31,7 +31,7 @@ std::span<const FailureSignature> failureSignatures() {
 
         {LibraryOom, "NCCL found no device memory", R"(Cuda failure (?:2 )?'out of memory'|Failed to CUDA (?:calloc|malloc))"},
         {LibraryOom, "cuBLAS or cuDNN found no device memory", R"(CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_\w*ALLOC\w*_FAILED)"},
-        {LibraryOom, "the driver found no device memory", R"((?i:(?:CUDA|HIP) (?:driver )?error(?: \[CUDA\])?): out of memory|CUDA_ERROR_OUT_OF_MEMORY|Triton Error \[CUDA\]: out of memory)"},
+        {LibraryOom, "the driver found no device memory", R"((?i:(?:CUDA|HIP) (?:driver )?error(?: \[CUDA\])?): out of memory|CUDA_ERROR_OUT_OF_MEMORY|^Error out of memory at line)"},
         {LibraryOom, "torch_memory_saver found no device memory", R"(TorchMemorySaver::malloc return OOM)", IfNothingElse},
         {DeviceOom, device, R"(_bfc\) ran out of memory trying to allocate \S+ \(rounded to)", IfNothingElse},
 
@@ -47,6 +47,8 @@ std::span<const FailureSignature> failureSignatures() {
         {Other, "the GPU does not support the dtype", R"(Bfloat16 is only supported on GPUs|doesn't support bf16/gpu|not implemented for '(?:BFloat16|Half|Float8))"},
         {Other, "a sample is longer than the token budget", R"(Got max_token_len=\d+ and max_seq_len=\d+)"},
         {Other, "the job reached its time limit or was preempted", R"(CANCELLED AT \S+ DUE TO (?:TIME LIMIT|PREEMPTION))"},
+        {Other, "the process crashed", R"(Segmentation fault|Fatal Python error|\(core dumped\)|Signal \d+ \(SIG(?:SEGV|ABRT|BUS|ILL|FPE)\))", IfNothingElse},
+        {Other, "a worker failed, and its own error is not in these inputs", R"(\.(?:ChildFailedError|ActorDiedError): ?)", LastResort},
     };
     // clang-format on
     return table;

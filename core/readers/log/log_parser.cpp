@@ -65,7 +65,16 @@ LogParser::LogParser(const LogOptions& options, bool taskLabels)
     if (!options.pattern.empty()) m_userPattern.emplace(options.pattern.c_str());
 }
 
+/// A progress bar ends no line, so whatever is printed next is glued to it.
 void LogParser::take(std::string_view raw) {
+    static const Pattern bar = R"(\d \[[\d:]+<[^\]]*\])";
+    const auto match = contains(raw, "<") ? bar.find(raw) : std::nullopt;
+    const std::size_t end = match ? static_cast<std::size_t>(match->front().end() - raw.begin()) : raw.size();
+    takeLine(raw.substr(0, end));
+    if (end < raw.size()) takeLine(raw.substr(end));
+}
+
+void LogParser::takeLine(std::string_view raw) {
     static const Triggers all;
     const std::string pasted = contains(raw, "\u00A0") ? withPlainCharacters(raw) : std::string();
     const std::string_view plain = withoutColours(pasted.empty() ? raw : pasted, m_buffer);
@@ -177,7 +186,7 @@ void LogParser::noteColumns(std::string_view text) {
 }
 
 TrainingLog LogParser::finish(std::vector<std::string>& warnings) {
-    m_failures.finish();
+    m_failures.finish(warnings);
     if (!m_identified.empty()) {
         const Dialect& dialect = **m_identified.begin();
         m_log.framework = dialect.framework;

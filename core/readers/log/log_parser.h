@@ -15,6 +15,7 @@ public:
     TrainingLog finish(std::vector<std::string>& warnings);
 
 private:
+    void takeLine(std::string_view raw);
     bool admits(const Dialect& dialect, const LineRule& rule);
     void apply(const LineRule& rule, const LogLine& line);
     void takeNumbers(const LineRule& rule, const LogLine& line);

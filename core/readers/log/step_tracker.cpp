@@ -193,7 +193,10 @@ void StepTracker::locate(LoggedFailure& failure) const {
 void StepTracker::finish(std::vector<std::string>& warnings) {
     if (m_log.steps.empty() && m_bars.done() > 0 && !m_log.framework.empty())
         m_log.steps[*m_bars.done()].finished = true;
-    if (m_numberedByPosition)
+    LoggedFailure next;
+    locate(next);
+    if (next.step && m_log.failures.empty()) m_log.whereItEnds = std::move(next);
+    if (m_numberedByPosition && !m_bars.done())
         warnings.emplace_back("its lines have no step numbers and it has no progress bar, so they are numbered from 1");
     if (m_restarts == 0) return;
     warnings.push_back("the step number goes back " + counted(m_restarts, "time") +

@@ -27,8 +27,12 @@ public:
     /// What was taken for steps turns out to be none, as a framework's own lines appear.
     void forgetSteps();
 
-    /// Changes whenever the run moves on to another step.
-    [[nodiscard]] std::size_t progress() const { return m_progress; }
+    /// How often the run has moved on to another step, and how often it has started over.
+    struct Position {
+        std::size_t moves;
+        std::size_t restarts;
+    };
+    [[nodiscard]] Position position() const { return {m_progress, m_restarts}; }
     void finish(std::vector<std::string>& warnings);
 
 private:

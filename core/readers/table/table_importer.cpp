@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace hw {
 
@@ -108,10 +109,13 @@ bool TableImporter::addRow(std::span<const Cell> row) {
         Sample sample{.id = id != nullptr ? boundedName(trimmedCell(id->text)) : "",
                       .tokens = *tokens,
                       .rank = smallIndexOf(find(row, ColumnRole::Rank))};
-        (id != nullptr ? m_log.steps[step].samples : m_unnamed[step]).push_back(std::move(sample));
-        if (id != nullptr) return true;
+        if (id != nullptr) {
+            addSample(step, std::move(sample));
+            return true;
+        }
+        m_unnamed[step].push_back(std::move(sample));
         m_unnamedColumn = length->column;
-    } else if (id != nullptr && id->column->role == ColumnRole::SampleId && !m_log.steps.empty() &&
+    } else if (id != nullptr && id->column->role == ColumnRole::SampleId && !m_samples.empty() &&
                m_log.series.empty()) {
         return false; // a sample without its length
     }
@@ -128,6 +132,30 @@ bool TableImporter::addRow(std::span<const Cell> row) {
 void TableImporter::addOtherLine(std::string_view line) {
     m_otherLines.take(line);
     ++m_skipped;
+}
+
+void TableImporter::addSample(StepNumber step, Sample sample) {
+    Attempts& attempts = m_attemptsByRank[sample.rank];
+    if (step + 1 < std::exchange(attempts.lastStep, step)) ++attempts.current;
+    m_samples[step].emplace_back(attempts.current, std::move(sample));
+}
+
+void TableImporter::settleSamples(std::vector<std::string>& warnings) {
+    std::size_t restarts = 0;
+    for (const auto& [rank, attempts] : m_attemptsByRank)
+        restarts = std::max(restarts, static_cast<std::size_t>(attempts.current));
+    // A file sorted by something else goes back all the time.
+    const bool inAttempts = restarts > 0 && 4 * restarts < m_samples.size();
+    for (auto& [step, samples] : m_samples) {
+        std::map<std::optional<int>, int> lastByRank;
+        for (const auto& [attempt, sample] : samples) lastByRank[sample.rank] = attempt;
+        for (auto& [attempt, sample] : samples)
+            if (!inAttempts || attempt == lastByRank[sample.rank])
+                m_log.steps[step].samples.push_back(std::move(sample));
+    }
+    if (inAttempts)
+        warnings.push_back("its steps start over " + counted(restarts, "time") +
+                           ", so each step has the samples written last; if these are ranks, add a rank column");
 }
 
 void TableImporter::settleUnnamedLengths() {
@@ -148,11 +176,12 @@ void TableImporter::settleUnnamedLengths() {
 }
 
 Contents TableImporter::finish() {
+    Contents contents;
+    settleSamples(contents.warnings);
     settleUnnamedLengths();
     for (auto& [number, step] : m_log.steps)
         if (number < m_log.lastTabledStep) step.finished = true;
 
-    Contents contents;
     TrainingLog other = m_otherLines.finish(contents.warnings);
     other.columns.clear();
     if (m_skipped > 0 && other.failures.empty())

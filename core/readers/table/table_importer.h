@@ -39,6 +39,8 @@ private:
     std::optional<Time> timeOf(const Cell* cell);
     bool addPoll(std::span<const Cell> row, const Cell& used);
     bool addMetrics(StepNumber step, std::span<const Cell> row);
+    void addSample(StepNumber step, Sample sample);
+    void settleSamples(std::vector<std::string>& warnings);
     void settleUnnamedLengths();
 
     const LogOptions& m_options;
@@ -49,6 +51,13 @@ private:
     std::map<std::string, ColumnInfo, std::less<>> m_columns;
     std::optional<std::string> m_run; ///< the first of those in an export
     std::set<std::string> m_otherRuns;
+    /// A relaunched job appends to its file, so each sample is kept with the attempt that wrote it.
+    struct Attempts {
+        int current = 0;
+        StepNumber lastStep = 0;
+    };
+    std::map<std::optional<int>, Attempts> m_attemptsByRank;
+    std::map<StepNumber, std::vector<std::pair<int, Sample>>> m_samples;
     /// Lengths in rows without an id. They are samples if steps have several, and else each step's own metric.
     std::map<StepNumber, std::vector<Sample>> m_unnamed;
     const ColumnInfo* m_unnamedColumn = nullptr;
