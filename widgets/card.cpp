@@ -39,6 +39,7 @@ Legend::Legend() {
 
 void Legend::setEntries(std::vector<Entry> entries) {
     m_entries = std::move(entries);
+    if (isVisible()) setMinimumHeight(heightForWidth(width()));
     updateGeometry();
     update();
 }
@@ -70,6 +71,9 @@ QSize Legend::minimumSizeHint() const {
     for (const QRect& place : places(QWIDGETSIZE_MAX)) widest = std::max(widest, place.width());
     return {widest, rowHeight};
 }
+
+// A splitter does not ask for the height at a width, so the rows are made a minimum.
+void Legend::resizeEvent(QResizeEvent* /*event*/) { setMinimumHeight(heightForWidth(width())); }
 
 void Legend::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);

@@ -60,7 +60,7 @@ PlotView::PlotView(const QString& title, QMargins margins) : Card(title), m_plot
     m_plot->axisRect()->setAutoMargins(QCP::msNone);
     m_plot->axisRect()->setMinimumMargins({});
     m_plot->axisRect()->setMargins(margins);
-    m_plot->setMinimumHeight(margins.top() + margins.bottom() + 50);
+    m_plot->setMinimumHeight(96);
     m_plot->setFocusPolicy(Qt::StrongFocus);
     for (QCPAxis* axis : m_plot->axisRect()->axes()) {
         axis->setBasePen(Qt::NoPen);

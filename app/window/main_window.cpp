@@ -16,6 +16,7 @@
 #include <QMenuBar>
 #include <QMimeData>
 #include <QScreen>
+#include <QScrollArea>
 #include <QStackedWidget>
 
 #include <variant>
@@ -40,7 +41,12 @@ MainWindow::MainWindow()
     setWindowTitle("Highwater");
     setAcceptDrops(true);
     m_pages->addWidget(makeWelcome(addFileMenu()));
-    m_pages->addWidget(new Dashboard(m_selection));
+    auto* scroller = new QScrollArea; // for a screen too small for a long verdict and all the views
+    scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setWidgetResizable(true);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    scroller->setWidget(new Dashboard(m_selection));
+    m_pages->addWidget(scroller);
     addViewMenu();
     auto* corner = new RunCorner(m_selection, menuBar()->sizeHint().height() - 8);
     menuBar()->setCornerWidget(corner);

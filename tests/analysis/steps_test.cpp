@@ -192,7 +192,7 @@ private slots:
             const int tokens = 800 + step * step * 7919 % 1009;
             loop.microBatch(tokens);
             loop.optimize();
-            loop.log += fmt::format("step {} max_len {}\n", step, tokens);
+            loop.log += fmt::format("{}{},{}\n", step == 0 ? "step,max_len\n" : "", step, tokens);
         });
         loop.allocate(Bytes(800'000), "main:10 collate:3");
         loop.trace.fail(gibibyte, "main:10 collate:4 forward:30 forward:21");

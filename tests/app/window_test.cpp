@@ -101,6 +101,12 @@ private slots:
         QVERIFY(drawnBytesAt("all") < step.peaks.allocated);
     }
 
+    void aLongVerdictDoesNotGrowTheWindow() {
+        m_window->resize(1366, 700);
+        drop(test::runFolder("ranks"));
+        QCOMPARE(m_window->size(), QSize(1366, 700));
+    }
+
     void keysMoveBetweenSteps() {
         QTest::keyClick(m_window.get(), Qt::Key_Left);
         QCOMPARE(m_window->selection().step()->number, 18);

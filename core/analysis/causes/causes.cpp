@@ -66,6 +66,10 @@ Verdict diagnose(const Analysis& analysis) {
     if (others > 0)
         verdict->evidence.push_back(
             fmt::format("The run has {} of this kind.", counted(static_cast<std::size_t>(others), "other failure")));
+    if (found.device != nullptr && found.device->numbersAmbiguous) {
+        verdict->confidence = std::min(verdict->confidence, Confidence::Medium);
+        verdict->evidence.emplace_back("The step's number is a guess: the trace fits the log in more than one place.");
+    }
     std::optional<StepNumber> last;
     for (const auto& [number, step] : analysis.logged.steps)
         if (step.finished) last = number;

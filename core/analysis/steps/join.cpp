@@ -102,15 +102,18 @@ private:
         for (const Anchor& anchor : m_anchors) offsets.insert(*anchor.logged->step - anchor.own);
         if (m_context.lastStepByName) offsets.insert(*m_context.lastStepByName - m_own.back());
         if (m_log.steps.empty()) return offsets;
-        offsets.insert({0, startOffset(), endOffset()});
+        offsets.insert({0, startOffset(), endOffset(), endOffset() + 1});
         for (const auto& [index, number] : m_clock.possibleMatches()) offsets.insert(number - m_own[index]);
 
+        // The log may or may not reach the step that failed.
+        const StepNumber lastWhole = m_own.back() - (m_steps.back().complete ? 0 : 1);
         std::pair<double, StepNumber> best{0, 0};
-        for (const auto& [number, step] : m_logged.steps)
-            if (step.longest) best = std::max(best, {lengthAgreement(number - m_own.back()), number - m_own.back()});
-        offsets.insert({best.second, best.second + 1});
-        for (const auto& [number, step] : m_logged.steps)
+        for (const auto& [number, step] : m_logged.steps) {
+            if (!step.longest) continue;
+            best = std::max(best, {lengthAgreement(number - lastWhole), number - lastWhole});
             if (jumpAgrees(number - m_own.back())) offsets.insert(number - m_own.back());
+        }
+        offsets.insert(best.second);
         return offsets;
     }
 
@@ -135,7 +138,7 @@ private:
         const auto count = static_cast<double>(sizes.size());
         const double chance = std::max(0.6, 1 - count / 60);
         return std::min(1.0, count / 7) *
-               std::clamp((correlation(sizes, lengths).value_or(0) - chance) / (0.8 * (1 - chance)), 0.0, 1.0);
+               std::clamp((correlation(sizes, lengths).value_or(0) - chance) / (1 - chance), 0.0, 1.0);
     }
 
     /// The last step is far larger than the one before, and the log has a far longer sample there.
@@ -160,7 +163,11 @@ private:
         score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
         const bool fromItsStart = m_steps.front().events.first != startOfRecording;
         score.add(m_history.startsLate() ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
-        score.add(m_history.recording.has.end ? 1 : 0.1, offset == endOffset() ? 1 : 0, "its last step");
+        // A table's last row may be from before the failing step's work, or from after the step before it.
+        const bool endsOneEarlier = m_log.lastTabledStep == m_log.steps.rbegin()->first && !m_steps.back().complete &&
+                                    m_own.back() + offset == *m_log.lastTabledStep + 1;
+        score.add(m_history.recording.has.end ? 1 : 0.1, offset == endOffset() || endsOneEarlier ? 1 : 0,
+                  "its last step");
         return score;
     }
 
