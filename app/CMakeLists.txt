@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-add_layer(hw_commands app/commands USES hw_output PRIVATE CLI11::CLI11)
+add_layer(hw_commands app/commands USES hw_output PRIVATE hw_readers CLI11::CLI11)
 set_source_files_properties(commands/command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS HIGHWATER_VERSION="${PROJECT_VERSION}")
 

@@ -1,39 +1,11 @@
 #include "core/output/json_report.h"
 
-#include <nlohmann/json.hpp>
+#include "core/output/json_values.h"
 
 namespace hw {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int formatVersion = 1;
-
-// An unknown value is null, never 0 or "".
-template <class Tag> Json toJson(Quantity<Tag> quantity) { return quantity.count; }
-Json toJson(Time time) { return time.count(); }
-Json toJson(std::string_view text) { return text.empty() ? Json() : Json(text); }
-template <class Number>
-    requires std::is_arithmetic_v<Number>
-Json toJson(Number number) {
-    return number;
-}
-Json toJson(const Frame& frame) {
-    return {{"function", toJson(frame.function)},
-            {"file", toJson(frame.file)},
-            {"line", frame.line > 0 ? Json(frame.line) : Json()}};
-}
-Json toJson(const BlamedSample& sample);
-Json toJson(const Factoring& factoring);
-template <class T> Json toJson(const std::optional<T>& value) { return value ? toJson(*value) : Json(); }
-
-template <class Range, class Convert> Json arrayOf(const Range& range, Convert convert) {
-    Json array = Json::array();
-    for (const auto& each : range) array.push_back(convert(each));
-    return array;
-}
-
-Json toJson(const BlamedSample& sample) {
+Json sampleJson(const BlamedSample& sample) {
     return {{"id", toJson(sample.id)},
             {"tokens", toJson(sample.tokens)},
             {"batch_tokens", toJson(sample.batchTokens)},
@@ -41,7 +13,7 @@ Json toJson(const BlamedSample& sample) {
             {"inferred", sample.inferred}};
 }
 
-Json toJson(const Factoring& factoring) {
+Json factoringJson(const Factoring& factoring) {
     const bool divided = factoring.width > 0;
     return {{"tokens", toJson(factoring.tokens)},
             {"bytes_per_token", toJson(factoring.perToken)},
@@ -57,8 +29,8 @@ Json verdictJson(const Analysis& analysis) {
     return {{"cause", verdict.cause.key},       {"confidence", nameOf(verdict.confidence)},
             {"headline", verdict.headline},     {"rank", toJson(failure.rank)},
             {"device", toJson(failure.device)}, {"step", toJson(failure.step)},
-            {"phase", toJson(failure.phase)},   {"sample", toJson(verdict.sample)},
-            {"site", toJson(failure.site)},     {"request", toJson(verdict.factoring)},
+            {"phase", toJson(failure.phase)},   {"sample", toJson(verdict.sample, sampleJson)},
+            {"site", toJson(failure.site)},     {"request", toJson(verdict.factoring, factoringJson)},
             {"longest_that_fits", nullptr},     {"budget_bytes", budget},
             {"evidence", verdict.evidence},     {"advice", verdict.advice}};
 }
@@ -156,14 +128,14 @@ Json logJson(const Analysis& analysis) {
 
 std::string jsonReport(const Run& run) {
     const Analysis& analysis = run.analysis;
-    const Json report{{"format", formatVersion},
+    const Json report{{"format", jsonFormatVersion},
                       {"verdict", verdictJson(analysis)},
                       {"failures", arrayOf(analysis.failures, failureJson)},
                       {"devices", arrayOf(analysis.devices, deviceJson)},
                       {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
                       {"log", logJson(analysis)},
                       {"warnings", run.warnings}};
-    return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+    return dumpJson(report);
 }
 
 } // namespace hw

@@ -4,6 +4,7 @@
 #include "core/analysis/step_rows.h"
 #include "core/io/text.h"
 #include "core/model/format.h"
+#include "core/output/text_writer.h"
 #include "core/readers/own_output.h"
 
 #include <fmt/core.h>
@@ -11,52 +12,7 @@
 namespace hw {
 namespace {
 
-using Row = std::vector<std::string>;
-
-std::size_t widthOf(std::string_view text) {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; }));
-}
-
-class Writer {
-public:
-    void line(std::string_view text) { m_text += printable(text) + "\n"; }
-    void heading(std::string_view text) {
-        line("");
-        line(text);
-    }
-    void list(std::string_view title, const std::vector<std::string>& items) {
-        if (!items.empty()) heading(title);
-        for (const std::string& item : items) line("  - " + item);
-    }
-
-    /// `alignment` has an l or an r for each column.
-    void table(const std::vector<Row>& rows, std::string_view alignment) {
-        std::vector<std::size_t> widths(alignment.size());
-        for (const Row& row : rows)
-            for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], widthOf(row[i]));
-        for (const Row& row : rows) {
-            std::string text;
-            for (std::size_t i = 0; i < row.size(); ++i) {
-                const std::string padding(widths[i] - widthOf(row[i]), ' ');
-                text += "  " + (alignment[i] == 'r' ? padding + row[i] : row[i] + padding);
-            }
-            line(text.substr(0, text.find_last_not_of(' ') + 1));
-        }
-    }
-
-    std::string take() { return std::move(m_text); }
-
-private:
-    std::string m_text;
-};
-
-std::string sizeOrUnknown(std::optional<Bytes> bytes) { return bytes ? formatBytes(*bytes) : "?"; }
-template <class Number> std::string numberOrUnknown(std::optional<Number> number) {
-    return number ? std::to_string(*number) : "?";
-}
-
-void writeBudget(Writer& out, const Analysis& analysis) {
+void writeBudget(TextWriter& out, const Analysis& analysis) {
     const Budget& budget = analysis.budget;
     if (budget.parts.empty()) return;
     out.heading(budget.failedRequest ? "Memory at the failure" : "Memory at the peak");
@@ -68,7 +24,7 @@ void writeBudget(Writer& out, const Analysis& analysis) {
     out.table(rows, "lr");
 }
 
-void writeSites(Writer& out, const DeviceDigest& device) {
+void writeSites(TextWriter& out, const DeviceDigest& device) {
     constexpr std::size_t shown = 8;
     std::vector<Row> rows{{"Site", "Category (inferred)", "Size", "Blocks", "Per token"}};
     for (const SiteUsage& usage : std::span(device.sites).first(std::min(shown, device.sites.size())))
@@ -79,7 +35,7 @@ void writeSites(Writer& out, const DeviceDigest& device) {
     out.table(rows, "llrrr");
 }
 
-void writeFailures(Writer& out, const Analysis& analysis) {
+void writeFailures(TextWriter& out, const Analysis& analysis) {
     if (analysis.failures.empty()) return;
     constexpr std::size_t shown = 20;
     const std::span<const Failure> failures =
@@ -97,7 +53,7 @@ void writeFailures(Writer& out, const Analysis& analysis) {
     out.table(rows, "rlrrrrl");
 }
 
-void writeDevices(Writer& out, const Analysis& analysis) {
+void writeDevices(TextWriter& out, const Analysis& analysis) {
     if (analysis.devices.size() < 2) return;
     out.heading("Devices");
     std::vector<Row> rows{{"Rank", "GPU", "Peak allocated", "Peak reserved", "Events", ""}};
@@ -109,7 +65,7 @@ void writeDevices(Writer& out, const Analysis& analysis) {
     out.table(rows, "rrrrrl");
 }
 
-void writeFacts(Writer& out, const RunFacts& facts) {
+void writeFacts(TextWriter& out, const RunFacts& facts) {
     constexpr std::size_t shown = 30;
     std::vector<Row> rows;
     for (const auto& [name, value] : listFacts(facts))
@@ -119,7 +75,7 @@ void writeFacts(Writer& out, const RunFacts& facts) {
     out.table(rows, "ll");
 }
 
-void writeSteps(Writer& out, const Analysis& analysis) {
+void writeSteps(TextWriter& out, const Analysis& analysis) {
     const DeviceDigest* device = analysis.device();
     const std::vector<StepRow> steps = stepRows(analysis, device);
     if (std::ranges::none_of(
@@ -166,7 +122,7 @@ std::string causeLine(const Verdict& verdict) {
 
 std::string textReport(const Run& run) {
     const Analysis& analysis = run.analysis;
-    Writer out;
+    TextWriter out;
     out.line(fmt::format("{}: {} ({})", reportSignature, run.name, run.describeInputs()));
     out.heading(analysis.verdict.headline);
     out.line(causeLine(analysis.verdict));

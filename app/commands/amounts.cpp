@@ -1,0 +1,34 @@
+#include "app/commands/amounts.h"
+
+#include "app/commands/command.h"
+#include "core/io/text.h"
+#include "core/readers/log/numbers.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace hw {
+
+Bytes parseSizeArgument(std::string_view flag, std::string_view text) {
+    const std::string plain = withPlainCharacters(text);
+    // "0.5" is a share or a size without its unit, and never half a byte.
+    const std::optional<double> bare = wholeNumber(plain);
+    const std::optional<Bytes> size = bare && *bare != std::floor(*bare) ? std::nullopt : parseSize(plain);
+    if (!size)
+        throw UsageError(fmt::format("{}: \"{}\" is not a size; give whole bytes, or a unit as in 512MiB or 79.5GB",
+                                     flag, boundedName(text)));
+    return *size;
+}
+
+double parseShareArgument(std::string_view flag, std::string_view text) {
+    const std::string plain = withPlainCharacters(text);
+    const std::string_view share = trimmed(plain);
+    const std::optional<double> percent =
+        share.ends_with('%') ? wholeNumber(share.substr(0, share.size() - 1)) : std::nullopt;
+    if (!percent || !std::isfinite(*percent) || *percent < 0)
+        throw UsageError(fmt::format("{}: \"{}\" is not a share; give one as in 10% or 2.5%", flag, boundedName(text)));
+    return *percent / 100;
+}
+
+} // namespace hw
