@@ -9,11 +9,13 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp)
 
 add_layer(hw_io core/io USES fmt::fmt Threads::Threads
   PRIVATE PkgConfig::ZSTD PkgConfig::RE2 ZLIB::ZLIB LibArchive::LibArchive)
 add_layer(hw_model core/model USES hw_io)
-add_layer(hw_readers core/readers USES hw_model PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ${CSV_LIBRARY})
+add_layer(hw_readers core/readers USES hw_model PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ${CSV_LIBRARY}
+  PkgConfig::YAML)
 target_include_directories(hw_readers SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 add_layer(hw_allocator core/allocator USES hw_model)
 add_layer(hw_analysis core/analysis USES hw_allocator PRIVATE hw_readers hw_resources)

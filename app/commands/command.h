@@ -7,6 +7,7 @@
 namespace hw {
 
 constexpr int exitDone = 0;
+constexpr int exitGateFailed = 1;
 constexpr int exitBadInput = 2;
 
 /// The run that a command line names.
@@ -19,6 +20,14 @@ struct RunArguments {
     [[nodiscard]] RunPtr load(Progress& progress) const {
         return demo ? loadDemoRun(options, progress) : loadRun(paths, options, progress);
     }
+};
+
+struct CompareArguments {
+    std::string base;
+    std::string head;
+    RunOptions options; ///< for both
+    StepNumber offset = 0;
+    std::optional<std::string> failAbove;
 };
 
 /// The parts that need Qt. `highwater-cli` has none.
@@ -46,6 +55,7 @@ RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment)
 
 // The commands throw UsageError or FileError.
 int analyzeCommand(const RunArguments& run, bool json, const Environment& environment);
+int compareCommand(const CompareArguments& arguments, bool json, const Environment& environment);
 int reportCommand(const RunArguments& run, const std::string& output, const Environment& environment);
 int windowCommand(const RunArguments& run, const Environment& environment);
 

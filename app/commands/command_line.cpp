@@ -6,25 +6,46 @@
 namespace hw {
 namespace {
 
+void addRunOptions(CLI::App& command, RunOptions& options) {
+    const auto add = [&command](const char* flag, auto& value, const char* type, const char* help) {
+        return command.add_option(flag, value, help)->type_name(type)->group("If the log or the steps are not found");
+    };
+    CLI::Option* stepColumn =
+        add("--step-column", options.log.stepColumn, "NAME", "The metric or column that is the step");
+    add("--length-column", options.log.lengthColumn, "NAME", "The one that is a sample's length, or a step's longest");
+    add("--pattern", options.log.pattern, "REGEX", R"(Matches a step's line: 'it (?P<step>\d+) L(?P<length>\d+)')")
+        ->excludes(stepColumn);
+    add("--step-marker", options.steps.marker, "NAME",
+        "annotations, optimizer, log, repetition, or part of an annotation's or function's name");
+    add("--step-offset", options.steps.offset, "N",
+        "Added to the trace's own step numbers, in place of the join with the log")
+        ->check(CLI::Range(-1'000'000'000LL, 1'000'000'000LL).description(""));
+}
+
 void addRunArguments(CLI::App& command, RunArguments& run) {
     CLI::Option* paths =
         command.add_option("PATH", run.paths, "Files, folders or archives, all of one run; - is standard input")
             ->type_name("");
     command.add_flag("--demo", run.demo, "Use the bundled run")->excludes(paths);
-    const auto add = [&command](const char* flag, auto& value, const char* type, const char* help) {
-        return command.add_option(flag, value, help)->type_name(type)->group("If the log or the steps are not found");
-    };
-    CLI::Option* stepColumn =
-        add("--step-column", run.options.log.stepColumn, "NAME", "The metric or column that is the step");
-    add("--length-column", run.options.log.lengthColumn, "NAME",
-        "The one that is a sample's length, or a step's longest");
-    add("--pattern", run.options.log.pattern, "REGEX", R"(Matches a step's line: 'it (?P<step>\d+) L(?P<length>\d+)')")
-        ->excludes(stepColumn);
-    add("--step-marker", run.options.steps.marker, "NAME",
-        "annotations, optimizer, log, repetition, or part of an annotation's or function's name");
-    add("--step-offset", run.options.steps.offset, "N",
-        "Added to the trace's own step numbers, in place of the join with the log")
+    addRunOptions(command, run.options);
+}
+
+CLI::App* addCompare(CLI::App& app, CompareArguments& arguments, bool& json) {
+    CLI::App* command = app.add_subcommand("compare", "Print what changed from one run to another");
+    command->add_option("A", arguments.base, "The run before: a file, a folder or an archive")
+        ->type_name("")
+        ->required();
+    command->add_option("B", arguments.head, "The run after")->type_name("")->required();
+    command->add_flag("--json", json, "Print JSON instead of text");
+    command
+        ->add_option("--fail-above", arguments.failAbove, "Exit 1 if B's peak of allocated bytes is over A's by more")
+        ->type_name("2%|SIZE");
+    command->add_option("--offset", arguments.offset, "Set step n + N of B beside step n of A")
+        ->type_name("N")
         ->check(CLI::Range(-1'000'000'000LL, 1'000'000'000LL).description(""));
+    addRunOptions(*command, arguments.options);
+    command->footer("Example:\n  highwater compare runs/main runs/branch --fail-above 2%");
+    return command;
 }
 
 } // namespace
@@ -45,6 +66,9 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     analyze->footer(
         "Examples:\n  highwater analyze runs/sft\n  highwater analyze train.log --json | jq .verdict.headline");
 
+    CompareArguments compared;
+    const CLI::App* compare = addCompare(app, compared, json);
+
     std::string output;
     CLI::App* report = app.add_subcommand("report", "Draw the annotated report; needs no display");
     addRunArguments(*report, run);
@@ -57,6 +81,7 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
         if (!app.get_subcommands().empty() && !windowRun.empty())
             throw UsageError("the command comes first, then its paths and flags");
         if (*analyze) return analyzeCommand(run, json, environment);
+        if (*compare) return compareCommand(compared, json, environment);
         if (*report) return reportCommand(run, output, environment);
         return windowCommand(windowRun, environment);
     } catch (const CLI::Success& request) {

@@ -93,6 +93,7 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
         analysis.budget.capacity = analysis.device()->capacity;
     if (!analysis.budget.capacity) analysis.budget.capacity = analysis.logged.capacity;
     analysis.doubts.logOutrunsTrace = logOutrunsTrace(analysis);
+    analysis.ranks = ranksOf(analysis);
     analysis.verdict = diagnose(analysis);
     if (analysis.doubts.mixedRuns || analysis.doubts.logOutrunsTrace) {
         analysis.verdict.confidence = Confidence::Low;

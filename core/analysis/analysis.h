@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/budget.h"
+#include "core/analysis/ranks.h"
 #include "core/analysis/verdict.h"
 
 namespace hw {
@@ -19,6 +20,7 @@ struct Analysis {
     LoggedSteps logged;
     RunFacts facts;
     Doubts doubts;
+    Ranks ranks;
 
     Verdict verdict;
     /// What the verdict is about: the last memory failure, else any other; and its device, else the fullest.

@@ -129,6 +129,7 @@ void DeviceDigest::append(DeviceDigest later) {
                                                  [&](const TracedFailure& again) { return again.time == known.time; });
     });
     failures.insert(failures.end(), later.failures.begin(), later.failures.end());
+    outline.append(std::move(later.outline), later.peaks.allocated >= peaks.allocated);
     if (later.peaks.allocated >= peaks.allocated) atPeak = later.atPeak;
     peaks = {std::max(peaks.requested, later.peaks.requested), std::max(peaks.allocated, later.peaks.allocated),
              std::max(peaks.reserved, later.peaks.reserved)};
@@ -177,6 +178,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
                                      "own; --step-offset sets the numbers");
     if (joined.ambiguous)
         result.warnings.emplace_back("the step numbers are a guess: the trace fits the log in more than one place");
+    result.outline = outlineOf(history, split.steps, result.atPeak.moment.event);
     std::vector<TokenCounts> counts;
     for (std::size_t i = 0; i < split.steps.size(); ++i) {
         StepSummary& step = result.steps.emplace_back(summarize(history, split.steps[i]));

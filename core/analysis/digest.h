@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/factoring.h"
+#include "core/analysis/outline.h"
 #include "core/analysis/size_model.h"
 
 namespace hw {
@@ -92,6 +93,7 @@ struct DeviceDigest {
     std::string stepsNumberedBy;
     bool numberedByLog = false;
     bool numbersAmbiguous = false;
+    Outline outline;
     std::vector<TracedFailure> failures;
     /// The largest, at the last failure or else at the peak.
     std::vector<SiteUsage> sites;

@@ -34,6 +34,7 @@ std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
 
 LoggedSteps summarizeSteps(const TrainingLog& log) {
     LoggedSteps result;
+    result.pace = paceOf(log);
     std::map<StepNumber, std::pair<double, double>> rateAndSeconds;
     std::map<StepNumber, std::pair<double, double>> promptAndResponse;
     for (const auto& [name, series] : log.series) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/training_log.h"
+#include "core/analysis/logged_pace.h"
 
 namespace hw {
 
@@ -28,6 +28,7 @@ struct LoggedSteps {
     std::map<StepNumber, LoggedStep> steps;
     std::optional<Bytes> capacity;
     std::vector<std::string> metricNames;
+    LoggedPace pace;
 
     [[nodiscard]] const LoggedStep* find(std::optional<StepNumber> step) const;
     [[nodiscard]] std::optional<Tokens> longestOf(StepNumber step) const;

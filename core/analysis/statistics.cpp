@@ -22,6 +22,12 @@ double nextOnTrend(std::span<const double> values) {
 
 } // namespace
 
+std::optional<double> exactMedian(std::vector<double> values) {
+    if (values.empty()) return std::nullopt;
+    std::ranges::sort(values);
+    return values[(values.size() - 1) / 2] / 2 + values[values.size() / 2] / 2;
+}
+
 std::optional<double> correlation(std::span<const double> a, std::span<const double> b) {
     const auto count = static_cast<double>(a.size());
     const double meanA = std::accumulate(a.begin(), a.end(), 0.0) / count;

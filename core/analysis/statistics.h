@@ -14,6 +14,9 @@ template <class T> T median(std::vector<T> values) {
     return *middle;
 }
 
+/// Halfway between the middle two of an even number, and nothing for none.
+std::optional<double> exactMedian(std::vector<double> values);
+
 /// Pearson's coefficient, or nothing if either side is constant.
 std::optional<double> correlation(std::span<const double> a, std::span<const double> b);
 

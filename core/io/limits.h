@@ -18,6 +18,9 @@ constexpr std::size_t jsonValueBytes = std::size_t{256} << 20;
 constexpr std::size_t archiveFiles = 100'000;
 constexpr std::size_t events = 1'000'000'000;
 constexpr std::size_t metricNames = 10'000;
+constexpr std::size_t configBytes = std::size_t{1} << 20;
+constexpr std::size_t configValues = 10'000;
+constexpr std::size_t configNesting = 32;
 constexpr std::size_t nameBytes = 1000;
 constexpr int folderDepth = 4;
 

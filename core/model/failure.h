@@ -37,6 +37,8 @@ struct MemoryFigures {
     std::optional<Bytes> reservedUnallocated;
     std::optional<Bytes> thisProcess; ///< with what lies outside the allocator
     std::optional<Bytes> allowed;     ///< a cap below the card's size
+    /// Each "Process N has" of the message. In a container, this process is among them.
+    std::vector<Bytes> listedProcesses;
 
     bool operator==(const MemoryFigures&) const = default;
 

@@ -31,6 +31,13 @@ std::string formatTimes(double ratio) { return fmt::format("{:.{}f}×", ratio, r
 
 std::string formatShare(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
+std::string formatSeconds(double seconds) {
+    const double value = seconds < 1 ? seconds * 1000 : seconds;
+    return fmt::format("{:.{}f} {}", value, value < 100 ? 2 : 1, seconds < 1 ? "ms" : "s");
+}
+
+std::string formatChange(Bytes change) { return (change > Bytes() ? "+" : "") + formatBytes(change); }
+
 std::string formatFigure(std::string_view name, double value) {
     const std::optional<Bytes> whole = Bytes::from(value);
     if (whole && name.ends_with("_bytes")) return formatBytes(*whole);
@@ -39,6 +46,13 @@ std::string formatFigure(std::string_view name, double value) {
 
 std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", formatCount(static_cast<std::int64_t>(count)), noun, count == 1 ? "" : "s");
+}
+
+std::string listOf(const std::vector<std::string>& items) {
+    std::string text;
+    for (std::size_t i = 0; i < items.size(); ++i)
+        text += (i == 0 ? "" : i + 1 == items.size() ? " and " : ", ") + items[i];
+    return text;
 }
 
 std::string capitalized(std::string text) {

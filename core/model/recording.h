@@ -84,6 +84,8 @@ struct AllocatorSettings {
     std::array<int, 16> roundupDivisions{};
     /// Added to each request before it is rounded, as torch_npu does.
     Bytes padding;
+    /// Else the file does not say, and these are only the defaults.
+    bool stated = false;
 };
 
 /// What a recording can tell. Analyses and views ask this, never the format.

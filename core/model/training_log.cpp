@@ -69,6 +69,7 @@ void TrainingLog::merge(TrainingLog other) {
         append(polledDevices[index].polls, theirs.polls);
     }
     settings.merge(other.settings);
+    configs.merge(other.configs);
     figures.merge(other.figures);
     columns.merge(other.columns);
     append(failures, other.failures);

@@ -65,12 +65,17 @@ struct PolledDevice {
     [[nodiscard]] Bytes peak() const;
 };
 
+/// Values by their paths: "zero_optimization.stage".
+using Settings = std::map<std::string, std::string>;
+
 /// What logs say about a run as a whole.
 struct RunFacts {
     std::string framework; ///< empty if it is none in particular
     std::string stepNoun = "step";
     /// Those that bear on memory, by their paths: "actor.ppo_max_token_len_per_gpu".
     std::map<std::string, std::string> settings;
+    /// By file. They are apart from `settings`, since a file in the run's folder need not be one that the run used.
+    std::map<std::string, Settings> configs;
     /// Numbers that belong to no step, such as the size of a KV cache, each as last logged. Sizes end in "_bytes".
     std::map<std::string, double> figures;
     std::map<int, PolledDevice> polledDevices;

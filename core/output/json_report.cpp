@@ -1,6 +1,7 @@
 #include "core/output/json_report.h"
 
 #include "core/output/json_values.h"
+#include "core/output/ranks_report.h"
 
 namespace hw {
 namespace {
@@ -119,6 +120,7 @@ Json logJson(const Analysis& analysis) {
     };
     return {{"framework", toJson(facts.framework)},
             {"settings", facts.settings},
+            {"configs", facts.configs},
             {"figures", figures},
             {"metrics", analysis.logged.metricNames},
             {"polled_devices", arrayOf(facts.polledDevices, polledJson)}};
@@ -132,6 +134,7 @@ std::string jsonReport(const Run& run) {
                       {"verdict", verdictJson(analysis)},
                       {"failures", arrayOf(analysis.failures, failureJson)},
                       {"devices", arrayOf(analysis.devices, deviceJson)},
+                      {"ranks", ranksJson(analysis.ranks)},
                       {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
                       {"log", logJson(analysis)},
                       {"warnings", run.warnings}};

@@ -4,6 +4,7 @@
 #include "core/analysis/step_rows.h"
 #include "core/io/text.h"
 #include "core/model/format.h"
+#include "core/output/ranks_report.h"
 #include "core/output/text_writer.h"
 #include "core/readers/own_output.h"
 
@@ -132,6 +133,7 @@ std::string textReport(const Run& run) {
     if (analysis.device() != nullptr) writeSites(out, *analysis.device());
     writeFailures(out, analysis);
     writeDevices(out, analysis);
+    writeRanks(out, analysis);
     writeSteps(out, analysis);
     writeFacts(out, analysis.facts);
     return out.take();

@@ -1,6 +1,7 @@
 #include "core/readers/format.h"
 
 #include "core/io/archive.h"
+#include "core/readers/config/config.h"
 #include "core/readers/log/text_log.h"
 #include "core/readers/own_output.h"
 #include "core/readers/profiler/profiler_trace.h"
@@ -40,6 +41,7 @@ std::span<const Format> formats() {
         Format{"profiler_trace", "profile", Role::History, isProfilerTrace, readProfilerTrace},
         Format{"snapshot_json", "snapshot", Role::History, isSnapshotJson, readSnapshotJson},
         Format{"json_table", "table", Role::Log, isJsonTable, readJsonTable},
+        Format{"config", "config", Role::Config, isConfig, readConfig},
         Format{"json_lines", "table", Role::Log, isJsonLines, readJsonLines},
         Format{"csv", "table", Role::Log, isDelimitedTable, readDelimitedTable},
         Format{"text_log", "log", Role::Log, isTextLog, readTextLog},

@@ -18,7 +18,7 @@ struct Contents {
 };
 
 /// Logs are read before histories, whose digests need them. An archive's files are inputs of their own.
-enum class Role : std::uint8_t { History, Log, Archive, OwnOutput };
+enum class Role : std::uint8_t { History, Log, Config, Archive, OwnOutput };
 
 struct Format {
     std::string_view key;

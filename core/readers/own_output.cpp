@@ -6,9 +6,9 @@
 namespace hw {
 
 bool isOwnOutput(std::string_view head) {
-    static const Pattern analysisJson = R"(^\{\s*"format":\s*\d+,\s*"verdict":)";
+    static const Pattern commandJson = R"re(^\{\s*"format":\s*\d+,\s*"(?:verdict|peak_allocated_delta_bytes)":)re";
     return head.starts_with(reportSignature) || (head.starts_with("\x89PNG") && contains(head, reportSignature)) ||
-           analysisJson.foundIn(head);
+           commandJson.foundIn(head);
 }
 
 } // namespace hw

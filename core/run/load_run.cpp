@@ -40,7 +40,8 @@ public:
     RunPtr load(std::vector<Source> sources, const std::string& place) {
         for (Source& source : sources) recognise(std::move(source));
         for (const Known& known : m_known)
-            if (known.format->role != Role::History) attempt(known.source, [&] { addLog(known); });
+            if (known.format->role != Role::History && known.format->role != Role::Config)
+                attempt(known.source, [&] { addLog(known); });
         completeLog(m_log, warnings());
         m_logged = summarizeSteps(m_log);
         for (const Known& known : m_known)
@@ -51,6 +52,9 @@ public:
                                              (warnings().empty() ? "" : " (" + warnings().front() + ")"));
             throw ColumnsNeeded(error, {m_log.columns.begin(), m_log.columns.end()});
         }
+        // Only now, since configs alone are no run.
+        for (const Known& known : m_known)
+            if (known.format->role == Role::Config) attempt(known.source, [&] { addConfig(known); });
         std::ranges::move(m_logInputs, std::back_inserter(m_run->inputs));
         warnOfUnusedOptions();
         m_run->analysis = analyze(std::move(m_digests), std::move(m_log), std::move(m_logged), m_doubts);
@@ -118,6 +122,11 @@ private:
                 if (!sample.rank) sample.rank = rank;
         m_logInputs.push_back({known.source, kind});
         m_log.merge(std::move(contents.log));
+    }
+
+    void addConfig(const Known& known) {
+        m_log.configs[printable(known.source.name)] = std::move(read(known).log.configs[""]);
+        m_logInputs.push_back({known.source, known.format->name});
     }
 
     void addHistories(const Known& known) {

@@ -139,6 +139,53 @@ private slots:
                  18);
     }
 
+    void compareGatesByShareOrSize() {
+        test::Scratch scratch;
+        const std::string a = scratch.write("a.log", "step 1 loss 2 peak_mem 10.0 GiB\n");
+        const std::string b = scratch.write("b.log", "step 1 loss 2 peak_mem 10.5 GiB\n");
+        QCOMPARE(run({"compare", a, b, "--json"}).json().value("peak_allocated_delta_bytes").toInteger(), 1LL << 29);
+        VERIFY_CONTAINS(run({"compare", a, b}).out, "rose by 512.00 MiB (5.0%)");
+        for (const auto& [limit, status] : {std::pair("2%", 1),
+                                            {"5%", 0},
+                                            {"0.5gb", 0},
+                                            {"511 MiB", 1},
+                                            {"0", 1},
+                                            {"0.02", 2},
+                                            {"much", 2},
+                                            {"-1%", 2}})
+            QCOMPARE(run({"compare", a, b, std::string("--fail-above=") + limit}).status, status);
+        QCOMPARE(run({"compare", b, a, "--fail-above", "0%"}).status, 0);
+        QCOMPARE(run({"compare", a}).status, 2);
+    }
+
+    void compareCannotGateAnUnknownPeak() {
+        test::Scratch scratch;
+        const std::string log = scratch.write("a.log", "step 1 loss 2\n");
+        QCOMPARE(run({"compare", log, log}).status, 0);
+        const Outcome outcome = run({"compare", log, log, "--json", "--fail-above", "2%"});
+        QCOMPARE(outcome.status, 2);
+        VERIFY_CONTAINS(outcome.err, "peak is unknown");
+        for (const char* key : {"peak_allocated_delta_bytes", "step_time_ratio"})
+            QVERIFY2(outcome.json().value(key).isNull(), key);
+    }
+
+    void aSavedComparisonIsNoInput() {
+        test::Scratch scratch;
+        const std::string log = scratch.write("train.log", "step 1 loss 2\n");
+        const std::string failed = test::fixture("logs/plain.log");
+        scratch.write("change.txt", run({"compare", log, failed}).out);
+        scratch.write("change.json", run({"compare", log, failed, "--json"}).out);
+        const Outcome outcome = run({"analyze", scratch.path()});
+        VERIFY_CONTAINS(outcome.out, "(log)");
+        QCOMPARE(outcome.err, "");
+    }
+
+    void analyzeShowsTheRanks() {
+        VERIFY_CONTAINS(run({"analyze", test::runFolder("ranks")}).out, "Rank 0 failed in rollout 4");
+        const QJsonObject json = run({"analyze", test::runFolder("ranks"), "--json"}).json();
+        QCOMPARE(json["ranks"]["roles"][0]["ranks"].toArray().size(), 4);
+    }
+
     void badUsageExitsWithTwo() {
         for (const Outcome& outcome : {run({"analyze"}), run({"analyze", "--nonsense"}), run({"report", "--demo"})})
             QCOMPARE(outcome.status, 2);

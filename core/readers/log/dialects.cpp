@@ -19,6 +19,7 @@ std::span<const Dialect> dialects() {
             {StepMetrics, R"(\] Memory-Usage [\w ]+: \{)"},
             {PhaseOpens, R"( - Timer (\w+) start)", identifies},
             {PhaseCloses, R"( - Timer (\w+) end)", identifies},
+            {PhaseTime, R"( - Timer (\w+) end \(elapsed: ([\d.]+)s\))"},
         }, {{"train_one_step", "actor_train"}, {"update_weights", "update_weights"}}, "rollout"},
 
         {"verl", {
@@ -44,6 +45,7 @@ std::span<const Dialect> dialects() {
             {PhaseBegins, R"(^\S{1,9} (Preparing batch|Generating responses|Processing rewards|Computing (?:logprobs|advantages)|Training policy|Taking a training step|Starting validation))"},
             {Readings, R"(Mean Generation Length: (?P<mean_generation_length>[\d.]+)|Total step time: (?P<total_step_time>[\d.]+)s|^\s*\S+ Loss: (?P<loss>\S+))"},
             {Readings, R"(GPU Memory (?:before|after) [\w ]+: (?P<allocated_gb>[\d.]+)GB allocated, (?P<reserved_gb>[\d.]+)GB reserved)"},
+            {PhaseTime, R"(^\s*\S+ ([\w/]+): ([\d.]+)s \([\d.]+%\))"},
             {SettingsTree, R"(Final config:())", identifies},
         }},
 
@@ -51,6 +53,8 @@ std::span<const Dialect> dialects() {
             {StepEnds, R"(\biteration +(\d+)/ *\d+ \| consumed samples)", identifies},
             {Readings, R"(elapsed time per iteration \(ms\): (?P<step_time_ms>[\d.]+))"},
             {Readings, R"(memory \(MB\) \| allocated: (?P<allocated_mb>[\d.]+) \| max allocated: (?P<max_allocated_since_start_mb>[\d.]+) \| reserved: (?P<reserved_mb>[\d.]+) \| max reserved: (?P<max_reserved_since_start_mb>[\d.]+))", identifies},
+            // The fastest rank's time, and the slowest's.
+            {PhaseTime, R"(^\s*([a-z][\w\-]+) \.{2,}: \([\d.]+, (?P<ms>[\d.]+)\))"},
             {Signature, R"(-{3,} (?:end of )?arguments -{3,})", identifies},
         }, {}, "iteration"},
 
@@ -92,6 +96,7 @@ std::span<const Dialect> dialects() {
             {StepEnds, R"(/global_step=(\d+), RunningAvgSamplesPerSec)", identifies},
             {Readings, R"(\bMA (?P<allocated_gb>[\d.]+) GB\s+Max_MA (?P<peak_allocated_gb>[\d.]+) GB\s+CA (?P<reserved_gb>[\d.]+) GB)", identifies},
             {Readings, R"((?P<cache_flushes>\d+) pytorch allocator cache flushes)", identifies},
+            {Readings, R"(time \(ms\) \| (?:fwd|forward): (?P<timer_forward_ms>[\d.]+) \| (?:bwd|backward): (?P<timer_backward_ms>[\d.]+) .*\bstep: (?P<timer_optimizer_ms>[\d.]+))"},
             {PhaseBegins, R"(see_memory_usage\] (?:[Bb]efore (.+)|[Aa]fter ))", identifies},
             {SettingsTree, R"(\bjson = ()\{)"},
             {Signature, R"(DeepSpeedEngine configuration:)", identifies},

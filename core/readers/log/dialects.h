@@ -24,6 +24,7 @@ enum class LineKind : std::uint8_t {
     PhaseOpens,   ///< (name): until it closes
     PhaseCloses,  ///< (name)
     PhaseBegins,  ///< (name): until the next phase or step
+    PhaseTime,    ///< (name)(seconds), or milliseconds in a group named ms: the metric timer_NAME
     Readings,     ///< named groups: numbers or sizes, of the step under way if there is one
     Figures,      ///< named groups: numbers or sizes, of the whole run
     Setting,      ///< (name)(value), or named groups

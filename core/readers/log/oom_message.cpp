@@ -20,6 +20,16 @@ Pattern sizePattern(std::string_view wording) {
     return expression.c_str();
 }
 
+std::vector<Bytes> listedProcesses(std::string_view text) {
+    static const Pattern entry = sizePattern(R"(Process \d+ has # memory in use)");
+    std::vector<Bytes> sizes;
+    while (const auto match = entry.find(text)) {
+        if (const auto size = parseSize((*match)[1])) sizes.push_back(*size);
+        text = {match->front().end(), text.end()};
+    }
+    return sizes;
+}
+
 OomMessage parseOne(std::string_view text) {
     static const Pattern requested =
         sizePattern("(?:Tried|trying|Attempting) to (?:allocate|reserve) (?:more than )?#|Used # of|Requested : #|HLO "
@@ -47,6 +57,7 @@ OomMessage parseOne(std::string_view text) {
         *figures.allocated -= *cached;
         *figures.reservedUnallocated += *cached;
     }
+    figures.listedProcesses = listedProcesses(text);
     return {figures, smallNumber(device.capture(text))};
 }
 

@@ -8,15 +8,18 @@
 
 namespace hw {
 
-void addSetting(RunFacts& facts, std::string_view path, std::string_view value) {
-    static const Pattern bearsOnMemory =
+bool bearsOnMemory(std::string_view settingPath) {
+    static const Pattern names =
         R"((?i)batch_size|_mb_tokens|max_\w*(?:len|length|tokens|seqs)(?:_per_gpu)?$|seq(?:uence)?_len(?:gth)?$|context_len|parallel_size|ring_attn|)"
         R"(checkpointing|recompute|offload|zero_\w*\.?stage|distributed_optimizer|accumulation|packing|packed|padding_free|remove_padding|dynamic_b|)"
         R"(chunk_size|chunked_prefill|fused_kernels|liger|fp32_logits|vocab_size|mem(?:ory)?_(?:util|fraction|saver)|kv_cache|cache_engine|sleep|)"
         R"(colocate|enforce_eager|num_generations|vllm_mode|alloc_conf|(?:^|\.)(?:bf16|fp16|dtype|precision|logging_steps)(?:\.enabled)?$)";
+    return names.foundIn(settingPath);
+}
+
+void addSetting(RunFacts& facts, std::string_view path, std::string_view value) {
     constexpr std::size_t longest = 200;
-    if (value.empty() || path.size() > longest || facts.settings.size() >= limits::metricNames ||
-        !bearsOnMemory.foundIn(path))
+    if (value.empty() || path.size() > longest || facts.settings.size() >= limits::metricNames || !bearsOnMemory(path))
         return;
     facts.settings[printable(path)] = printable(value.substr(0, longest));
 }

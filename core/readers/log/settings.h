@@ -4,6 +4,8 @@
 
 namespace hw {
 
+bool bearsOnMemory(std::string_view settingPath);
+
 /// Keeps a setting if it bears on memory. The others are dropped, and with them any secrets among them.
 void addSetting(RunFacts& facts, std::string_view path, std::string_view value);
 

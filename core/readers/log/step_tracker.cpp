@@ -29,6 +29,7 @@ void StepTracker::take(const LineRule& rule, const LogLine& line) {
     case NoStep: return m_begunPhase.clear();
     case Bar:
     case EpochBar: return takeBar(rule, line);
+    case PhaseTime: return takePhaseTime(rule, line);
     default: return takePhase(rule, line);
     }
 }
@@ -38,6 +39,13 @@ void StepTracker::takePhase(const LineRule& rule, const LogLine& line) {
     if (rule.kind == LineKind::PhaseBegins) m_begunPhase = phase;
     std::erase(m_openPhases, phase);
     if (rule.kind == LineKind::PhaseOpens && m_openPhases.size() < limits::nesting) m_openPhases.push_back(phase);
+}
+
+void StepTracker::takePhaseTime(const LineRule& rule, const LogLine& line) {
+    const auto match = rule.pattern.find(line.text);
+    const std::string name = "timer_" + boundedName((*match)[1]);
+    if (const auto time = wholeNumber((*match)[2]))
+        addToCurrent({name, rule.pattern.groupNames()[2] == "ms" ? *time / 1000 : *time, std::nullopt});
 }
 
 void StepTracker::takeBar(const LineRule& rule, const LogLine& line) {

@@ -38,6 +38,7 @@ public:
 private:
     void takeBar(const LineRule& rule, const LogLine& line);
     void takePhase(const LineRule& rule, const LogLine& line);
+    void takePhaseTime(const LineRule& rule, const LogLine& line);
     void takeAtBar(const LogLine& line);
     bool addMetrics(StepNumber step, const std::vector<Metric>& metrics);
     void moveTo(StepNumber step);

@@ -251,6 +251,7 @@ Parts Store::takeParts(Value root, Cut cut) {
     for (const Value edge : takeItems(top[Key::ExternalAnnotations]))
         if (edge.is(annotationKind)) parts.annotations.push_back(m_annotations[edge.payload()]);
     parts.settings = settingsOf(recordOf(top[Key::AllocatorSettings]));
+    parts.settings.stated = top.has(Key::AllocatorSettings);
     parts.stacks = m_stacks;
     parts.skippedEntries = m_skipped;
     return parts;

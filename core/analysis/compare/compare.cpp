@@ -1,0 +1,31 @@
+#include "core/analysis/compare/parts.h"
+
+namespace hw {
+namespace {
+
+comparing::Side sideOf(std::string_view letter, const Analysis& analysis, ComparedRun& run) {
+    const auto fullest = std::ranges::max_element(analysis.devices, {}, [](const DeviceDigest& each) {
+        return std::pair(each.has.totals, each.peaks.allocated);
+    });
+    if (fullest == analysis.devices.end()) return {letter, analysis, nullptr};
+    run.deviceIndex = static_cast<std::size_t>(fullest - analysis.devices.begin());
+    return {letter, analysis, &*fullest};
+}
+
+} // namespace
+
+std::optional<double> ratioOf(const Change<double>& change) {
+    return change.base > 0 && change.head ? std::optional(*change.head / *change.base) : std::nullopt;
+}
+
+Comparison compare(const Analysis& base, const Analysis& head, StepNumber offset) {
+    using namespace comparing;
+    Comparison result;
+    result.offset = offset;
+    const Side a = sideOf("A", base, result.runs.base);
+    const Side b = sideOf("B", head, result.runs.head);
+    for (const auto add : {addPeaks, addSteps, addPace, addSites, addSettings, addSentences}) add(result, a, b);
+    return result;
+}
+
+} // namespace hw

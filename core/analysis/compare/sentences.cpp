@@ -1,0 +1,178 @@
+#include "core/analysis/compare/parts.h"
+#include "core/analysis/statistics.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace hw::comparing {
+namespace {
+
+std::string percent(double share) {
+    const double size = 100 * std::abs(share);
+    return size < 0.05 ? "under 0.1%" : fmt::format("{:.{}f}%", size, size < 9.95 ? 1 : 0);
+}
+
+Bytes magnitudeOf(Bytes delta) { return delta < Bytes() ? Bytes() - delta : delta; }
+
+std::string describeSize(std::string_view what, const Change<Bytes>& size) {
+    const Bytes delta = *deltaOf(size);
+    if (delta == Bytes()) return fmt::format("{} is unchanged at {}", what, formatBytes(*size.base));
+    return fmt::format("{} {} by {}{}, from {} to {}", what, delta > Bytes() ? "rose" : "fell",
+                       formatBytes(magnitudeOf(delta)),
+                       size.base > Bytes() ? " (" + percent(delta / *size.base) + ")" : "", formatBytes(*size.base),
+                       formatBytes(*size.head));
+}
+
+std::string describeTime(std::string_view what, const Change<double>& seconds) {
+    const double change = *ratioOf(seconds) - 1;
+    if (change == 0) return fmt::format("{} takes {} in both", what, formatSeconds(*seconds.base));
+    return fmt::format("{} takes {} {} time, {} against {}", what, percent(change), change > 0 ? "more" : "less",
+                       formatSeconds(*seconds.head), formatSeconds(*seconds.base));
+}
+
+std::string describeFailure(const Side& side) {
+    const Failure* failure = side.analysis.failure();
+    if (failure == nullptr) return "";
+    return fmt::format("{} {}{}", side.letter, isAboutMemory(failure->kind) ? "ran out of memory" : "failed",
+                       failure->step && !failure->latestStep
+                           ? fmt::format(" in {} {}", side.analysis.facts.stepNoun, *failure->step)
+                           : "");
+}
+
+std::string describeFailures(const Side& base, const Side& head) {
+    const std::string a = describeFailure(base);
+    const std::string b = describeFailure(head);
+    if (a.empty() == b.empty()) return a.empty() ? "" : a + ", and " + b;
+    return fmt::format("{}{}, and {} shows no failure", a, b, a.empty() ? "A" : "B");
+}
+
+/// The sites are at the traces' peaks, so they explain no change that a log gave.
+std::string describeTopSite(const Comparison& result) {
+    const Bytes delta = deltaOf(result.peakAllocated).value_or(Bytes());
+    const bool traced = result.runs.base.peakFrom == Evidence::Trace && result.runs.head.peakFrom == Evidence::Trace;
+    if (!traced || result.sites.empty() || magnitudeOf(delta) <= *result.peakAllocated.base / 200) return "";
+    const SiteChange& site = delta > Bytes() ? result.sites.front() : result.sites.back();
+    return fmt::format("the largest {} is at {}, {}", delta > Bytes() ? "increase" : "decrease", describe(site.frame()),
+                       formatChange(site.delta()));
+}
+
+std::string describeSettings(const std::vector<SettingChange>& settings) {
+    // One that only a run states may not have changed.
+    const auto inBoth = [](const SettingChange& each) { return each.value.base && each.value.head; };
+    const auto first = std::ranges::find_if(settings, inBoth);
+    if (first == settings.end()) return "";
+    const auto others = static_cast<std::size_t>(std::ranges::count_if(settings, inBoth) - 1);
+    return fmt::format("{} went from {} to {}{}", first->name, *first->value.base, *first->value.head,
+                       others > 0 ? ", and " + counted(others, "more setting") + " changed" : "");
+}
+
+void addStepFindings(Comparison& result, const std::string& noun) {
+    std::vector<double> deltas;
+    std::size_t otherData = 0;
+    for (const StepChange& step : result.steps) {
+        if (!step.complete || !deltaOf(step.peakAllocated)) continue;
+        deltas.push_back(deltaOf(step.peakAllocated)->real());
+        if (deltaOf(step.longest).value_or(Tokens()) != Tokens()) ++otherData;
+    }
+    const auto higher = std::ranges::count_if(deltas, [](double delta) { return delta > 0; });
+    const auto lower = std::ranges::count_if(deltas, [](double delta) { return delta < 0; });
+    if (higher + lower > 0)
+        result.findings.push_back(fmt::format(
+            "Of {} that both finish, B peaks higher in {} and lower in {}; the median change is {}.",
+            counted(deltas.size(), noun), higher, lower, formatChange(Bytes(std::llround(*exactMedian(deltas))))));
+    if (otherData > 0)
+        result.caveats.push_back(fmt::format(
+            "The longest sample differs in {} of the {} that both finish, so the data may account for a change.",
+            otherData, counted(deltas.size(), noun)));
+}
+
+void addPeakSteps(Comparison& result, const Side& base, const Side& head) {
+    const auto where = [](const Side& side, const ComparedRun& run) {
+        const bool byLog = run.peakFrom == Evidence::Log || side.device->numberedByLog;
+        const std::optional<Tokens> longest = byLog ? side.analysis.logged.longestOf(*run.peakStep) : std::nullopt;
+        return fmt::format("{} {}{}", side.analysis.facts.stepNoun, *run.peakStep,
+                           longest ? " (longest sample: " + formatTokens(*longest) + ")" : "");
+    };
+    if (result.runs.base.peakStep && result.runs.head.peakStep)
+        result.findings.push_back(
+            fmt::format("A peaks in {}, and B in {}.", where(base, result.runs.base), where(head, result.runs.head)));
+}
+
+/// A log's phases are timed on purpose, so they come before a trace's.
+void addPhaseFindings(Comparison& result, bool timeChanged) {
+    const auto timeWeight = [](const PhaseChange& each) {
+        return std::tuple(ratioOf(each.seconds).has_value(), each.from == Evidence::Log,
+                          std::abs(deltaOf(each.seconds).value_or(0)));
+    };
+    const auto timed = std::ranges::max_element(result.phases, {}, timeWeight);
+    if (timeChanged && timed != result.phases.end() && ratioOf(timed->seconds))
+        result.findings.push_back(
+            describeTime(fmt::format("Of the phases{}, \"{}\" changed most: it",
+                                     timed->from == Evidence::Trace ? " (inferred)" : "", timed->name),
+                         timed->seconds) +
+            ".");
+
+    const auto sizeWeight = [](const PhaseChange& each) {
+        return magnitudeOf(deltaOf(each.peakAllocated).value_or(Bytes()));
+    };
+    const auto sized = std::ranges::max_element(result.phases, {}, sizeWeight);
+    if (result.steps.empty() && sized != result.phases.end() && sizeWeight(*sized) > Bytes())
+        result.findings.push_back(
+            describeSize(fmt::format("Of the phases' peaks (inferred), that of \"{}\" changed most: it", sized->name),
+                         sized->peakAllocated) +
+            ".");
+}
+
+} // namespace
+
+void addSentences(Comparison& result, const Side& base, const Side& head) {
+    std::vector<std::string> clauses;
+    const auto say = [&](bool leads, const std::string& clause) {
+        if (clause.empty()) return;
+        leads ? clauses.push_back(clause) : result.findings.push_back(capitalized(clause) + ".");
+    };
+    const auto movesBy = [](const Change<Bytes>& size, std::int64_t part) {
+        return deltaOf(size) && magnitudeOf(*deltaOf(size)) > *size.base / part;
+    };
+    const bool hasPeaks = deltaOf(result.peakAllocated).has_value();
+    const bool bounded = !result.runs.base.peakDoubt.empty() || !result.runs.head.peakDoubt.empty();
+    const bool timeChanged = std::abs(ratioOf(result.stepSeconds).value_or(1) - 1) >= 0.05;
+
+    say(true, describeFailures(base, head));
+    if (hasPeaks)
+        say(true,
+            describeSize(bounded ? "the most allocated memory seen" : "peak allocated memory", result.peakAllocated));
+    say(true, describeTopSite(result));
+    if (deltaOf(result.peakReserved))
+        say(!hasPeaks || (movesBy(result.peakReserved, 50) && !movesBy(result.peakAllocated, 50)),
+            describeSize("peak reserved memory", result.peakReserved));
+    if (ratioOf(result.stepSeconds))
+        say(!hasPeaks || (timeChanged && !movesBy(result.peakAllocated, 50)),
+            describeTime("the median " + head.analysis.facts.stepNoun, result.stepSeconds));
+    say(true, describeSettings(result.settings));
+    if (deltaOf(result.retries).value_or(0) != 0)
+        say(false, fmt::format("allocator retries{} went from {} to {}",
+                               result.runs.head.retriesFrom == Evidence::Trace ||
+                                       result.runs.base.retriesFrom == Evidence::Trace
+                                   ? " (inferred)"
+                                   : "",
+                               formatCount(*result.retries.base), formatCount(*result.retries.head)));
+    addPeakSteps(result, base, head);
+    addStepFindings(result, head.analysis.facts.stepNoun);
+    addPhaseFindings(result, timeChanged);
+
+    if (!hasPeaks)
+        clauses.emplace_back(result.peakAllocated.base   ? "B's peak of allocated memory is unknown"
+                             : result.peakAllocated.head ? "A's peak of allocated memory is unknown"
+                                                         : "neither run's peak of allocated memory is known");
+    // A setting's name keeps its case.
+    if (clauses.front() != describeSettings(result.settings)) clauses.front() = capitalized(clauses.front());
+    for (const std::string& clause : clauses) result.headline += clause + (&clause == &clauses.back() ? "." : "; ");
+    for (const auto& [letter, run] : {std::pair("A", &result.runs.base), std::pair("B", &result.runs.head)})
+        if (run->peakFrom == Evidence::None)
+            result.caveats.push_back(fmt::format("{}'s peak is unknown, since {}.", letter, run->peakDoubt));
+}
+
+} // namespace hw::comparing

@@ -1,0 +1,105 @@
+#include "core/readers/config/config.h"
+
+#include "core/io/limits.h"
+#include "core/io/pattern.h"
+#include "core/io/text.h"
+#include "core/readers/config/flatten.h"
+#include "core/readers/log/failure_signatures.h"
+#include "core/readers/log/numbers.h"
+#include "core/readers/log/settings.h"
+
+#include <algorithm>
+
+namespace hw {
+namespace {
+
+using config::Entries;
+using config::Entry;
+
+/// Results, vocabularies and indexes are JSON too. What sets a config apart is a key that only settings have.
+bool namesASetting(std::string_view text) {
+    static const Pattern key = R"((?m)(?:^|[\s{,])["']?([A-Za-z_][\w.\-]*)["']?[ \t]*:)";
+    static const Pattern ofTraining = R"((?i)^(?:lr|learning_rate|weight_decay|seed|\w*epochs|max_steps|warmup_\w+)$)";
+    while (const auto match = key.find(text)) {
+        if (shapesMemory((*match)[1]) || ofTraining.foundIn((*match)[1])) return true;
+        text = {match->front().end(), text.end()};
+    }
+    return false;
+}
+
+/// One row of a table, or a few lines of a log, can be a valid map as well.
+bool readsLikeALog(const Entry& entry) {
+    static const Pattern key =
+        R"(^(?:INFO|DEBUG|WARN|WARNING|ERROR|CRITICAL|FATAL|Traceback .*|[\w.]*(?:Error|Exception))$|^\[|^\d+[-/:]\d|^[^.]* \d)";
+    static const Pattern column = R"((?i)^(?:data\.)?(?:\w+/)?(?:_|global_|train_)?(?:step|iter|iteration|loss)$)";
+    static const Pattern freeText = R"((?i)(?:^|[._])(?:notes?|desc|description|comments?|help)(?:\.value)?$)";
+    if (key.foundIn(entry.path) || (column.foundIn(entry.path) && wholeNumber(entry.value))) return true;
+    if (!contains(entry.value, " ") || freeText.foundIn(entry.path)) return false;
+    const std::string line = entry.path + ": " + entry.value;
+    return std::ranges::any_of(failureSignatures(),
+                               [&](const FailureSignature& each) { return each.pattern.foundIn(line); });
+}
+
+std::optional<Entries> flatten(std::string_view text) {
+    std::optional<Entries> entries = config::flattenJson(text);
+    // JSON with a comma too many is still YAML.
+    return entries || text.size() >= sniffedBytes ? entries : config::flattenYaml(text);
+}
+
+bool isKept(const Entry& entry) {
+    static const Pattern secret =
+        R"((?i)secret|passw|credential|(?:^|[._\-])(?:token|key|apikey|auth|pwd|pass|pin)(?:\.|$)|^_wandb\.)";
+    static const Pattern aSwitch = R"((?i)^(?:true|false|yes|no|on|off|null|none|auto)$)";
+    static const Pattern aName = R"(^[\w.,:+\- ]{1,200}$)";
+    if (secret.foundIn(entry.path)) return false;
+    return wholeNumber(entry.value) || aSwitch.foundIn(entry.value) ||
+           (shapesMemory(entry.path) && aName.foundIn(entry.value));
+}
+
+} // namespace
+
+bool shapesMemory(std::string_view settingPath) {
+    static const Pattern ofModelOrTrainer =
+        R"((?i)(?:hidden|intermediate|embed\w*|image|img|block|bucket|world)_(?:size|dim)$|(?:^|[._])(?:layers|n_layer|heads|n_head|n_embd|d_model|head_dim|experts|bs|bsz|dtype)$|)"
+        R"(experts_per_tok|position_embeddings|sliding_window|use_cache|tie_word|attn_impl|attention_impl|flash_att|model_type|architectures|)"
+        R"(lora_(?:r|rank)$|target_modules|load_in_\dbit|quant_\w+$|(?:^|\.)(?:optim|optimizer|strategy|compile|distributed_type|mixed_precision)(?:\.(?:type|name|_target_|_component_))?$|)"
+        R"(zero_optimization|fsdp|sharding|micro_?batch|accumulate_grad|grad_accum)";
+    return bearsOnMemory(settingPath) || ofModelOrTrainer.foundIn(settingPath);
+}
+
+bool isConfig(std::string_view head) {
+    static const Pattern indentedJson = R"(^\s*\{\s*\n\s*")";
+    const bool indented = indentedJson.foundIn(head);
+    // A log can open with its settings in YAML, so only the whole file shows which of the two it is.
+    if ((!indented && head.size() >= sniffedBytes) || !looksLikeText(head) || !namesASetting(head)) return false;
+    if (indented) return true;
+    try {
+        const std::optional<Entries> entries = flatten(head);
+        return entries && !entries->empty() && std::ranges::none_of(*entries, readsLikeALog);
+    } catch (const config::TooLarge&) {
+        return true; // so that reading it gives that cause
+    }
+}
+
+Contents readConfig(ByteStream& stream, const LogOptions& /*options*/) {
+    const std::string text = readUpTo(stream, limits::configBytes + 1);
+    if (text.size() > limits::configBytes) throw BadInput("too large for a config: over 1 MiB");
+    const std::optional<Entries> entries = flatten(text);
+    if (!entries) throw BadInput("truncated, or not one valid map of JSON or YAML");
+
+    Contents contents;
+    Settings& settings = contents.log.configs[""];
+    // Weights & Biases wraps each setting in a map.
+    const bool wrapped = std::ranges::any_of(
+        *entries, [](const Entry& each) { return each.path == "wandb_version" || each.path.starts_with("_wandb."); });
+    std::set<std::string> seen;
+    for (Entry entry : *entries) {
+        constexpr std::string_view wrapper = ".value";
+        if (const std::size_t at = entry.path.find(wrapper); wrapped && at != std::string::npos)
+            entry.path.erase(at, wrapper.size());
+        if (seen.insert(entry.path).second && isKept(entry)) settings[printable(entry.path)] = entry.value;
+    }
+    return contents;
+}
+
+} // namespace hw

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/readers/format.h"
+
+/// A JSON or YAML file of a run's settings, such as config.json, ds_config.json or hparams.yaml.
+namespace hw {
+
+bool isConfig(std::string_view head);
+
+/// The settings are in `log.configs`, under an empty name. Numbers and switches are kept; text only under the names
+/// of `shapesMemory`, so that keys, tokens and paths never reach a report.
+Contents readConfig(ByteStream& stream, const LogOptions& options);
+
+/// Whether a setting of this name is known to change what a run allocates.
+bool shapesMemory(std::string_view settingPath);
+
+} // namespace hw
