@@ -55,7 +55,7 @@ void writeTotals(TextWriter& out, const Comparison& comparison) {
     rows.push_back({"Median step time", secondsOrUnknown(seconds.base), secondsOrUnknown(seconds.head),
                     shareOrUnknown(seconds), sourcesOf(a.stepTimeFrom, b.stepTimeFrom, "trace")});
     rows.push_back({"Allocator retries", numberOrUnknown(retries.base), numberOrUnknown(retries.head),
-                    deltaOf(retries) ? fmt::format("{:+}", *deltaOf(retries)) : "?",
+                    deltaOf(retries) ? (deltaOf(retries) > 0 ? "+" : "") + formatCount(*deltaOf(retries)) : "?",
                     sourcesOf(a.retriesFrom, b.retriesFrom, "trace, inferred")});
     for (const auto& [name, value] : comparison.figures)
         rows.push_back({name.substr(0, name.rfind("_bytes")), formatFigure(name, *value.base),

@@ -99,6 +99,17 @@ private slots:
         QCOMPARE(imbalanceOf(traceOf(100, {20, 20, 20, 20}), traceOf(100, {40, 60, 80, 100})), Imbalance::Unknown);
     }
 
+    void aLeakOnOneRankIsNotTheData() {
+        test::TraceWriter leaking;
+        leaking.allocate(mebibyte * 1000, "main:0 __init__:3");
+        for (int number = 1; number <= 6; ++number) {
+            test::writeStep(leaking, number, {{number == 1 ? 20 : 24, layer}, {1, embedding}, {1, loss}});
+            leaking.allocate(mebibyte * 50, "main:3 remember:1");
+        }
+        QCOMPARE(ranksOfTraces({traceOf(1000, {24, 20, 20, 20, 20, 20}), leaking.recording()}).roles.at(0).imbalance,
+                 Imbalance::Unknown);
+    }
+
     void pipelineStagesAreComparedWithinThemselves() {
         const std::vector<std::int64_t> steps{20, 40, 30};
         const Ranks ranks = ranksOfTraces(

@@ -55,6 +55,12 @@ bool traceMissesPeak(const Side& side, const Peak& traced, const Peak& logged) {
     return step == nullptr || !step->complete || (line != nullptr && line->peaksSinceStart);
 }
 
+bool lacksSteps(const Side& side) {
+    const std::vector<StepSummary>& steps = side.device->steps;
+    return !steps.empty() &&
+           (steps.front().events.first == startOfRecording || side.analysis.logged.steps.size() > steps.size() + 1);
+}
+
 std::string whyUnknown(const Side& side) {
     if (side.device == nullptr) return "it has no snapshot, and its log states no peak of allocated memory";
     return side.device->has.totals ? "its snapshot has no history" : "its profile states no totals";
@@ -91,6 +97,9 @@ void addPeaks(Comparison& result, const Side& base, const Side& head) {
         if (peak.allocated && !run.peakDoubt.empty())
             result.caveats.push_back(
                 fmt::format("{}'s peak is only a lower bound, since {}.", side.letter, run.peakDoubt));
+        if (!fromLog && !logHasPeaks && lacksSteps(side))
+            result.caveats.push_back(
+                fmt::format("{}'s trace holds only a part of the run, and its peak is that part's.", side.letter));
         if (misses)
             result.caveats.push_back(fmt::format("{}'s log has a higher peak than its trace, which reaches {}. Sites, "
                                                  "categories and phases are the trace's.",

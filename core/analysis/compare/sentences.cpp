@@ -11,7 +11,8 @@ namespace {
 
 std::string percent(double share) {
     const double size = 100 * std::abs(share);
-    return size < 0.05 ? "under 0.1%" : fmt::format("{:.{}f}%", size, size < 9.95 ? 1 : 0);
+    return size < 0.05 ? "under 0.1%"
+                       : fmt::format("{:.{}f}%", size, size < 9.95 || (size >= 99.5 && size < 100) ? 1 : 0);
 }
 
 Bytes magnitudeOf(Bytes delta) { return delta < Bytes() ? Bytes() - delta : delta; }
@@ -147,7 +148,7 @@ void addSentences(Comparison& result, const Side& base, const Side& head) {
     say(true, describeTopSite(result));
     if (deltaOf(result.peakReserved))
         say(!hasPeaks || (movesBy(result.peakReserved, 50) && !movesBy(result.peakAllocated, 50)),
-            describeSize("peak reserved memory", result.peakReserved));
+            describeSize(bounded ? "the most reserved memory seen" : "peak reserved memory", result.peakReserved));
     if (ratioOf(result.stepSeconds))
         say(!hasPeaks || (timeChanged && !movesBy(result.peakAllocated, 50)),
             describeTime("the median " + head.analysis.facts.stepNoun, result.stepSeconds));

@@ -37,7 +37,10 @@ void align(std::vector<SiteChange>& changes, Lines base, Lines head) {
     const auto lineOf = [](const Outline::Site* site) { return site->frame.line; };
     std::ranges::stable_sort(base, {}, lineOf);
     std::ranges::stable_sort(head, {}, lineOf);
-    if (std::ranges::equal(base, head, {}, lineOf, lineOf)) {
+    const auto movedAsOne = [&](const Outline::Site* a, const Outline::Site* b) {
+        return std::int64_t{lineOf(b)} - lineOf(a) == std::int64_t{lineOf(head.front())} - lineOf(base.front());
+    };
+    if (std::ranges::equal(base, head, movedAsOne)) {
         for (std::size_t i = 0; i < base.size(); ++i) addChange(changes, base[i], head[i]);
         return;
     }

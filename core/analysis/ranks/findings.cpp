@@ -26,12 +26,19 @@ namespace {
 
 constexpr std::size_t rolesDescribed = 8;
 
-std::string describe(const FirstFailure& first, const std::string& stepNoun) {
+std::string describe(const FirstFailure& first, const Analysis& analysis) {
+    const std::string& stepNoun = analysis.facts.stepNoun;
     const std::string who = capitalized(describeRanks(first.ranks));
     const std::string when = first.step ? fmt::format(" in {} {}", stepNoun, *first.step) : "";
     const std::string doubt = first.othersLackRank ? " Another failure names no rank, and may have come earlier." : "";
+    // The readers drop the other ranks' echoes of an error, and the timeouts that follow from it.
+    const bool aboutMemory = std::ranges::all_of(
+        analysis.failures, [](const Failure& each) { return !each.rank || isAboutMemory(each.kind); });
+    if (first.failedRanks == 1 && aboutMemory)
+        return fmt::format("{} ran out of memory{}, and no other rank is known to have.{}", who, when, doubt);
     if (first.failedRanks == 1)
-        return fmt::format("{} failed{}; the inputs name no other rank that did.{}", who, when, doubt);
+        return fmt::format("{} reported a failure{}. Others may have too, and its cause may lie on another rank.", who,
+                           when);
     if (first.ranks.size() == 1)
         return fmt::format("{} failed first{}, of {} that did.{}", who, when, counted(first.failedRanks, "rank"),
                            doubt);
@@ -77,13 +84,13 @@ std::string describeImbalance(const RankRole& role, const std::string& noun) {
             : fmt::format("{} {} a constant {} more than the lightest", describeRanks(role.constantlyHeavier),
                           role.constantlyHeavier.size() == 1 ? "carries" : "carry",
                           formatBytes(role.constantGap.value_or(Bytes())));
-    const std::string byData =
-        fmt::format("the heaviest rank changes from {0} to {0}, and leads the lightest by {1} in "
-                    "the median {0}, which points to the data (inferred from {2}).",
-                    noun, varying, counted(whole, noun));
+    const std::string byData = fmt::format(
+        "the gap moves from rank to rank, and is {} in the median {}, which points to the data (inferred from {}).",
+        varying, noun, counted(whole, noun));
     switch (role.imbalance) {
     case Imbalance::None:
-        return fmt::format("the ranks are even: their peaks are {} apart in the median {}.", varying, noun);
+        return fmt::format("the peaks are nearly even: about {} apart in the median {}.",
+                           formatBytes(*role.varyingGap + role.constantGap.value_or(Bytes())), noun);
     case Imbalance::Data: return byData;
     case Imbalance::Constant:
         return fmt::format("{}, so the imbalance does not follow the data (inferred from {}).", constant,
@@ -91,8 +98,8 @@ std::string describeImbalance(const RankRole& role, const std::string& noun) {
     case Imbalance::Both: return constant + ". Apart from that, " + byData;
     case Imbalance::Unknown: break;
     }
-    return fmt::format("{}one rank always leads, by a changing amount: {} in the median {}. Larger batches would do "
-                       "that, and so would a leak.",
+    return fmt::format("{}the gap changes in size, and is {} in the median {}. Its cause is unknown: it does not move "
+                       "between ranks as one from the data does.",
                        constant.empty() ? "" : constant + ". Apart from that, ", varying, noun);
 }
 
@@ -125,7 +132,7 @@ std::string describeRoles(const std::vector<RankRole>& roles) {
 
 std::vector<std::string> describe(const Ranks& ranks, const Analysis& analysis) {
     std::vector<std::string> findings;
-    if (ranks.firstFailure) findings.push_back(describe(*ranks.firstFailure, analysis.facts.stepNoun));
+    if (ranks.firstFailure) findings.push_back(describe(*ranks.firstFailure, analysis));
     if (ranks.roles.size() > 1) findings.push_back(describeRoles(ranks.roles));
     for (const RankRole& role : std::span(ranks.roles).first(std::min(ranks.roles.size(), rolesDescribed))) {
         if (role.ranks.size() < 2) continue;

@@ -69,10 +69,31 @@ std::vector<double> steadyExcess(const Matrix& values) {
     return result;
 }
 
+struct Spread {
+    double medianGap = 0;
+    std::size_t leaders = 0; ///< members that are the highest in some step
+};
+
+Spread spreadOf(const Matrix& values) {
+    std::vector<double> gaps;
+    std::set<std::ptrdiff_t> leaders;
+    for (const std::vector<double>& row : values) {
+        const auto [least, most] = std::ranges::minmax_element(row);
+        gaps.push_back(*most - *least);
+        if (gaps.back() > mebibyte.real()) leaders.insert(most - row.begin());
+    }
+    return {median(gaps), leaders.size()};
+}
+
 void judge(RankRole& role, const Members& members, Matrix peaks, const Matrix& held) {
     std::vector<double> typical;
     for (const std::vector<double>& row : peaks) typical.push_back(typicalOf(row));
     const double tolerance = evenWithin * median(typical);
+
+    Matrix needs = peaks;
+    for (std::size_t step = 0; step < needs.size(); ++step)
+        std::ranges::transform(peaks[step], held[step], needs[step].begin(), std::minus());
+    const Spread working = spreadOf(needs);
 
     // What is held between steps shows a constant excess even where the data hides it in the peaks.
     std::vector<double> constant(members.size());
@@ -86,24 +107,18 @@ void judge(RankRole& role, const Members& members, Matrix peaks, const Matrix& h
         takeOut(steadyExcess(held));
         takeOut(steadyExcess(peaks));
     }
-    std::vector<double> gaps;
-    std::set<std::ptrdiff_t> heaviest;
-    for (const std::vector<double>& row : peaks) {
-        const auto [least, most] = std::ranges::minmax_element(row);
-        gaps.push_back(*most - *least);
-        if (gaps.back() > tolerance) heaviest.insert(most - row.begin());
-    }
-    const bool varies = median(gaps) > tolerance;
+    const Spread rest = spreadOf(peaks);
+    const bool varies = rest.medianGap > tolerance;
     if (varies && peaks.size() < stepsToSeeAPattern) return;
 
     const auto [lowest, highest] = std::ranges::minmax(constant);
     const bool isConstant = highest - lowest > tolerance;
     role.constantGap = Bytes::from(highest - lowest);
-    role.varyingGap = Bytes::from(median(gaps));
+    role.varyingGap = Bytes::from(rest.medianGap);
     for (std::size_t member = 0; isConstant && member < members.size(); ++member)
         if (highest - constant[member] <= tolerance / 2) role.constantlyHeavier.push_back(members[member]->rank);
-    // One rank that always leads, by a changing amount, may as well leak as get the larger batches.
-    if (varies && heaviest.size() < 2)
+    // Data changes what a step needs on top of what it starts with, and favours no rank. A leak does neither.
+    if (varies && (working.medianGap <= tolerance || working.leaders < 2))
         role.imbalance = Imbalance::Unknown;
     else if (varies)
         role.imbalance = isConstant ? Imbalance::Both : Imbalance::Data;

@@ -35,12 +35,22 @@ bool readsLikeALog(const Entry& entry) {
     static const Pattern freeText = R"((?i)(?:^|[._])(?:notes?|desc|description|comments?|help)(?:\.value)?$)";
     if (key.foundIn(entry.path) || (column.foundIn(entry.path) && wholeNumber(entry.value))) return true;
     if (!contains(entry.value, " ") || freeText.foundIn(entry.path)) return false;
+    static const Pattern stepLine = R"((?i)\b(?:step|iter|iteration)\W+\d.*\d)";
+    if (stepLine.foundIn(entry.value)) return true;
     const std::string line = entry.path + ": " + entry.value;
     return std::ranges::any_of(failureSignatures(),
                                [&](const FailureSignature& each) { return each.pattern.foundIn(line); });
 }
 
-std::optional<Entries> flatten(std::string_view text) {
+/// As pasted from a page, or with lines that end in a bare carriage return, YAML would not parse.
+std::string plainText(std::string_view raw) {
+    std::string text = withPlainCharacters(raw);
+    if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
+    return text;
+}
+
+std::optional<Entries> flatten(std::string_view raw) {
+    const std::string text = plainText(raw);
     std::optional<Entries> entries = config::flattenJson(text);
     // JSON with a comma too many is still YAML.
     return entries || text.size() >= sniffedBytes ? entries : config::flattenYaml(text);
@@ -71,7 +81,8 @@ bool isConfig(std::string_view head) {
     static const Pattern indentedJson = R"(^\s*\{\s*\n\s*")";
     const bool indented = indentedJson.foundIn(head);
     // A log can open with its settings in YAML, so only the whole file shows which of the two it is.
-    if ((!indented && head.size() >= sniffedBytes) || !looksLikeText(head) || !namesASetting(head)) return false;
+    if ((!indented && head.size() >= sniffedBytes) || !looksLikeText(head) || !namesASetting(plainText(head)))
+        return false;
     if (indented) return true;
     try {
         const std::optional<Entries> entries = flatten(head);
