@@ -84,7 +84,7 @@ std::string describeImbalance(const RankRole& role, const std::string& noun) {
             : fmt::format("{} {} a constant {} more than the lightest", describeRanks(role.constantlyHeavier),
                           role.constantlyHeavier.size() == 1 ? "carries" : "carry",
                           formatBytes(role.constantGap.value_or(Bytes())));
-    const std::string byData = fmt::format(
+    std::string byData = fmt::format(
         "the gap moves from rank to rank, and is {} in the median {}, which points to the data (inferred from {}).",
         varying, noun, counted(whole, noun));
     switch (role.imbalance) {
