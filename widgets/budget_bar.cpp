@@ -6,6 +6,7 @@
 #include "widgets/theme.h"
 
 #include <QBoxLayout>
+#include <QLabel>
 #include <QPainter>
 
 namespace hw {
@@ -13,34 +14,61 @@ namespace {
 
 constexpr int barTop = 4;
 constexpr int barHeight = 22;
+constexpr double smallestShareInLegend = 0.001; // a smaller part is less than a pixel wide
 
 QColor colourOf(const Budget::Part& part) {
     if (part.category) return theme::colourOf(*part.category);
-    constexpr std::array colours{theme::bar, theme::cached, theme::outside, theme::otherProcesses, theme::outside};
-    return colours[static_cast<std::size_t>(part.use)];
+    using enum Budget::Use;
+    switch (part.use) {
+    case Allocated: return theme::bar;
+    case Rounding: return theme::rounding;
+    case PendingFrees: return theme::pendingFrees;
+    case FreePieces: return theme::freePieces;
+    case Stranded: return theme::stranded;
+    case FreeSegments:
+    case Cached: return theme::cached;
+    case OutsideAllocator:
+    case OutsideOrOther: return theme::outside;
+    case OtherProcesses: return theme::otherProcesses;
+    case Free:
+    case NotReserved: break;
+    }
+    return theme::paper;
 }
 
 } // namespace
 
-BudgetBar::BudgetBar() {
+BudgetBar::BudgetBar() : m_notes(plainLabel({}, theme::smallFont(), theme::quietInk)) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, barTop + barHeight + 6, 0, 0);
     layout->addWidget(m_legend);
-    setToolTip("Categories are inferred from each block's stack and lifetime.");
+    m_notes->setWordWrap(true);
+    layout->addWidget(m_notes);
 }
 
 void BudgetBar::setBudget(const Budget& budget) {
     m_budget = budget;
     std::vector<Legend::Entry> entries;
     if (!budget.failedRequest) entries.push_back({Legend::Mark::None, {}, "At the peak:"});
-    for (const Budget::Part& part : budget.parts)
-        entries.push_back(
-            {Legend::Mark::Square, colourOf(part), toQt(part.label()) + " " + toQt(formatBytes(part.bytes, 1))});
+    QString tip = "Categories are inferred from each block's stack and lifetime.\n";
+    for (const Budget::Part& part : budget.parts) {
+        const QString text = toQt(part.label()) + " " + toQt(formatBytes(part.bytes, 1));
+        tip += "\n" + text;
+        if (!part.isUsed())
+            entries.push_back({Legend::Mark::None, {}, text});
+        else if (part.bytes / budget.used() >= smallestShareInLegend)
+            entries.push_back({Legend::Mark::Square, colourOf(part), text});
+    }
+    setToolTip(plainTip(tip));
     if (budget.failedRequest)
         entries.push_back(
             {Legend::Mark::DashedBox, theme::failure, "Failed request " + toQt(formatBytes(*budget.failedRequest, 1))});
     if (const auto limit = limitOf(budget)) entries.push_back({Legend::Mark::Upright, theme::ink, limit->label});
     m_legend->setEntries(std::move(entries));
+    QStringList notes;
+    for (const std::string& note : budget.notes) notes.append(toQt(note));
+    m_notes->setText(notes.join(' '));
+    m_notes->setVisible(!notes.isEmpty());
     setVisible(!budget.parts.empty());
     update();
 }
@@ -57,6 +85,7 @@ void BudgetBar::paintEvent(QPaintEvent* /*event*/) {
     painter.drawRect(QRectF(0, barTop, card * scale, barHeight - 1));
     double left = 0;
     for (const Budget::Part& part : m_budget.parts) {
+        if (!part.isUsed()) continue;
         const double length = part.bytes.real() * scale;
         painter.fillRect(QRectF(left, barTop, length > 3 ? length - 1 : length, barHeight), colourOf(part));
         left += length;

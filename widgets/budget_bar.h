@@ -17,6 +17,7 @@ protected:
 private:
     Budget m_budget;
     Legend* m_legend = new Legend;
+    QLabel* m_notes;
 };
 
 } // namespace hw

@@ -17,11 +17,12 @@ std::string sizeOf(const Flame::Node& node) {
 
 /// The longest label that fits. Half the frames are called `forward`, so the place matters more than the name.
 QString labelOf(const Flame::Node& node, const QFontMetrics& metrics, double width) {
-    const QString place = toQt(locationOf(node.frame));
+    const QString place = (node.inferred ? "≈ " : "") + toQt(locationOf(node.frame));
     const QString size = toQt(sizeOf(node));
     const QString name = node.frame.file.empty() ? place : toQt(node.frame.function) + "  " + place;
     const QString total = toQt(formatBytes(node.bytes));
-    for (const QString& label : {name + "  ·  " + size, place + "  ·  " + size, place + "  ·  " + total, place})
+    const QString full = name + (node.inferred ? " (inferred)" : "") + "  ·  " + size;
+    for (const QString& label : {full, place + "  ·  " + size, place + "  ·  " + total, place})
         if (metrics.horizontalAdvance(label) <= width) return label;
     const QString line = node.frame.line > 0 ? "…:" + QString::number(node.frame.line) : "…";
     const QString stem = node.frame.line > 0 ? place.left(place.lastIndexOf(':')) : place;
@@ -97,6 +98,7 @@ QString FlameView::describeAt(QPointF position) const {
     std::string text = node.frame.function;
     if (!node.frame.file.empty())
         text += "\n" + node.frame.file + (node.frame.line > 0 ? ":" + std::to_string(node.frame.line) : "");
+    if (node.inferred) text += "\nInferred: the backward pass made these blocks for this call";
     text += "\n" + formatBytes(node.bytes) + " in " + counted(node.blocks, "block") + ", " +
             formatShare(node.bytes / flame().nodes.front().bytes) + " of all";
     for (const CategoryName& each : categories)

@@ -61,8 +61,8 @@ void Inspector::addSection(std::string_view title, std::string_view note) {
     }
 }
 
-void Inspector::addSiteRow(std::string_view value, const Frame& site, Category category) {
-    QTreeWidgetItem* item = addRow(locationOf(site), value);
+void Inspector::addSiteRow(std::string_view value, const Site& site, Category category) {
+    QTreeWidgetItem* item = addRow(locationOf(site.frame) + (site.inferred ? " (inferred)" : ""), value);
     QPixmap swatch(8, 8);
     swatch.fill(theme::colourOf(category));
     item->setIcon(0, swatch);
@@ -161,7 +161,8 @@ void Inspector::addStack(std::span<const Frame> stack) {
 void Inspector::addBlocks(const MomentDetails& details) {
     if (!details.groups.empty()) addSection("Largest live blocks");
     for (const BlockGroup& group : firstOf(details.groups, 5))
-        addSiteRow(formatCount(group.count) + " × " + formatBytes(group.each), group.site, group.category);
+        addSiteRow(formatCount(group.count) + " × " + formatBytes(group.each), {group.site, group.siteInferred},
+                   group.category);
 }
 
 void Inspector::addGrowth() {
@@ -171,7 +172,8 @@ void Inspector::addGrowth() {
         return usage.growth != Growth::Linear && usage.growth != Growth::Quadratic;
     });
     if (!growing.empty()) addSection("Bytes per token", device.failures.empty() ? "at the peak" : "at the failure");
-    for (const SiteUsage& usage : firstOf(growing, 5)) addSiteRow(perTokenText(usage), usage.site, usage.category);
+    for (const SiteUsage& usage : firstOf(growing, 5))
+        addSiteRow(perTokenText(usage), {usage.site, usage.siteInferred}, usage.category);
 }
 
 } // namespace hw

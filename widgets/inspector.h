@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/backward_ties.h"
 #include "widgets/card.h"
 #include "widgets/selection.h"
 
@@ -29,7 +30,7 @@ private:
 
     void addSection(std::string_view title, std::string_view note = {});
     QTreeWidgetItem* addRow(std::string_view name, std::string_view value);
-    void addSiteRow(std::string_view value, const Frame& site, Category category);
+    void addSiteRow(std::string_view value, const Site& site, Category category);
 
     Selection& m_selection;
     QTreeWidget* m_list;

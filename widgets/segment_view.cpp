@@ -1,5 +1,6 @@
 #include "widgets/segment_view.h"
 
+#include "core/analysis/backward_ties.h"
 #include "core/model/format.h"
 #include "widgets/theme.h"
 
@@ -96,11 +97,12 @@ QString SegmentView::describeAt(QPointF position) const {
     else
         text += " · " + std::string(nameOf(piece.category).label) +
                 (piece.pendingFree ? ", freed but in use on another stream" : "") + "\n" +
-                describe(m_details->history->siteOf(piece.block));
+                describe(tiedSiteOf(*m_details->history, piece.block));
     text +=
         "\nIn " + std::string(segment.expandable ? "an expandable" : "a") + " segment of " + formatBytes(segment.size);
     if (segment.stream != StreamId{}) text += ", on side stream " + std::to_string(indexOf(segment.stream));
     if (segment.privatePool) text += ", in a private pool";
+    if (m_details->history->sleeps(segment)) text += " that sleeps while the trainer runs (inferred)";
     return toQt(text);
 }
 

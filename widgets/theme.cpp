@@ -9,9 +9,9 @@ namespace hw::theme {
 
 QColor colourOf(Category category) {
     // They differ in lightness as well as hue, for colour-blind readers.
-    constexpr std::array<QColor, categories.size()> colours{QColor(58, 80, 150),   QColor(169, 180, 232),
-                                                            QColor(176, 104, 166), QColor(62, 166, 172),
-                                                            QColor(242, 172, 54),  QColor(168, 152, 128)};
+    constexpr std::array<QColor, categories.size()> colours{
+        QColor(58, 80, 150),  QColor(169, 180, 232), QColor(176, 104, 166), QColor(30, 130, 54),  QColor(90, 116, 240),
+        QColor(62, 166, 172), QColor(242, 172, 54),  QColor(180, 238, 190), QColor(168, 152, 128)};
     return colours[static_cast<std::size_t>(category)];
 }
 

@@ -85,13 +85,12 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
     analysis.deviceIndex = chooseDevice(analysis);
 
     const Failure* failure = analysis.failure();
+    const DeviceDigest* device = analysis.device();
+    const auto capacity = device != nullptr && device->capacity ? device->capacity : analysis.logged.capacity;
     if (failure != nullptr && isAboutMemory(failure->kind))
-        analysis.budget = budgetAt(*failure);
-    else if (analysis.device() != nullptr)
-        analysis.budget = budgetAt(analysis.device()->atPeak);
-    if (!analysis.budget.capacity && analysis.device() != nullptr)
-        analysis.budget.capacity = analysis.device()->capacity;
-    if (!analysis.budget.capacity) analysis.budget.capacity = analysis.logged.capacity;
+        analysis.budget = budgetAt(*failure, capacity);
+    else
+        analysis.budget = budgetAt(device != nullptr ? device->atPeak : MemoryState(), capacity);
     analysis.doubts.logOutrunsTrace = logOutrunsTrace(analysis);
     analysis.verdict = diagnose(analysis);
     if (analysis.doubts.mixedRuns || analysis.doubts.logOutrunsTrace) {

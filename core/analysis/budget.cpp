@@ -1,20 +1,95 @@
 #include "core/analysis/budget.h"
 
+#include "core/analysis/steps/join.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
 namespace hw {
 namespace {
+
+using enum Budget::Use;
 
 struct UseName {
     std::string_view key;
     std::string_view label;
 };
-constexpr std::array<UseName, 5> useNames{{{"allocated", "Allocated"},
-                                           {"cached", "Cached"},
-                                           {"outside_allocator", "Outside PyTorch"},
-                                           {"other_processes", "Other processes"},
-                                           {"outside_or_other_processes", "Outside PyTorch or other processes"}}};
+constexpr std::array<UseName, 12> useNames{{
+    {"allocated", "Allocated"},
+    {"rounding", "Rounding"},
+    {"pending_frees", "Pending frees"},
+    {"free_pieces", "Free pieces in segments"},
+    {"stranded", "Stranded on other streams or pools"},
+    {"free_segments", "Cached whole segments"},
+    {"cached", "Cached"},
+    {"outside_allocator", "Outside PyTorch"},
+    {"other_processes", "Other processes"},
+    {"outside_or_other_processes", "Outside PyTorch or other processes"},
+    {"free", "Free"},
+    {"not_reserved", "Free or outside PyTorch"},
+}};
 
 void add(Budget& budget, Budget::Use use, std::optional<Bytes> bytes, std::optional<Category> category = std::nullopt) {
     if (bytes > Bytes()) budget.parts.push_back({use, category, *bytes});
+}
+
+void addState(Budget& budget, const MemoryState& state) {
+    for (const CategoryName& each : categories) add(budget, Allocated, state.categories[each.category], each.category);
+    add(budget, Rounding, state.rounding);
+    add(budget, PendingFrees, state.pendingFrees);
+    add(budget, FreePieces, state.freePieces);
+    add(budget, Stranded, state.stranded);
+    add(budget, FreeSegments, state.freeSegments);
+    add(budget, Cached, state.otherCache);
+    budget.sleeping = state.sleeping;
+    if (state.sleeping > Bytes())
+        budget.notes.push_back(fmt::format("PyTorch's figures include {} in an inference engine's private pools. They "
+                                           "are inferred to be asleep, holding no memory, and are left out.",
+                                           formatBytes(state.sleeping)));
+}
+
+void addMessage(Budget& budget, const Failure& failure) {
+    add(budget, Allocated, failure.allocatedOnCard());
+    if (failure.reservedOnCard()) add(budget, Cached, *failure.reservedOnCard() - *failure.allocatedOnCard());
+    budget.sleeping = failure.sleeping();
+    if (budget.sleeping > Bytes())
+        budget.notes.push_back(fmt::format(
+            "PyTorch counts at least {} that is not on the card, as it does when pools sleep (vLLM's sleep mode, "
+            "torch_memory_saver). That is left out, and Allocated includes what lies outside PyTorch.",
+            formatBytes(budget.sleeping)));
+}
+
+/// What the allocator does not hold. The card's size is rounded, and the remainder takes up that error.
+void addRestOfCard(Budget& budget, const Failure& failure) {
+    const MemoryFigures& figures = failure.figures;
+    if (!figures.reserved()) {
+        if (budget.capacity && figures.free && figures.allocated)
+            budget.notes.emplace_back("The message does not say what held the rest of the card.");
+    } else if (!budget.capacity || !figures.free) {
+        add(budget, OutsideAllocator, failure.outsideAllocator());
+    } else {
+        const Bytes others = failure.otherProcesses().value_or(Bytes());
+        add(budget, failure.otherProcesses() ? OutsideAllocator : OutsideOrOther,
+            *budget.capacity - *figures.free - others - budget.used());
+        add(budget, OtherProcesses, others);
+        if (figures.thisProcessInferred)
+            budget.notes.emplace_back("Which of the message's processes is this one is inferred from its size.");
+    }
+    if (budget.parts.empty()) return;
+    if (figures.free)
+        add(budget, Free, figures.free);
+    else if (budget.capacity)
+        add(budget, NotReserved, *budget.capacity - budget.used());
+}
+
+void noteCapacity(Budget& budget) {
+    if (budget.parts.empty()) return;
+    if (!budget.capacity)
+        budget.notes.emplace_back("No input gives the card's size, so what lies outside PyTorch is unknown.");
+    else if (const Bytes surplus = budget.used() - *budget.capacity; surplus > printingError(*budget.capacity) * 4)
+        budget.notes.push_back(fmt::format("PyTorch counts {} more than the card has: some pools may be asleep, or the "
+                                           "driver may have spilled into the host's memory, as on Windows.",
+                                           formatBytes(surplus)));
 }
 
 } // namespace
@@ -29,34 +104,32 @@ std::string_view Budget::Part::label() const {
 
 Bytes Budget::used() const {
     Bytes total;
-    for (const Part& part : parts) total += part.bytes;
+    for (const Part& part : parts)
+        if (part.isUsed()) total += part.bytes;
     return total;
 }
 
-Budget budgetAt(const MemoryState& state) {
+Budget budgetAt(const MemoryState& state, std::optional<Bytes> capacity) {
     Budget budget;
-    for (const CategoryName& each : categories)
-        add(budget, Budget::Use::Allocated, state.categories[each.category], each.category);
-    add(budget, Budget::Use::Cached, state.reserved - state.allocated);
+    budget.capacity = capacity;
+    addState(budget, state);
+    if (capacity && !budget.parts.empty()) add(budget, NotReserved, *capacity - budget.used());
+    noteCapacity(budget);
     return budget;
 }
 
-Budget budgetAt(const Failure& failure) {
-    const MemoryFigures& figures = failure.figures;
-    Budget budget = failure.traced ? budgetAt(failure.traced->state) : Budget();
-    if (!failure.traced) {
-        add(budget, Budget::Use::Allocated, figures.allocated);
-        add(budget, Budget::Use::Cached, figures.reservedUnallocated);
-    }
-    if (failure.outsideAllocator()) {
-        add(budget, Budget::Use::OutsideAllocator, failure.outsideAllocator());
-        add(budget, Budget::Use::OtherProcesses, failure.otherProcesses());
-    } else if (figures.capacity && figures.free && figures.reserved()) {
-        add(budget, Budget::Use::OutsideOrOther, *figures.capacity - *figures.free - *figures.reserved());
-    }
-    budget.failedRequest = figures.requested;
-    budget.capacity = figures.capacity;
+Budget budgetAt(const Failure& failure, std::optional<Bytes> capacity) {
+    Budget budget;
+    budget.failedRequest = failure.figures.requested;
+    budget.capacity = failure.figures.capacity ? failure.figures.capacity : capacity;
     budget.usable = failure.usable();
+    // If more is asleep than the trace can point to, its categories are not what was on the card.
+    if (failure.sleepingIsTraced())
+        addState(budget, failure.traced->state);
+    else
+        addMessage(budget, failure);
+    addRestOfCard(budget, failure);
+    noteCapacity(budget);
     return budget;
 }
 

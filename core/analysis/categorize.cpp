@@ -1,12 +1,32 @@
 #include "core/analysis/categorize.h"
 
+#include "core/analysis/parallel_buffers.h"
+#include "core/analysis/temporaries.h"
+
 #include <algorithm>
 #include <unordered_set>
 
 namespace hw {
 namespace {
 
+/// For code that makes one kind of block, whatever calls it. The first that applies.
+std::optional<Category> categoryByMaker(FrameRoles roles) {
+    constexpr std::array<std::pair<FrameRole, Category>, 7> makers{{
+        {FrameRole::Scratch, Category::Temporaries},
+        {FrameRole::KvCache, Category::KvCache},
+        {FrameRole::GatheredWeights, Category::Parameters},
+        {FrameRole::Communication, Category::Communication},
+        {FrameRole::GradientReduction, Category::Communication},
+        {FrameRole::GradientBuffer, Category::Gradients},
+        {FrameRole::OptimizerState, Category::OptimizerState},
+    }};
+    for (const auto& [role, category] : makers)
+        if (roles.has(role)) return category;
+    return std::nullopt;
+}
+
 Category categoryByStack(const StackTraits& traits, Phase phase) {
+    if (const auto category = categoryByMaker(traits.innerRoles)) return *category;
     const FrameRoles roles = traits.roles;
     const bool computes = roles.has(FrameRole::Forward) || phase == Phase::Backward;
     if (!computes && roles.has(FrameRole::GradientWork)) return Category::Gradients;
@@ -14,7 +34,8 @@ Category categoryByStack(const StackTraits& traits, Phase phase) {
         return Category::OptimizerState;
     if (!computes && roles.has(FrameRole::Weights)) return Category::Parameters;
     if (traits.computesLoss) return Category::LogitsAndLoss;
-    return roles.has(FrameRole::Forward) ? Category::Activations : Category::Unknown;
+    const bool forward = phase == Phase::Backward ? traits.runsModel : roles.has(FrameRole::Forward);
+    return forward ? Category::Activations : Category::Unknown;
 }
 
 class Categorizer {
@@ -34,14 +55,14 @@ public:
         for (const AllocId block : m_blocks.ids())
             if (m_result[block] == Category::Unknown) m_result[block] = categoryByLifetime(block, workBegins);
         markLogits();
+        if (m_history.recording.has.stacks) sortOutBackward();
+        sortOutParallelBuffers(m_history, m_result);
+        markTemporaries(m_history, m_result);
         return std::move(m_result);
     }
 
 private:
-    [[nodiscard]] Phase phaseOf(AllocId block) const {
-        return m_traced.contains(block) ? m_history.phaseAt(m_blocks.allocatedAt[block])
-                                        : m_history.traitsOf(block).phase;
-    }
+    [[nodiscard]] Phase phaseOf(AllocId block) const { return m_history.phaseOfBlock(block); }
 
     [[nodiscard]] EventId firstWork() const {
         if (!m_history.recording.has.stacks) return m_history.optimizer.spans.empty() ? never : startOfRecording;
@@ -111,6 +132,27 @@ private:
                 m_result[later] = Category::LogitsAndLoss;
     }
 
+    /// An activation's gradient has the size of a forward block. What else the backward pass makes and drops is a
+    /// parameter's gradient on its way into a sum or a reduction, or scratch.
+    void sortOutBackward() {
+        if (m_parameterSizes.empty()) return;
+        std::unordered_set<std::int64_t> forwardSizes;
+        for (const AllocId block : m_traced) {
+            Category& category = m_result[block];
+            if (category != Category::Activations && category != Category::LogitsAndLoss) continue;
+            const Bytes size = m_blocks.requested[block];
+            if (!m_history.madeByBackward(block)) {
+                forwardSizes.insert(size.count);
+            } else if (category == Category::Activations && !forwardSizes.empty() &&
+                       !forwardSizes.contains(size.count)) {
+                if (m_parameterSizes.contains(size.count) || m_parameterSizes.contains((size * 2).count))
+                    category = Category::Gradients;
+                else if (m_blocks.freedAt[block] != never)
+                    category = Category::Temporaries;
+            }
+        }
+    }
+
     const History& m_history;
     const Allocations& m_blocks;
     AllocRange m_traced;
@@ -124,11 +166,18 @@ Column<AllocId, Category> categorize(const History& history) { return Categorize
 
 Category categoryOfRequest(const History& history, EventId request) {
     const StackId stack = history.events().stack[request];
-    if (history.stacks[stack].path.empty()) return Category::Unknown;
-    const std::vector<StackId>& stacks = history.blocks().stack.values;
-    const auto earlier = std::ranges::find(stacks, stack);
-    if (earlier != stacks.end()) return history.categories.values[static_cast<std::size_t>(earlier - stacks.begin())];
-    return categoryByStack(history.stacks[stack], history.phaseAt(request));
+    const StackTraits& traits = history.stacks[stack];
+    // A compiled backward pass makes blocks of every kind, which only their lifetimes tell apart.
+    if (traits.path.empty() || (traits.phase == Phase::Backward && !traits.site && !categoryByMaker(traits.innerRoles)))
+        return Category::Unknown;
+    // One line can make both scratch and a result that is kept.
+    bool makesTemporaries = false;
+    for (const AllocId block : history.blocks().ids()) {
+        if (history.blocks().stack[block] != stack) continue;
+        if (history.categories[block] != Category::Temporaries) return history.categories[block];
+        makesTemporaries = true;
+    }
+    return makesTemporaries ? Category::Temporaries : categoryByStack(traits, history.phaseAt(request));
 }
 
 } // namespace hw

@@ -1,6 +1,7 @@
 #include "core/analysis/digest.h"
 
 #include "core/analysis/categorize.h"
+#include "core/analysis/memory_state.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/steps/join.h"
 #include "core/model/format.h"
@@ -12,11 +13,6 @@ Peaks peaksIn(const Replay& replay, EventRange range) {
     // PyTorch's own peaks start from the state at the reset, which is the one before the first event.
     if (range.first != startOfRecording) range.first = before(range.first);
     return {replay.requested.peak(range), replay.allocated.peak(range), replay.reserved.peak(range)};
-}
-
-MemoryState stateAt(const History& history, Moment moment) {
-    return {moment, history.replay.allocated[moment.event], history.replay.reserved[moment.event],
-            history.categoryBytesAt(moment.event)};
 }
 
 /// A release that the same request follows with growth or failure is a retry. `empty_cache()` has another stack.
@@ -69,6 +65,7 @@ TracedFailure describeFailure(const History& history, Moment moment, const std::
     const Event event = history.events().at(moment.event);
     TracedFailure failure;
     failure.state = stateAt(history, moment);
+    if (failure.state.sleeping > Bytes()) failure.stateIfAwake = stateAt(history, moment, Pools::Awake);
     failure.requested = event.size;
     failure.deviceFree = history.recording.deviceFreeAt(moment.event);
     if (history.recording.has.times) failure.time = event.time;
@@ -137,6 +134,7 @@ void DeviceDigest::append(DeviceDigest later) {
     events += later.events;
     end = std::max(end, later.end);
     capacity = std::max(capacity, later.capacity);
+    hasSleepingPools = hasSleepingPools || later.hasSleepingPools;
     numberedByLog = numberedByLog || later.numberedByLog;
     finalReserved = later.finalReserved;
     numbersAmbiguous = numbersAmbiguous || later.numbersAmbiguous;
@@ -150,6 +148,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     DeviceDigest result;
     result.device = history.recording.device;
     result.has = history.recording.has;
+    result.hasSleepingPools = !history.sleepingSegments.empty();
     result.capacity = history.recording.capacity;
     result.events = events.recordedCount();
     // A profile's failure is an event of another name.

@@ -42,19 +42,33 @@ struct SiteUsage {
     std::size_t blocks = 0;
     Growth growth = Growth::Unknown;    ///< of most of its bytes
     std::optional<Bytes> bytesPerToken; ///< of the blocks that grow linearly
+    bool siteInferred = false;          ///< the backward pass made the blocks, which are tied to this site
 };
 
 /// The state of a device at one moment.
 struct MemoryState {
     Moment moment;
-    Bytes allocated;
-    Bytes reserved;
-    CategoryBytes categories;
+    Bytes allocated; ///< as PyTorch counts it, with sleeping pools
+    Bytes reserved;  ///< likewise
+
+    // These add up to `reserved`.
+    CategoryBytes categories; ///< requested bytes
+    Bytes rounding;
+    Bytes pendingFrees;
+    Bytes freePieces;   ///< in partly used segments of the request's stream and pool
+    Bytes stranded;     ///< cache that only other streams or pools can use
+    Bytes freeSegments; ///< wholly free, so that a flush would release them
+    Bytes otherCache;   ///< all of the cache, if the recording does not show the segments
+    Bytes sleeping;
+
+    Bytes largestFreeBlock; ///< of the request's stream and pool
 };
 
 /// An `oom` event, with what the history says about it.
 struct TracedFailure {
     MemoryState state;
+    /// Where `state` takes pools to be asleep, which the error message may disprove.
+    std::optional<MemoryState> stateIfAwake;
     Bytes requested;
     std::optional<Bytes> deviceFree;
     std::optional<Time> time;
@@ -81,6 +95,7 @@ struct DeviceDigest {
     };
     std::vector<Part> recordings; ///< in order of time
     Capabilities has;             ///< of the one with the most events
+    bool hasSleepingPools = false;
     std::optional<Bytes> capacity;
     std::size_t events = 0;
     std::optional<Time> end;

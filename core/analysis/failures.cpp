@@ -27,6 +27,14 @@ Failure* findReport(std::vector<Failure>& logged, const DeviceDigest& device, co
     return found;
 }
 
+/// The most that the process can have held, by the driver's figures.
+std::optional<Bytes> heldAtMost(const MemoryFigures& figures) {
+    if (figures.thisProcess) return figures.thisProcess;
+    // With nothing free, a surplus may be in the host's memory, to which Windows lets a full card spill.
+    if (!figures.capacity || figures.free.value_or(Bytes()) == Bytes()) return std::nullopt;
+    return *figures.capacity - *figures.free;
+}
+
 /// The trace is exact where the message is rounded, and knows the step where the log can only imply it.
 void addTrace(Failure& failure, const DeviceDigest& device, const TracedFailure& traced) {
     failure.kind = FailureKind::DeviceOom;
@@ -48,19 +56,41 @@ void addTrace(Failure& failure, const DeviceDigest& device, const TracedFailure&
     if (!traced.stack.empty()) failure.traceback = traced.stack;
     if (!failure.site || !traced.site.file.empty()) failure.site = traced.site;
     failure.traced = traced;
+    if (traced.stateIfAwake && heldAtMost(failure.figures) >= traced.state.reserved)
+        failure.traced->state = *traced.stateIfAwake;
 }
 
 } // namespace
 
+Bytes Failure::sleeping() const {
+    const Bytes pools = traced ? traced->state.sleeping : Bytes();
+    const std::optional<Bytes> held = heldAtMost(figures);
+    if (!held || !figures.reserved()) return pools;
+    const Bytes surplus = *figures.reserved() - *held;
+    return surplus - pools > printingError(figures.capacity.value_or(*figures.reserved())) * 4 ? surplus : pools;
+}
+
+std::optional<Bytes> Failure::allocatedOnCard() const {
+    if (!figures.allocated) return std::nullopt;
+    if (sleepingIsTraced()) return traced->state.categories.total() + traced->state.rounding;
+    return std::max(Bytes(), *figures.allocated - sleeping());
+}
+
+std::optional<Bytes> Failure::reservedOnCard() const {
+    return figures.reserved() ? std::optional(*figures.reserved() - sleeping()) : std::nullopt;
+}
+
 std::optional<Bytes> Failure::usable() const {
     if (!figures.reserved() || !figures.free) return std::nullopt;
-    const Bytes room = *figures.reserved() + *figures.free;
-    return std::min(room, figures.allowed.value_or(room));
+    const Bytes room = *reservedOnCard() + *figures.free;
+    // A cap applies to PyTorch's own count, so sleeping pools use it up.
+    return figures.allowed ? std::min(room, std::max(Bytes(), *figures.allowed - sleeping())) : room;
 }
 
 std::optional<Bytes> Failure::outsideAllocator() const {
     if (!figures.thisProcess || !figures.reserved()) return std::nullopt;
-    return std::max(Bytes(), *figures.thisProcess - *figures.reserved());
+    if (sleeping() > Bytes() && !sleepingIsTraced()) return std::nullopt; // the two cannot be told apart
+    return std::max(Bytes(), *figures.thisProcess - *reservedOnCard());
 }
 
 std::optional<Bytes> Failure::otherProcesses() const {

@@ -11,7 +11,14 @@ struct Failure : LoggedFailure {
     std::optional<std::size_t> digest; ///< the index of the device whose trace shows it
 
     [[nodiscard]] Phase phaseByStack() const { return traced ? traced->phase : phaseOf(traceback); }
-    /// What the allocator could have reserved.
+    /// What PyTorch counts as reserved though it is not on the card. Inferred.
+    [[nodiscard]] Bytes sleeping() const;
+    /// Whether a trace shows which pools those are. Else `sleeping` is the least that makes the figures agree.
+    [[nodiscard]] bool sleepingIsTraced() const { return traced && traced->state.sleeping == sleeping(); }
+    /// PyTorch's figures without the sleeping pools, to be compared with `usable`.
+    [[nodiscard]] std::optional<Bytes> allocatedOnCard() const;
+    [[nodiscard]] std::optional<Bytes> reservedOnCard() const;
+    /// What the allocator could have reserved on the card. An upper bound if untraced pools sleep.
     [[nodiscard]] std::optional<Bytes> usable() const;
     [[nodiscard]] std::optional<Bytes> outsideAllocator() const;
     [[nodiscard]] std::optional<Bytes> otherProcesses() const;

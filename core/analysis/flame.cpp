@@ -1,5 +1,7 @@
 #include "core/analysis/flame.h"
 
+#include "core/analysis/backward_ties.h"
+
 #include <algorithm>
 
 namespace hw {
@@ -39,21 +41,34 @@ public:
     }
 
 private:
-    std::size_t childOf(std::size_t parent, const Frame& frame) {
-        const auto [entry, added] = m_children.try_emplace({parent, frame}, m_flame.nodes.size());
+    std::size_t childOf(std::size_t parent, const Frame& frame, bool inferred = false) {
+        const auto [entry, added] = m_children.try_emplace({parent, {frame, inferred}}, m_flame.nodes.size());
         if (added) {
             m_flame.nodes[parent].children.push_back(entry->second);
             Flame::Node& node = m_flame.nodes.emplace_back();
             node.frame = frame;
+            node.inferred = inferred;
             node.parent = parent;
         }
         return entry->second;
+    }
+
+    /// Adds the calls of user code in a path, of which the last is the site.
+    std::size_t descend(std::size_t node, std::span<const FrameId> path, FrameId site, bool inferred) {
+        for (const FrameId id : path) {
+            const Frame& frame = m_history.recording.stacks->frame(id);
+            if (m_history.stacks[id].isUserCode() && (id == site || !isGlue(frame)))
+                node = childOf(node, frame, inferred);
+        }
+        return node;
     }
 
     std::size_t leafOf(AllocId block) {
         const StackTraits& traits = m_history.traitsOf(block);
         if (!traits.site) {
             const std::size_t group = childOf(0, m_history.siteOf(block));
+            if (const auto calls = tiedCallsOf(m_history, block); !calls.empty())
+                return descend(group, calls, calls.back(), true);
             const Category category = m_history.categories[block];
             return category == Category::Unknown ? group : childOf(group, {std::string(nameOf(category).label), "", 0});
         }
@@ -61,17 +76,12 @@ private:
         if (!added) return entry->second;
         if (traits.phase == Phase::Backward && m_history.stacks[traits.path.front()].has(FrameRole::Internal))
             entry->second = childOf(0, {"backward", "", 0}); // recomputation, on the backward thread
-        for (const FrameId id : traits.path) {
-            const Frame& frame = m_history.recording.stacks->frame(id);
-            if (m_history.stacks[id].isUserCode() && (id == traits.site || !isGlue(frame)))
-                entry->second = childOf(entry->second, frame);
-        }
-        return entry->second;
+        return entry->second = descend(entry->second, traits.path, *traits.site, false);
     }
 
     const History& m_history;
     Flame m_flame;
-    std::map<std::pair<std::size_t, Frame>, std::size_t> m_children;
+    std::map<std::pair<std::size_t, Site>, std::size_t> m_children;
     std::map<StackId, std::size_t> m_leaves;
 };
 

@@ -8,6 +8,7 @@ namespace hw {
 struct Flame {
     struct Node {
         Frame frame;
+        bool inferred = false; ///< the backward pass made its blocks, which are tied to this call
         Bytes bytes;
         CategoryBytes categories;
         std::size_t blocks = 0;

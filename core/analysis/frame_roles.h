@@ -24,6 +24,17 @@ enum class FrameRole : std::uint8_t {
     Embedding,
     Experts,
     Operator, ///< in a profile
+    InferenceEngine,
+    Generation,
+
+    // What the blocks that it makes are for.
+    KvCache,
+    Communication,
+    GradientReduction, ///< makes both buffers and the reduced gradients
+    GradientBuffer,    ///< Megatron's, which may come with one for the parameters
+    GatheredWeights,
+    OptimizerState,
+    Scratch,
 };
 
 class FrameRoles {

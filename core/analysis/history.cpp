@@ -1,6 +1,8 @@
 #include "core/analysis/history.h"
 
+#include "core/analysis/backward_ties.h"
 #include "core/analysis/categorize.h"
+#include "core/analysis/sleeping_pools.h"
 
 #include <algorithm>
 
@@ -54,6 +56,8 @@ History::History(Recording recorded, const Progress& progress)
     if (optimizer.source == OptimizerCalls::Source::None) optimizer = callsByFrames(*this);
     progress.throwIfCancelled();
     categories = categorize(*this);
+    parameterOfGradient = pairGradients(*this);
+    sleepingSegments = findSleepingSegments(*this);
 
     CategoryBytes bytes;
     for (const AllocId block : replay.activeAt(startOfRecording))
@@ -83,6 +87,10 @@ Phase History::phaseAt(EventId request) const {
     if (recording.has.stacks && recording.has.pythonStacks && traits.path.empty()) return Phase::Backward;
     const EventRange* call = optimizer.next(request);
     return call != nullptr && call->contains(request) ? Phase::Optimizer : Phase::Unknown;
+}
+
+bool History::sleeps(const Segment& segment) const {
+    return segment.privatePool && std::ranges::binary_search(sleepingSegments, segment.address);
 }
 
 Frame History::siteAt(EventId request, StackId stack) const {

@@ -25,6 +25,10 @@ struct History {
     StackIndex stacks;
     OptimizerCalls optimizer;
     Column<AllocId, Category> categories;
+    /// Each gradient whose parameter can be inferred, with that parameter, in order.
+    std::vector<std::pair<AllocId, AllocId>> parameterOfGradient;
+    /// Where the segments of pools that can sleep begin, in order.
+    std::vector<Address> sleepingSegments;
 
     [[nodiscard]] const Events& events() const { return recording.events; }
     [[nodiscard]] const Allocations& blocks() const { return replay.allocations; }
@@ -35,6 +39,17 @@ struct History {
 
     /// The phase of a request. The backward thread has no Python frames, which tells it from the others.
     [[nodiscard]] Phase phaseAt(EventId request) const;
+    [[nodiscard]] Phase phaseOfBlock(AllocId block) const {
+        const EventId request = blocks().allocatedAt[block];
+        return request == startOfRecording ? traitsOf(block).phase : phaseAt(request);
+    }
+    /// Made by the backward pass itself, and not by a forward call that it repeats.
+    [[nodiscard]] bool madeByBackward(AllocId block) const {
+        return phaseOfBlock(block) == Phase::Backward && !traitsOf(block).runsModel;
+    }
+
+    /// Whether a segment belongs to an inference engine that gives its memory back while the trainer runs. Inferred.
+    [[nodiscard]] bool sleeps(const Segment& segment) const;
 
     /// The site of a request or, where it has none, a frame whose name says why.
     [[nodiscard]] Frame siteAt(EventId request, StackId stack) const;

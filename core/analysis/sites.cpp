@@ -1,5 +1,7 @@
 #include "core/analysis/sites.h"
 
+#include "core/analysis/backward_ties.h"
+#include "core/analysis/sleeping_pools.h"
 #include "core/model/format.h"
 
 namespace hw {
@@ -11,10 +13,11 @@ std::vector<SiteUsage> sitesAt(const History& history, EventId moment, const Siz
         std::map<Growth, Bytes> requestedByGrowth;
     };
     const Allocations& blocks = history.blocks();
-    std::map<std::pair<Frame, Category>, Tally> tallies;
+    std::map<std::pair<Site, Category>, Tally> tallies;
+    const bool asleep = poolsSleepAt(history, moment);
     for (const AllocId block : history.replay.activeAt(moment)) {
-        if (!blocks.allocatedAtMoment(block, moment)) continue;
-        Tally& tally = tallies[{history.siteOf(block), history.categories[block]}];
+        if (!blocks.allocatedAtMoment(block, moment) || (asleep && liesInSleepingPool(history, block))) continue;
+        Tally& tally = tallies[{tiedSiteOf(history, block), history.categories[block]}];
         tally.bytes += blocks.size[block];
         ++tally.blocks;
         tally.requestedByGrowth[sizes != nullptr ? sizes->growthOf(block) : Growth::Unknown] += blocks.requested[block];
@@ -25,8 +28,8 @@ std::vector<SiteUsage> sitesAt(const History& history, EventId moment, const Siz
         const Growth growth = std::ranges::max_element(tally.requestedByGrowth, {}, [](const auto& entry) {
                                   return entry.second;
                               })->first;
-        SiteUsage& usage =
-            sites.emplace_back(SiteUsage{key.first, key.second, tally.bytes, tally.blocks, growth, std::nullopt});
+        SiteUsage& usage = sites.emplace_back(SiteUsage{key.first.frame, key.second, tally.bytes, tally.blocks, growth,
+                                                        std::nullopt, key.first.inferred});
         if (growth == Growth::Linear) usage.bytesPerToken = tally.requestedByGrowth.at(growth) / sizes->tokens()->count;
     }
     std::ranges::stable_sort(sites, std::greater(), &SiteUsage::bytes);
@@ -40,15 +43,17 @@ std::string perTokenText(const SiteUsage& usage) {
 
 std::vector<BlockGroup> blockGroupsAt(const History& history, EventId moment) {
     const Allocations& blocks = history.blocks();
-    std::map<std::tuple<Bytes, Category, Frame>, std::int64_t> counts;
+    std::map<std::tuple<Bytes, Category, Site>, std::int64_t> counts;
     for (const AllocId block : history.replay.activeAt(moment))
         if (blocks.allocatedAtMoment(block, moment))
-            ++counts[{blocks.requested[block], history.categories[block], history.siteOf(block)}];
+            ++counts[{blocks.requested[block], history.categories[block], tiedSiteOf(history, block)}];
 
     std::vector<BlockGroup> groups;
     groups.reserve(counts.size());
-    for (const auto& [key, count] : counts)
-        groups.push_back({std::get<Frame>(key), std::get<Category>(key), std::get<Bytes>(key), count});
+    for (const auto& [key, count] : counts) {
+        const auto& [each, category, site] = key;
+        groups.push_back({site.frame, category, each, count, site.inferred});
+    }
     std::ranges::stable_sort(groups, std::greater(), [](const BlockGroup& group) { return group.each * group.count; });
     return groups;
 }

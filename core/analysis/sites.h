@@ -4,7 +4,8 @@
 
 namespace hw {
 
-/// What each site holds at a moment, largest first. Growth is filled in if there is a size model for that moment.
+/// What each site holds at a moment, largest first, without sleeping pools. Growth is filled in if there is a size
+/// model for that moment.
 std::vector<SiteUsage> sitesAt(const History& history, EventId moment, const SizeModel* sizes);
 
 /// "105.00 KiB", "constant", "quadratic" or "?"
@@ -16,6 +17,7 @@ struct BlockGroup {
     Category category = Category::Unknown;
     Bytes each;
     std::int64_t count = 0;
+    bool siteInferred = false;
 };
 
 /// The blocks allocated at a moment, the group with the most bytes first.

@@ -40,6 +40,8 @@ StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
         for (const FrameId frame : stacks.frames(stack)) {
             const FrameRoles roles = m_roles[frame];
             if (roles.has(FrameRole::Loss) && !traits.roles.has(FrameRole::Forward)) traits.computesLoss = true;
+            if (!traits.roles.has(FrameRole::Forward)) traits.innerRoles.add(roles);
+            if (roles.has(FrameRole::Forward) && roles.isUserCode()) traits.runsModel = true;
             // In a profile, a line of Python says more than an operator, and an operator more than those that it calls.
             const bool byOperator = traits.site && stacks.frame(*traits.site).scope;
             if (roles.isUserCode() &&

@@ -18,11 +18,15 @@ constexpr bool isInterlude(Phase phase) {
 
 struct StackTraits {
     FrameRoles roles; ///< of all its frames
+    /// Of the frames within its innermost forward call. A wrapper's roles say nothing of the model that it calls.
+    FrameRoles innerRoles;
     Phase phase = Phase::Unknown;
     /// The innermost frame of user code.
     std::optional<FrameId> site;
     /// Within a loss function, and not in a model that it called.
     bool computesLoss = false;
+    /// Within a forward call of user code. A compiled backward pass is a module too, but a generated one.
+    bool runsModel = false;
     /// Its Python frames, outermost first.
     std::vector<FrameId> path;
 };

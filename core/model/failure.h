@@ -37,6 +37,7 @@ struct MemoryFigures {
     std::optional<Bytes> reservedUnallocated;
     std::optional<Bytes> thisProcess; ///< with what lies outside the allocator
     std::optional<Bytes> allowed;     ///< a cap below the card's size
+    bool thisProcessInferred = false; ///< the message only lists processes by their ids
 
     bool operator==(const MemoryFigures&) const = default;
 

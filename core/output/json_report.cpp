@@ -52,15 +52,26 @@ Json toJson(const Factoring& factoring) {
 Json verdictJson(const Analysis& analysis) {
     const Verdict& verdict = analysis.verdict;
     const Failure failure = analysis.failure() != nullptr ? *analysis.failure() : Failure();
+    const Bytes sleeping = analysis.budget.sleeping;
     Json budget = Json::object();
     for (const Budget::Part& part : analysis.budget.parts) budget[std::string(part.key())] = toJson(part.bytes);
-    return {{"cause", verdict.cause.key},       {"confidence", nameOf(verdict.confidence)},
-            {"headline", verdict.headline},     {"rank", toJson(failure.rank)},
-            {"device", toJson(failure.device)}, {"step", toJson(failure.step)},
-            {"phase", toJson(failure.phase)},   {"sample", toJson(verdict.sample)},
-            {"site", toJson(failure.site)},     {"request", toJson(verdict.factoring)},
-            {"longest_that_fits", nullptr},     {"budget_bytes", budget},
-            {"evidence", verdict.evidence},     {"advice", verdict.advice}};
+    return {{"cause", verdict.cause.key},
+            {"confidence", nameOf(verdict.confidence)},
+            {"headline", verdict.headline},
+            {"rank", toJson(failure.rank)},
+            {"device", toJson(failure.device)},
+            {"step", toJson(failure.step)},
+            {"phase", toJson(failure.phase)},
+            {"sample", toJson(verdict.sample)},
+            {"site", toJson(failure.site)},
+            {"request", toJson(verdict.factoring)},
+            {"longest_that_fits", nullptr},
+            {"budget_bytes", budget},
+            {"budget_capacity_bytes", toJson(analysis.budget.capacity)},
+            {"sleeping_bytes", sleeping > Bytes() ? toJson(sleeping) : Json()},
+            {"budget_notes", analysis.budget.notes},
+            {"evidence", verdict.evidence},
+            {"advice", verdict.advice}};
 }
 
 Json failureJson(const Failure& failure) {
@@ -100,7 +111,8 @@ Json stepJson(const StepSummary& step, const Capabilities& has) {
 Json siteJson(const SiteUsage& usage) {
     constexpr std::array<std::string_view, 4> growths{"", "constant", "linear", "quadratic"};
     Json json = toJson(usage.site);
-    json.update(Json{{"category", nameOf(usage.category).key},
+    json.update(Json{{"site_inferred", usage.siteInferred},
+                     {"category", nameOf(usage.category).key},
                      {"bytes", toJson(usage.bytes)},
                      {"blocks", usage.blocks},
                      {"growth", toJson(growths[static_cast<std::size_t>(usage.growth)])},

@@ -1,5 +1,6 @@
 #include "core/output/text_report.h"
 
+#include "core/analysis/backward_ties.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/step_rows.h"
 #include "core/io/text.h"
@@ -63,17 +64,20 @@ void writeBudget(Writer& out, const Analysis& analysis) {
     std::vector<Row> rows;
     rows.reserve(budget.parts.size());
     for (const Budget::Part& part : budget.parts) rows.push_back({std::string(part.label()), formatBytes(part.bytes)});
+    rows.push_back({"Capacity", budget.capacity ? formatBytes(*budget.capacity) : "unknown"});
     if (budget.failedRequest) rows.push_back({"Failed request", formatBytes(*budget.failedRequest)});
-    if (budget.capacity) rows.push_back({"Capacity", formatBytes(*budget.capacity)});
+    if (budget.sleeping > Bytes()) rows.push_back({"Asleep, not on the card (inferred)", formatBytes(budget.sleeping)});
     out.table(rows, "lr");
+    for (const std::string& note : budget.notes) out.line("  " + note);
 }
 
 void writeSites(Writer& out, const DeviceDigest& device) {
     constexpr std::size_t shown = 8;
     std::vector<Row> rows{{"Site", "Category (inferred)", "Size", "Blocks", "Per token"}};
     for (const SiteUsage& usage : std::span(device.sites).first(std::min(shown, device.sites.size())))
-        rows.push_back({describe(usage.site), std::string(nameOf(usage.category).label), formatBytes(usage.bytes),
-                        formatCount(static_cast<std::int64_t>(usage.blocks)), perTokenText(usage)});
+        rows.push_back({describe(Site{usage.site, usage.siteInferred}), std::string(nameOf(usage.category).label),
+                        formatBytes(usage.bytes), formatCount(static_cast<std::int64_t>(usage.blocks)),
+                        perTokenText(usage)});
     if (rows.size() == 1) return;
     out.heading(device.failures.empty() ? "Largest sites at the peak" : "Largest sites at the failure");
     out.table(rows, "llrrr");

@@ -13,7 +13,8 @@ std::optional<Bytes> peakIfItFits(const Case& found, Tokens tokens) {
     if (step == nullptr || !failure.traced->batch || !failure.usable()) return std::nullopt;
     const BatchComparison& batch = *failure.traced->batch;
     if (!batch.usualTokens || batch.hasQuadraticTerm) return std::nullopt;
-    const double peak = step->heldAtStart.real() + batch.usualRise.real() * std::max(1.0, tokens / *batch.usualTokens);
+    const double peak = (step->heldAtStart - failure.sleeping()).real() +
+                        batch.usualRise.real() * std::max(1.0, tokens / *batch.usualTokens);
     return peak < 0.9 * failure.usable()->real() ? Bytes::from(peak) : std::nullopt;
 }
 

@@ -89,7 +89,8 @@ private:
     /// What a usual batch would have needed, on top of what the failing step began with.
     [[nodiscard]] std::optional<Bytes> usualPeak() const {
         const StepSummary* step = m_batch != nullptr ? m_found.device->findStep(m_failure.step) : nullptr;
-        return step != nullptr ? std::optional(step->heldAtStart + m_batch->usualRise) : std::nullopt;
+        return step != nullptr ? std::optional(step->heldAtStart - m_failure.sleeping() + m_batch->usualRise)
+                               : std::nullopt;
     }
 
     /// A profile does not say what was free, but what had been reserved could at least be used.
@@ -184,7 +185,7 @@ private:
                                            m_found.analysis.facts.stepNoun));
         if (!figures.requested || !figures.allocated || !m_failure.usable() || !figures.reservedUnallocated) return;
 
-        const Bytes excess = *figures.allocated + *figures.requested - *m_failure.usable();
+        const Bytes excess = *m_failure.allocatedOnCard() + *figures.requested - *m_failure.usable();
         const bool beforeBackward = m_failure.phaseByStack() == Phase::Forward;
         if (excess > Bytes())
             evidence.push_back(

@@ -20,6 +20,22 @@ Pattern sizePattern(std::string_view wording) {
     return expression.c_str();
 }
 
+/// In a container the driver's process ids match none, so the failing process is listed like any other. It is the one
+/// that holds what PyTorch reserved and a little more, for the context and NCCL.
+std::optional<Bytes> ownEntry(std::string_view text, Bytes reserved) {
+    static const Pattern entry = sizePattern(R"(Process \d+ has # memory in use)");
+    const Bytes most = reserved + reserved / 8 + gibibyte * 2;
+    std::optional<Bytes> found;
+    while (const auto match = entry.find(text)) {
+        if (const auto held = parseSize(match->at(1)); held >= reserved && held <= most) {
+            if (found) return std::nullopt;
+            found = held;
+        }
+        text.remove_prefix(static_cast<std::size_t>(match->front().data() - text.data()) + match->front().size());
+    }
+    return found;
+}
+
 OomMessage parseOne(std::string_view text) {
     static const Pattern requested =
         sizePattern("(?:Tried|trying|Attempting) to (?:allocate|reserve) (?:more than )?#|Used # of|Requested : #|HLO "
@@ -47,6 +63,13 @@ OomMessage parseOne(std::string_view text) {
         *figures.allocated -= *cached;
         *figures.reservedUnallocated += *cached;
     }
+    if (!figures.thisProcess && figures.reserved()) {
+        figures.thisProcess = ownEntry(text, *figures.reserved());
+        figures.thisProcessInferred = figures.thisProcess.has_value();
+    }
+    // A driver that cannot tell gives 0, or 2^64 bytes.
+    if (figures.thisProcess == Bytes() || (figures.capacity && figures.thisProcess > figures.capacity))
+        figures.thisProcess.reset();
     return {figures, smallNumber(device.capture(text))};
 }
 
