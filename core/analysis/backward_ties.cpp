@@ -86,7 +86,7 @@ Calls sharedCalls(const History& history, AllocRange window, Bytes size) {
 } // namespace
 
 std::string describe(const Site& site) {
-    return site.inferred ? "backward of " + describe(site.frame) + ", inferred" : describe(site.frame);
+    return site.inferred ? "gradient of " + describe(site.frame) + ", inferred" : describe(site.frame);
 }
 
 std::vector<std::pair<AllocId, AllocId>> pairGradients(const History& history) {

@@ -12,7 +12,7 @@ struct Site {
     auto operator<=>(const Site&) const = default;
 };
 
-/// "backward of forward (modeling_qwen2.py:47), inferred"
+/// "gradient of forward (modeling_qwen2.py:47), inferred"
 std::string describe(const Site& site);
 
 /// Gradients come in the reverse order of the parameters that have their size. The history needs its categories.

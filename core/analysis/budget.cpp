@@ -41,6 +41,7 @@ void addState(Budget& budget, const MemoryState& state) {
     add(budget, Stranded, state.stranded);
     add(budget, FreeSegments, state.freeSegments);
     add(budget, Cached, state.otherCache);
+    if (state.partial) budget.notes.emplace_back("The recording does not show all that was allocated before it began.");
     budget.sleeping = state.sleeping;
     if (state.sleeping > Bytes())
         budget.notes.push_back(fmt::format("PyTorch's figures include {} in an inference engine's private pools. They "
@@ -113,7 +114,7 @@ Budget budgetAt(const MemoryState& state, std::optional<Bytes> capacity) {
     Budget budget;
     budget.capacity = capacity;
     addState(budget, state);
-    if (capacity && !budget.parts.empty()) add(budget, NotReserved, *capacity - budget.used());
+    if (capacity && !state.partial && !budget.parts.empty()) add(budget, NotReserved, *capacity - budget.used());
     noteCapacity(budget);
     return budget;
 }

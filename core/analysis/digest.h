@@ -61,6 +61,7 @@ struct MemoryState {
     Bytes otherCache;   ///< all of the cache, if the recording does not show the segments
     Bytes sleeping;
 
+    bool partial = false;   ///< the recording lacks blocks from before its start
     Bytes largestFreeBlock; ///< of the request's stream and pool
 };
 

@@ -18,7 +18,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Internal, R"(torchinductor|^/<(?:eval_with_key|string|frozen)|/(?:contextlib|runpy)\.py\|)"},
         {Forward, R"(\|(?:forward|_call_impl|_wrapped_call_impl)$)"},
         {Forward, R"(/distributed/utils\.py\|_to_kwargs$)"}, // DDP and FSDP move the model's inputs
-        {Backward, R"(/fsdp/[^|]*\|\w*(?:pre|post)_backward\w*$|/_aot_autograd/[^|]*\|_backward_impl$)"},
+        {Backward, R"(/fsdp/[^|]*\|_?(?:root_)?(?:pre|post)_backward\w*$|/_aot_autograd/[^|]*\|_backward_impl$)"},
         {Backward, R"(\|(?:backward|_engine_run_backward|backward_step)$|\|torch::autograd::(?:Engine|Node)::)"},
         {OptimizerStep,
          R"((?:optim|adam|sgd|muon)[^|]*\|(?:step|_init_group|step_with_ready_grads)$|/optim/optimizer\.py\|wrapper$)"},
@@ -59,7 +59,8 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
          R"(/fsdp/[^|]*\|(?:(?:init|alloc)_all_gather_outputs|to_sharded_post_forward|_alloc_padded_unsharded_flat_param|init_flat_param_attributes)$)"},
         {OptimizerState, R"(optim[^|]*\|(?:_init_group|init_state_fn)$)"},
         // SGD is missing because it makes its momentum there.
-        {Scratch, R"(/optim/[^|]*\|_(?:multi|single)_tensor_(?:\w?ada\w+|rmsprop)$|clip_grad)"},
+        {Scratch, R"(/optim/[^|]*\|_(?:multi|single)_tensor_(?:\w?ada\w+|rmsprop)$)"},
+        {Scratch, R"(/clip_grads?\.py\||\|clip_grad_norm_?$)"},
         {Scratch, R"(/triton/testing\.py\||/_inductor/(?:compile_fx|select_algorithm|runtime/benchmarking)\.py\|)"},
         // A profile's scopes.
         {Operator, R"(^/\|aten::)"},

@@ -81,6 +81,7 @@ MemoryState stateAt(const History& history, Moment moment, Pools pools) {
     state.moment = moment;
     state.allocated = history.replay.allocated[moment.event];
     state.reserved = history.replay.reserved[moment.event];
+    state.partial = !history.recording.has.totals || !history.recording.has.end;
     const bool asleep = pools == Pools::AsInferred && poolsSleepAt(history, moment.event);
     const auto divided = history.recording.has.segments ? bySegments(state, history, asleep) : std::nullopt;
     return divided ? *divided : byBlocks(state, history);

@@ -68,7 +68,8 @@ private slots:
         QTest::addColumn<qint64>("buffers");
         QTest::newRow("FSDP 1") << "fsdp1" << qint64{weights * 4 / 4} << qint64{0};
         QTest::newRow("FSDP 2") << "fsdp2" << qint64{weights * 4 / 4} << qint64{0};
-        QTest::newRow("DDP") << "ddp" << qint64{weights * 2} << qint64{weights * 2};
+        // Beside its buckets, DDP keeps 4 bytes for each of the 40 tensors, to say which were used.
+        QTest::newRow("DDP") << "ddp" << qint64{weights * 2} << qint64{weights * 2 + 160};
         QTest::newRow("compiled") << "compiled" << qint64{weights * 2} << qint64{0};
     }
 
@@ -186,11 +187,11 @@ private slots:
         const HistoryPtr history = trace.history();
         const auto siteOf = [&](std::size_t block) { return describe(tiedSiteOf(*history, idAt<AllocId>(block))); };
         QCOMPARE(siteOf(4), "forward (train.py:12)");
-        QCOMPARE(siteOf(5), "backward of forward (train.py:12), inferred");
-        QCOMPARE(siteOf(6), "backward of __init__ (model.py:4), inferred");
-        QCOMPARE(siteOf(7), "backward of forward (train.py:11), inferred");
+        QCOMPARE(siteOf(5), "gradient of forward (train.py:12), inferred");
+        QCOMPARE(siteOf(6), "gradient of __init__ (model.py:4), inferred");
+        QCOMPARE(siteOf(7), "gradient of forward (train.py:11), inferred");
         QCOMPARE(siteOf(8), "backward"); // nothing has its size
-        QCOMPARE(siteOf(9), "backward of __init__ (model.py:3), inferred");
+        QCOMPARE(siteOf(9), "gradient of __init__ (model.py:3), inferred");
 
         const EventId end = history->events().ids().last();
         for (const SiteUsage& usage : sitesAt(*history, end, nullptr))
@@ -207,7 +208,7 @@ private slots:
         trace.free(saved);
         trace.allocate(mebibyte, "main:1 forward:7 norm:22");
         const HistoryPtr history = trace.history();
-        QCOMPARE(describe(tiedSiteOf(*history, idAt<AllocId>(2))), "backward of forward (train.py:7), inferred");
+        QCOMPARE(describe(tiedSiteOf(*history, idAt<AllocId>(2))), "gradient of forward (train.py:7), inferred");
     }
 };
 
