@@ -1,3 +1,4 @@
+#include "core/analysis/backward_ties.h"
 #include "core/io/decompress.h"
 #include "tests/support/files.h"
 
@@ -67,9 +68,9 @@ private slots:
         QCOMPARE(device.findStep(2)->peaks.allocated, Bytes(1000 + 2 * 2048));
         QCOMPARE(device.findStep(2)->start->count(), 1'700'000'000'000'213);
         std::map<std::string, Bytes> sites;
-        for (const SiteUsage& usage : device.sites) sites[describe(usage.site)] = usage.bytes;
+        for (const SiteUsage& usage : device.sites) sites[describe(Site{usage.site, usage.siteInferred})] = usage.bytes;
         QCOMPARE(sites, (std::map<std::string, Bytes>{{"forward (model.py:7)", Bytes(3072)},
-                                                      {"backward", Bytes(3072)},
+                                                      {"gradient of forward (model.py:7), inferred", Bytes(3072)},
                                                       {"before recording", Bytes(1000)}}));
     }
 
