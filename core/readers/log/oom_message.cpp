@@ -30,6 +30,14 @@ std::vector<Bytes> listedProcesses(std::string_view text) {
     return sizes;
 }
 
+/// In a container the driver's process ids match none, so the failing process is listed like any other. It is the one
+/// that holds what PyTorch reserved and a little more, for the context and NCCL.
+std::optional<Bytes> ownEntry(std::vector<Bytes> listed, Bytes reserved) {
+    const Bytes most = reserved + reserved / 8 + gibibyte * 2;
+    std::erase_if(listed, [&](Bytes held) { return held < reserved || held > most; });
+    return listed.size() == 1 ? std::optional(listed.front()) : std::nullopt;
+}
+
 OomMessage parseOne(std::string_view text) {
     static const Pattern requested =
         sizePattern("(?:Tried|trying|Attempting) to (?:allocate|reserve) (?:more than )?#|Used # of|Requested : #|HLO "
@@ -58,6 +66,13 @@ OomMessage parseOne(std::string_view text) {
         *figures.reservedUnallocated += *cached;
     }
     figures.listedProcesses = listedProcesses(text);
+    if (!figures.thisProcess && figures.reserved()) {
+        figures.thisProcess = ownEntry(figures.listedProcesses, *figures.reserved());
+        figures.thisProcessInferred = figures.thisProcess.has_value();
+    }
+    // A driver that cannot tell gives 0, or 2^64 bytes.
+    if (figures.thisProcess == Bytes() || (figures.capacity && figures.thisProcess > figures.capacity))
+        figures.thisProcess.reset();
     return {figures, smallNumber(device.capture(text))};
 }
 
