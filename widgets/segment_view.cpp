@@ -101,7 +101,7 @@ QString SegmentView::describeAt(QPointF position) const {
     text +=
         "\nIn " + std::string(segment.expandable ? "an expandable" : "a") + " segment of " + formatBytes(segment.size);
     if (segment.stream != StreamId{}) text += ", on side stream " + std::to_string(indexOf(segment.stream));
-    if (segment.privatePool) text += ", in a private pool";
+    if (segment.isPrivate()) text += ", in a private pool";
     if (m_details->history->sleeps(segment)) text += " that sleeps while the trainer runs (inferred)";
     return toQt(text);
 }

@@ -77,7 +77,9 @@ void VerdictPanel::reset() {
     m_headline->setText(toQt(verdict.headline));
     m_cause->setText(toQt(causeLine(verdict)));
     setTextColour(*m_cause, m_colour);
-    fill(*m_evidence, "Evidence", verdict.evidence);
+    std::vector<std::string> evidence = verdict.evidence;
+    evidence.insert(evidence.end(), verdict.cautions.begin(), verdict.cautions.end());
+    fill(*m_evidence, "Evidence", evidence);
     fill(*m_advice, "What to do", verdict.advice);
     m_budget->setBudget(analysis.budget);
     update();

@@ -1,10 +1,11 @@
 #include "app/commands/amounts.h"
 
 #include "app/commands/command.h"
+#include "core/analysis/cards.h"
 #include "core/io/text.h"
 #include "core/readers/log/numbers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -29,6 +30,15 @@ double parseShareArgument(std::string_view flag, std::string_view text) {
     if (!percent || !std::isfinite(*percent) || *percent < 0)
         throw UsageError(fmt::format("{}: \"{}\" is not a share; give one as in 10% or 2.5%", flag, boundedName(text)));
     return *percent / 100;
+}
+
+Bytes parseCardArgument(std::string_view flag, std::string_view text) {
+    if (const CardModel* model = findCardModel(text)) return model->capacity;
+    if (const std::optional<Bytes> size = parseSize(withPlainCharacters(text)); size >= gibibyte) return *size;
+    std::vector<std::string_view> names;
+    for (const CardModel& model : cardModels()) names.push_back(model.name);
+    throw UsageError(fmt::format("{}: \"{}\" is neither a size such as 80GB nor one of {}", flag, boundedName(text),
+                                 fmt::join(names, ", ")));
 }
 
 } // namespace hw

@@ -12,4 +12,9 @@ RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment)
     return loaded;
 }
 
+void print(const std::string& result, const Environment& environment) {
+    environment.out << result << std::flush;
+    if (!environment.out) throw FileError("standard output", "cannot write");
+}
+
 } // namespace hw

@@ -30,6 +30,24 @@ struct CompareArguments {
     std::optional<std::string> failAbove;
 };
 
+struct WhatIfArguments {
+    std::optional<std::string> conf;
+    std::optional<Bytes> capacity;
+    std::optional<Bytes> card;
+    std::optional<std::int64_t> length;
+    std::string lengthsFile;
+};
+
+struct PlanArguments {
+    std::vector<std::string> inputs; ///< VALUE=RUN for each run of a sweep, one table, or an engine's logs
+    RunOptions options;
+    std::optional<Bytes> capacity;
+    std::optional<double> headroom;
+    std::int64_t multiple = 1;
+    std::optional<double> utilization;
+    std::optional<Bytes> trainer;
+};
+
 /// The parts that need Qt. `highwater-cli` has none.
 struct Graphics {
     /// Runs the window until it closes, and returns the exit status.
@@ -53,7 +71,12 @@ public:
 /// Loads the run and prints its warnings.
 RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment);
 
+/// Writes a command's result. Throws FileError if it cannot.
+void print(const std::string& result, const Environment& environment);
+
 // The commands throw UsageError or FileError.
+int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, bool json, const Environment& environment);
+int planCommand(const PlanArguments& arguments, bool json, const Environment& environment);
 int analyzeCommand(const RunArguments& run, bool json, const Environment& environment);
 int compareCommand(const CompareArguments& arguments, bool json, const Environment& environment);
 int reportCommand(const RunArguments& run, const std::string& output, const Environment& environment);

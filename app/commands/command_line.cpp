@@ -1,3 +1,4 @@
+#include "app/commands/amounts.h"
 #include "app/commands/command.h"
 #include "core/io/text.h"
 
@@ -5,6 +6,24 @@
 
 namespace hw {
 namespace {
+
+/// A flag whose text is parsed as in amounts.h.
+template <class Value>
+CLI::Option* addAmount(CLI::App& command, const char* flag, std::optional<Value>& value,
+                       Value (*parse)(std::string_view, std::string_view), const char* type, const char* help) {
+    const auto set = [flag, &value, parse](const std::string& text) { value = parse(flag, text); };
+    return command.add_option_function<std::string>(flag, set, help)->type_name(type);
+}
+
+CLI::Option* addCard(CLI::App& command, std::optional<Bytes>& card,
+                     const char* help = "The card, where no input states it: 80GB, H100") {
+    return addAmount(command, "--card", card, parseCardArgument, "SIZE|NAME", help);
+}
+
+CLI::Option* addCapacity(CLI::App& command, std::optional<Bytes>& capacity) {
+    return addAmount(command, "--capacity", capacity, parseSizeArgument, "SIZE",
+                     "What the allocator may reserve: the card less what lies outside it");
+}
 
 void addRunOptions(CLI::App& command, RunOptions& options) {
     const auto add = [&command](const char* flag, auto& value, const char* type, const char* help) {
@@ -48,6 +67,55 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& arguments, bool& json) {
     return command;
 }
 
+CLI::App* addWhatIf(CLI::App& app, RunArguments& run, WhatIfArguments& arguments, bool& json) {
+    CLI::App* command = app.add_subcommand(
+        "whatif", "Simulate the run with other allocator settings, another card or a cap on lengths");
+    addRunArguments(*command, run);
+    command
+        ->add_option_function<std::string>(
+            "--conf", [&arguments](const std::string& text) { arguments.conf = text; },
+            "A PYTORCH_ALLOC_CONF string, in place of the run's own")
+        ->type_name("SETTINGS");
+    addCard(*command, arguments.card, "Another card: 80GB, H200")->excludes(addCapacity(*command, arguments.capacity));
+    command->add_option("--length", arguments.length, "Cap each sample at so many tokens")
+        ->type_name("N")
+        ->check(CLI::Range(1LL, 1'000'000'000LL).description(""));
+    command->add_option("--lengths", arguments.lengthsFile, "The dataset's lengths: list the samples that will not fit")
+        ->type_name("FILE");
+    command->add_flag("--json", json, "Print JSON instead of text");
+    command->footer("Examples:\n  highwater whatif runs/sft --conf expandable_segments:True\n  highwater whatif "
+                    "runs/sft --card H200 --lengths dataset.csv");
+    return command;
+}
+
+CLI::App* addPlan(CLI::App& app, PlanArguments& arguments, bool& json) {
+    CLI::App* command =
+        app.add_subcommand("plan", "Find the largest batch that fits, or an inference engine's share of the card");
+    command
+        ->add_option("INPUT", arguments.inputs,
+                     "VALUE=RUN for each run of a sweep; or one table of it; or a vLLM or SGLang log")
+        ->type_name("")
+        ->required();
+    addCard(*command, arguments.options.card)->excludes(addCapacity(*command, arguments.capacity));
+    addAmount(*command, "--headroom", arguments.headroom, parseShareArgument, "SHARE",
+              "To leave unused: by default 10%, and 2% for an engine");
+    command->add_option("--multiple-of", arguments.multiple, "Answer with a multiple of this")
+        ->type_name("N")
+        ->check(CLI::Range(1LL, 1'000'000'000LL).description(""));
+    command
+        ->add_option("--utilization", arguments.utilization,
+                     "For an engine: another gpu_memory_utilization or mem_fraction_static")
+        ->type_name("0.85")
+        ->check(CLI::Range(0.01, 1.0).description(""));
+    addAmount(*command, "--trainer", arguments.trainer, parseSizeArgument, "SIZE",
+              "For an engine: what a trainer keeps on the same card");
+    command->add_flag("--json", json, "Print JSON instead of text");
+    addRunOptions(*command, arguments.options);
+    command->footer("Examples:\n  highwater plan 8=runs/b8 16=runs/b16 --card H100\n  highwater plan sweep.csv "
+                    "--capacity 63.7GiB\n  highwater plan vllm.log --utilization 0.88 --trainer 6GB");
+    return command;
+}
+
 } // namespace
 
 int runCommandLine(std::vector<std::string> arguments, const Environment& environment) {
@@ -57,11 +125,13 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     app.footer("Examples:\n  highwater runs/sft\n  highwater analyze snapshot.pickle train.log");
     RunArguments windowRun;
     addRunArguments(app, windowRun);
+    addCard(app, windowRun.options.card);
 
     RunArguments run;
     bool json = false;
     CLI::App* analyze = app.add_subcommand("analyze", "Print the verdict, the failures and the memory of each step");
     addRunArguments(*analyze, run);
+    addCard(*analyze, run.options.card);
     analyze->add_flag("--json", json, "Print JSON instead of text");
     analyze->footer(
         "Examples:\n  highwater analyze runs/sft\n  highwater analyze train.log --json | jq .verdict.headline");
@@ -69,9 +139,15 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     CompareArguments compared;
     const CLI::App* compare = addCompare(app, compared, json);
 
+    WhatIfArguments changes;
+    const CLI::App* whatIf = addWhatIf(app, run, changes, json);
+    PlanArguments planned;
+    const CLI::App* plan = addPlan(app, planned, json);
+
     std::string output;
     CLI::App* report = app.add_subcommand("report", "Draw the annotated report; needs no display");
     addRunArguments(*report, run);
+    addCard(*report, run.options.card);
     report->add_option("-o,--output", output, "The picture to write")->type_name("FILE.png")->required();
     report->footer("Example:\n  highwater report runs/sft -o oom.png");
 
@@ -82,6 +158,8 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
             throw UsageError("the command comes first, then its paths and flags");
         if (*analyze) return analyzeCommand(run, json, environment);
         if (*compare) return compareCommand(compared, json, environment);
+        if (*whatIf) return whatIfCommand(run, changes, json, environment);
+        if (*plan) return planCommand(planned, json, environment);
         if (*report) return reportCommand(run, output, environment);
         return windowCommand(windowRun, environment);
     } catch (const CLI::Success& request) {

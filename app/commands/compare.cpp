@@ -24,8 +24,7 @@ int compareCommand(const CompareArguments& arguments, bool json, const Environme
     const Comparison comparison = compare(base->analysis, head->analysis, arguments.offset);
     const auto gate = allowance ? std::optional(applyGate(comparison, *allowance)) : std::nullopt;
 
-    environment.out << (json ? compareJson : compareText)(*base, *head, comparison, gate) << std::flush;
-    if (!environment.out) throw FileError("standard output", "cannot write");
+    print((json ? compareJson : compareText)(*base, *head, comparison, gate), environment);
     if (!gate || gate->outcome == Gate::Outcome::Passed) return exitDone;
     if (gate->outcome == Gate::Outcome::Undecided) throw UsageError("--fail-above cannot decide: " + gate->reason);
     environment.err << "highwater: the gate failed: " << printable(gate->reason) << '\n';

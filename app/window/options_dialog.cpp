@@ -40,7 +40,8 @@ OptionsDialog::OptionsDialog(const RunOptions& options, const std::vector<std::s
       m_pattern(new QLineEdit(toQt(options.log.pattern))),
       m_marker(choiceOf("marker", {"annotations", "optimizer", "log", "repetition"}, options.steps.marker)),
       m_useOffset(new QCheckBox("Add to its step numbers")),
-      m_offset(new QSpinBox) {
+      m_offset(new QSpinBox),
+      m_card(options.card) {
     constexpr int largestOffset = 1'000'000'000;
     setWindowTitle("Steps and columns");
     m_pattern->setPlaceholderText(R"(it (?P<step>\d+) L(?P<length>\d+))");
@@ -71,7 +72,8 @@ OptionsDialog::OptionsDialog(const RunOptions& options, const std::vector<std::s
 RunOptions OptionsDialog::options() const {
     return {
         {chosenIn(*m_step), chosenIn(*m_length), m_pattern->text().toStdString()},
-        {chosenIn(*m_marker), m_useOffset->isChecked() ? std::optional<StepNumber>(m_offset->value()) : std::nullopt}};
+        {chosenIn(*m_marker), m_useOffset->isChecked() ? std::optional<StepNumber>(m_offset->value()) : std::nullopt},
+        m_card};
 }
 
 } // namespace hw

@@ -26,6 +26,7 @@ private:
     QComboBox* m_marker;
     QCheckBox* m_useOffset;
     QSpinBox* m_offset;
+    std::optional<Bytes> m_card;
 };
 
 } // namespace hw

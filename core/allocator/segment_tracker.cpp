@@ -53,8 +53,7 @@ Segment SegmentTracker::describe(EventId id) const {
                     .stream = event.stream,
                     .small = expandable ? event.size.count % allocator::largeSegment.count != 0
                                         : event.size == allocator::smallSegment,
-                    .expandable = expandable,
-                    .privatePool = false};
+                    .expandable = expandable};
     const std::vector<Segment>& lasting = m_recording.finalSegments;
     const auto next = std::ranges::upper_bound(lasting, segment.address, {}, &Segment::address);
     if (next != lasting.begin()) {
@@ -63,7 +62,8 @@ Segment SegmentTracker::describe(EventId id) const {
                                      : candidate.address == segment.address && candidate.size == segment.size;
         if (same) {
             segment.small = candidate.small;
-            segment.privatePool = candidate.privatePool;
+
+            segment.pool = candidate.pool;
         }
     }
     return segment;

@@ -1,6 +1,8 @@
 #include "core/analysis/digest.h"
 
+#include "core/allocator/workload.h"
 #include "core/analysis/categorize.h"
+#include "core/analysis/findings.h"
 #include "core/analysis/memory_state.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/steps/join.h"
@@ -13,17 +15,6 @@ Peaks peaksIn(const Replay& replay, EventRange range) {
     // PyTorch's own peaks start from the state at the reset, which is the one before the first event.
     if (range.first != startOfRecording) range.first = before(range.first);
     return {replay.requested.peak(range), replay.allocated.peak(range), replay.reserved.peak(range)};
-}
-
-/// A release that the same request follows with growth or failure is a retry. `empty_cache()` has another stack.
-bool endsRetry(const Events& events, EventId id) {
-    const Action action = events.action[id];
-    if (action == Action::OutOfMemory) return true;
-    if (action != Action::SegmentAlloc && action != Action::SegmentMap) return false;
-    const EventId previous = before(id);
-    const bool released =
-        events.action[previous] == Action::SegmentFree || events.action[previous] == Action::SegmentUnmap;
-    return released && (events.stack[previous] == events.stack[id] || events.stack[previous] == emptyStack);
 }
 
 StepSummary summarize(const History& history, const StepSpan& span) {
@@ -137,13 +128,18 @@ void DeviceDigest::append(DeviceDigest later) {
     capacity = std::max(capacity, later.capacity);
     hasSleepingPools = hasSleepingPools || later.hasSleepingPools;
     numberedByLog = numberedByLog || later.numberedByLog;
+    finalAllocated = later.finalAllocated;
     finalReserved = later.finalReserved;
+    if (later.leak) leak = later.leak;
+    if (later.shape.scalePerToken) shape = later.shape;
+
+    if (!later.settingTrials.empty()) settingTrials = later.settingTrials;
     numbersAmbiguous = numbersAmbiguous || later.numbersAmbiguous;
     if (stepsFoundBy.empty()) stepsFoundBy = later.stepsFoundBy;
     if (stepsNumberedBy.empty()) stepsNumberedBy = later.stepsNumberedBy;
 }
 
-DeviceDigest digest(const History& history, RecordingId id, const StepContext& context) {
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress) {
     const LoggedSteps& logged = context.logged;
     const Events& events = history.events();
     DeviceDigest result;
@@ -157,6 +153,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
         result.events -= static_cast<std::size_t>(std::ranges::count(events.action.values, Action::OutOfMemory));
     if (history.recording.has.times) result.end = events.time[events.ids().last()];
     result.peaks = peaksIn(history.replay, events.ids());
+    result.finalAllocated = history.replay.allocated[events.ids().last()];
     result.finalReserved = history.replay.reserved[events.ids().last()];
     result.atPeak = stateAt(history, {id, history.replay.allocated.peakAt(events.ids())});
     result.recordings = {{result.atPeak.moment, result.events}};
@@ -195,6 +192,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     if (const auto step = stepHolding(result.steps, subject))
         sizes.emplace(history, split.steps, counts, *step, subject);
     if (!result.failures.empty()) examine(result.failures.back(), history, sizes);
+    addFindings(result, SizedTrace(history, split.steps), sizes ? &*sizes : nullptr, context, progress);
     result.sites = sitesAt(history, subject, sizes ? &*sizes : nullptr);
     constexpr std::size_t sitesKept = 30;
     result.sites.resize(std::min(result.sites.size(), sitesKept));

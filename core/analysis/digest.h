@@ -1,8 +1,10 @@
 #pragma once
 
 #include "core/analysis/factoring.h"
+#include "core/analysis/lifetimes/lifetimes.h"
 #include "core/analysis/outline.h"
 #include "core/analysis/size_model.h"
+#include "core/analysis/trials/trials.h"
 
 namespace hw {
 
@@ -30,7 +32,10 @@ struct StepSummary {
     std::optional<Time> start;
     std::optional<Time> end;
     std::optional<Tokens> longest;
-    Bytes heldAtStart; ///< requested bytes
+    bool longestInferred = false;      ///< from the sizes, as no log has it
+    double scale = 0;                  ///< of its largest pass, or 0
+    std::optional<Tokens> batchTokens; ///< of that pass, with padding
+    Bytes heldAtStart;                 ///< requested bytes
     Peaks peaks;
     int retries = 0; ///< inferred: the cache was released, and a segment requested at once
 };
@@ -84,6 +89,9 @@ struct TracedFailure {
     Growth growth = Growth::Unknown;
     std::optional<BatchComparison> batch;
     std::optional<Factoring> factoring;
+    std::optional<Trials> trials;
+    std::optional<Hoard> hoard;
+    std::optional<StateCopy> stateCopy;
 };
 
 /// All that is kept of a device once its history has been let go.
@@ -102,6 +110,7 @@ struct DeviceDigest {
     std::size_t events = 0;
     std::optional<Time> end;
     Peaks peaks;
+    Bytes finalAllocated;
     Bytes finalReserved;
     MemoryState atPeak;
     std::vector<StepSummary> steps;
@@ -111,6 +120,11 @@ struct DeviceDigest {
     bool numbersAmbiguous = false;
     Outline outline;
     std::vector<TracedFailure> failures;
+
+    BatchShape shape;
+    std::optional<Leak> leak;
+    /// For a run that retried but did not fail: how other allocator settings would have done in the same room.
+    std::vector<SettingTrial> settingTrials;
     /// The largest, at the last failure or else at the peak.
     std::vector<SiteUsage> sites;
     std::vector<std::string> warnings;
@@ -122,6 +136,6 @@ struct DeviceDigest {
 };
 
 /// The first stage: one history and the log give a digest, whose rank is left for the caller to fill in.
-DeviceDigest digest(const History& history, RecordingId id, const StepContext& context);
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress);
 
 } // namespace hw

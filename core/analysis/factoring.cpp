@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace hw {
 namespace {
@@ -100,6 +101,20 @@ std::optional<Factoring> factorByVocabulary(Bytes printed, Tokens tokens, std::s
             if (found->perToken == Bytes(width * element) && found->width != width) addWidth(*found, width);
         }
     return found;
+}
+
+std::vector<Factoring> factorAsLogits(Bytes printed, std::optional<double> vocabulary, std::optional<double> parts) {
+    std::vector<std::int64_t> sizes = numbersIn(embeddedFile("vocabularies.tsv"), R"(\n(\d+)\t[^\t\n]*\tyes)");
+    if (vocabulary >= 1000 && vocabulary < 1e7) sizes = {static_cast<std::int64_t>(*vocabulary)};
+    std::vector<std::int64_t> divisors{2, 1};
+    if (parts >= 1 && parts <= 64) divisors = {static_cast<std::int64_t>(*parts)};
+    std::vector<Factoring> ways;
+    for (const std::int64_t size : sizes | std::views::reverse)
+        for (const std::int64_t divisor : divisors) {
+            const Bytes perToken = Bytes(size / divisor) * elementSizes.back();
+            ways.push_back({Tokens::from(printed / perToken).value_or(Tokens()), perToken, size / divisor});
+        }
+    return ways;
 }
 
 } // namespace hw

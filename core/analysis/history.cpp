@@ -90,7 +90,7 @@ Phase History::phaseAt(EventId request) const {
 }
 
 bool History::sleeps(const Segment& segment) const {
-    return segment.privatePool && std::ranges::binary_search(sleepingSegments, segment.address);
+    return segment.isPrivate() && std::ranges::binary_search(sleepingSegments, segment.address);
 }
 
 Frame History::siteAt(EventId request, StackId stack) const {

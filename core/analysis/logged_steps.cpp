@@ -58,6 +58,9 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
             case Meaning::PeakAllocated: raise(step.peakAllocated, value); break;
             case Meaning::PeakReservedSinceStart: step.peaksSinceStart = true; [[fallthrough]];
             case Meaning::PeakReserved: raise(step.peakReserved, value); break;
+            case Meaning::Allocated: step.allocated = Bytes::from(value); break;
+            case Meaning::Reserved: step.reserved = Bytes::from(value); break;
+
             case Meaning::Capacity: raise(result.capacity, value); break;
             default: break;
             }

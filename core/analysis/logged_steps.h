@@ -16,6 +16,8 @@ struct LoggedStep {
     std::optional<Tokens> meanLength;
     std::optional<Bytes> peakAllocated;
     std::optional<Bytes> peakReserved;
+    std::optional<Bytes> allocated; ///< as last logged in the step
+    std::optional<Bytes> reserved;
     bool peaksSinceStart = false; ///< rather than within the step
     std::optional<double> seconds;
     std::optional<Time> finishedAt;
@@ -27,6 +29,7 @@ struct LoggedStep {
 struct LoggedSteps {
     std::map<StepNumber, LoggedStep> steps;
     std::optional<Bytes> capacity;
+
     std::vector<std::string> metricNames;
     LoggedPace pace;
 

@@ -15,7 +15,7 @@ struct Viewpoint {
     std::optional<bool> small;
 
     [[nodiscard]] bool reaches(const Segment& segment) const {
-        return !segment.privatePool && segment.stream == stream && segment.small == small.value_or(segment.small);
+        return !segment.isPrivate() && segment.stream == stream && segment.small == small.value_or(segment.small);
     }
 };
 
@@ -24,7 +24,7 @@ Viewpoint viewpointAt(const History& history, EventId moment, const SegmentMap& 
         return {history.events().stream[moment], *map.failedRequest <= allocator::largestSmallRequest};
     std::map<StreamId, Bytes> reserved{{StreamId{}, Bytes()}};
     for (const SegmentMap::Entry& entry : map.segments)
-        if (!entry.segment.privatePool) reserved[entry.segment.stream] += entry.segment.size;
+        if (!entry.segment.isPrivate()) reserved[entry.segment.stream] += entry.segment.size;
     return {std::ranges::max_element(reserved, {}, [](const auto& each) { return each.second; })->first, std::nullopt};
 }
 
@@ -53,7 +53,7 @@ std::optional<MemoryState> bySegments(MemoryState state, const History& history,
                 state.pendingFrees += piece.size;
             else if (!isFree)
                 addBlock(state, history, piece.block, piece.size);
-            else if (pieces.size() == 1 && !segment.privatePool)
+            else if (pieces.size() == 1 && !segment.isPrivate())
                 state.freeSegments += piece.size;
             else
                 (viewpoint.reaches(segment) ? state.freePieces : state.stranded) += piece.size;

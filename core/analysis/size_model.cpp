@@ -186,6 +186,13 @@ std::optional<Tokens> SizeModel::tokens() const {
 
 std::optional<Bytes> SizeModel::hiddenBytesPerToken() const { return m_hiddenBytes; }
 
+std::map<std::size_t, double> SizeModel::tokensOfOtherSteps() const {
+    std::map<std::size_t, double> result;
+    for (std::size_t i = 0; i + 1 < m_tokens.size(); ++i)
+        if (m_tokens[i] > 0) result[m_references[i]] = m_tokens[i];
+    return result;
+}
+
 Growth SizeModel::growthOf(Key key, Bytes size) const {
     const auto entry = m_rowOfKey.find(key);
     if (entry == m_rowOfKey.end() || m_tokens.empty()) return Growth::Unknown;

@@ -36,6 +36,8 @@ public:
     [[nodiscard]] std::optional<Tokens> tokens() const;
     /// The size of one token's hidden state, if the embedding could be told.
     [[nodiscard]] std::optional<Bytes> hiddenBytesPerToken() const;
+    /// The tokens of the largest micro-batch in some whole steps, by the step's index.
+    [[nodiscard]] std::map<std::size_t, double> tokensOfOtherSteps() const;
     [[nodiscard]] Growth growthOf(AllocId block) const;
     [[nodiscard]] Growth growthOfFailure() const;
 

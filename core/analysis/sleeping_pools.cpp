@@ -13,13 +13,13 @@ const Segment* privateSegmentOf(const History& history, AllocId block) {
     const auto next = std::ranges::upper_bound(segments, address, {}, &Segment::address);
     if (next == segments.begin()) return nullptr;
     const Segment& segment = *std::prev(next);
-    return segment.privatePool && address < segment.end() ? &segment : nullptr;
+    return segment.isPrivate() && address < segment.end() ? &segment : nullptr;
 }
 
 } // namespace
 
 std::vector<Address> findSleepingSegments(const History& history) {
-    if (std::ranges::none_of(history.recording.finalSegments, &Segment::privatePool)) return {};
+    if (std::ranges::none_of(history.recording.finalSegments, &Segment::isPrivate)) return {};
     bool trains = !history.optimizer.spans.empty();
     std::vector<Address> found;
     for (const AllocId block : history.blocks().ids()) {

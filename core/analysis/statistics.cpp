@@ -45,6 +45,24 @@ std::optional<double> correlation(std::span<const double> a, std::span<const dou
     return together / std::sqrt(spreadA * spreadB);
 }
 
+std::optional<Trend> risingTrend(std::span<const double> positions, std::span<const double> values, double share) {
+    constexpr std::size_t fewest = 5;
+    constexpr std::size_t most = 200;
+    if (values.size() < fewest) return std::nullopt;
+    const std::size_t stride = values.size() / most + 1;
+    std::vector<double> slopes;
+    for (std::size_t j = stride; j < values.size(); j += stride)
+        for (std::size_t i = 0; i < j; i += stride)
+            if (positions[j] != positions[i]) slopes.push_back((values[j] - values[i]) / (positions[j] - positions[i]));
+    const auto rising = std::ranges::count_if(slopes, [](double slope) { return slope > 0; });
+    if (rising == 0 || static_cast<double>(rising) < share * static_cast<double>(slopes.size())) return std::nullopt;
+    const double slope = median(slopes);
+    std::vector<double> starts(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) starts[i] = values[i] - slope * (positions[i] - positions.front());
+    const double first = median(starts);
+    return Trend{first, first + slope * (positions.back() - positions.front()), slope};
+}
+
 bool Standing::isOutlier() const {
     if (neighbours < 3) return neighbours > 0 && overLargest >= 3 && overTrend >= 2; // little shows what is usual
     return overMedian >= 2 && overLargest >= 1.3 && overTrend >= 1.6;

@@ -20,6 +20,15 @@ std::optional<double> exactMedian(std::vector<double> values);
 /// Pearson's coefficient, or nothing if either side is constant.
 std::optional<double> correlation(std::span<const double> a, std::span<const double> b);
 
+/// A series that rises for most of its length, by a straight line that ignores spikes.
+struct Trend {
+    double first = 0; ///< the line at the series' ends
+    double last = 0;
+    double slope = 0;
+};
+/// Nothing unless most pairs of values rise, at least this share of them.
+std::optional<Trend> risingTrend(std::span<const double> positions, std::span<const double> values, double share);
+
 /// How a size compares with those of the steps before it.
 struct Standing {
     std::size_t neighbours = 0;

@@ -14,6 +14,17 @@ struct Cause {
 namespace cause {
 constexpr Cause none{"none", "No failure"};
 constexpr Cause outlierSample{"outlier_sample", "Outlier sample"};
+constexpr Cause expertImbalance{"expert_imbalance", "Expert imbalance"};
+constexpr Cause lengthGrowth{"length_growth", "Growing lengths"};
+constexpr Cause leak{"leak", "Leak"};
+constexpr Cause accumulation{"accumulation", "Accumulation in a loop"};
+constexpr Cause transition{"transition", "Load, save or sync"};
+constexpr Cause fragmentation{"fragmentation", "Fragmentation"};
+constexpr Cause tooLarge{"too_large", "Too large"};
+constexpr Cause otherProcess{"other_process", "Another process"};
+constexpr Cause outsideAllocator{"outside_allocator", "Outside the allocator"};
+constexpr Cause memoryCap{"memory_cap", "Memory cap"};
+constexpr Cause absurdRequest{"absurd_request", "Absurd request"};
 constexpr Cause undetermined{"undetermined", "Cause undetermined"};
 constexpr Cause kvCache{"kv_cache", "KV cache"};
 constexpr Cause hostMemory{"host_memory", "Host memory"};
@@ -39,14 +50,25 @@ struct BlamedSample {
     }
 };
 
+struct LeakForecast {
+    Bytes perStep;
+    std::optional<StepNumber> fatalStep; ///< unknown without the card's size
+};
+
 struct Verdict {
     Cause cause = cause::none;
     Confidence confidence = Confidence::Low;
     std::string headline;
+    std::optional<Cause> runnerUp;
+    /// That allocates the bytes to blame.
+    std::optional<Frame> site;
     std::optional<BlamedSample> sample;
+    std::optional<Tokens> longestThatFits;
+    std::optional<LeakForecast> leak;
     std::optional<Factoring> factoring;
     std::vector<std::string> evidence; ///< weightiest first
     std::vector<std::string> advice;   ///< best first
+    std::vector<std::string> cautions; ///< near misses and retries
 };
 
 } // namespace hw

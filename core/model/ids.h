@@ -13,6 +13,8 @@ enum class AllocId : std::uint32_t {};
 enum class FrameId : std::uint32_t {};
 enum class StackId : std::uint32_t {};
 enum class StreamId : std::uint16_t {};
+/// Any but the default pool is private: a CUDA graph's, or a `MemPool`.
+enum class PoolId : std::uint32_t {};
 /// One device's part of one file, within a run.
 enum class RecordingId : std::uint32_t {};
 
@@ -20,6 +22,7 @@ constexpr EventId startOfRecording{0};
 constexpr EventId never{std::numeric_limits<std::uint32_t>::max()};
 constexpr AllocId noAllocation{std::numeric_limits<std::uint32_t>::max()};
 constexpr StackId emptyStack{0};
+constexpr PoolId defaultPool{0};
 
 template <class Id> constexpr std::size_t indexOf(Id id) { return static_cast<std::size_t>(id); }
 template <class Id> constexpr Id idAt(std::size_t index) { return static_cast<Id>(index); }

@@ -29,6 +29,8 @@ struct StepOptions {
 struct RunOptions {
     LogOptions log;
     StepOptions steps;
+    /// The whole card, for inputs that do not state it.
+    std::optional<Bytes> card;
 
     bool operator==(const RunOptions&) const = default;
 };

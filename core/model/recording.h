@@ -65,9 +65,11 @@ struct Segment {
     StreamId stream{};
     bool small = false;
     bool expandable = false;
-    bool privatePool = false;
+
+    PoolId pool = defaultPool;
 
     [[nodiscard]] Address end() const { return address + size; }
+    [[nodiscard]] bool isPrivate() const { return pool != defaultPool; }
 };
 
 /// A `record_function` scope. An edge is missing if it fell outside the recording.
@@ -84,6 +86,13 @@ struct AllocatorSettings {
     std::array<int, 16> roundupDivisions{};
     /// Added to each request before it is rounded, as torch_npu does.
     Bytes padding;
+    /// How much larger than an oversize request its block may be.
+    Bytes maxRounding = mebibyte * 20;
+    double collectionThreshold = 0; ///< 0 is off
+    /// Only as the settings string gives it: `set_per_process_memory_fraction()` leaves no mark.
+    double fraction = 1;
+
+    bool operator==(const AllocatorSettings&) const = default;
     /// Else the file does not say, and these are only the defaults.
     bool stated = false;
 };

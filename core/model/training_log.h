@@ -27,11 +27,14 @@ enum class Meaning : std::uint8_t {
     LongestSampleRate,
     GenerationSeconds,
     MeanLength,
+
     // Sizes, in bytes.
     PeakAllocated,
     PeakReserved,
     PeakAllocatedSinceStart, ///< never reset, so it can only rise
     PeakReservedSinceStart,
+    Allocated, ///< at the moment of the line
+    Reserved,
     Capacity,
 };
 

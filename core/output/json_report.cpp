@@ -22,6 +22,19 @@ Json factoringJson(const Factoring& factoring) {
             {"element_bytes", divided ? Json(factoring.perToken.count / factoring.width) : Json()}};
 }
 
+Json leakJson(const LeakForecast& leak) {
+    return {{"bytes_per_step", toJson(leak.perStep)}, {"fatal_step", toJson(leak.fatalStep)}};
+}
+
+Json trialsJson(const Trials& trials) {
+    constexpr std::array endings{"unknown", "guessed", "modelled"};
+    return {{"reproduced", trials.reproduced},
+            {"ending", endings[static_cast<std::size_t>(trials.ending)]},
+            {"room_bytes", toJson(trials.room)},
+            {"demand_bytes", toJson(trials.demand)},
+            {"lacking_bytes", trials.reproduced ? toJson(trials.lacking) : Json()}};
+}
+
 Json verdictJson(const Analysis& analysis) {
     const Verdict& verdict = analysis.verdict;
     const Failure failure = analysis.failure() != nullptr ? *analysis.failure() : Failure();
@@ -36,9 +49,12 @@ Json verdictJson(const Analysis& analysis) {
             {"step", toJson(failure.step)},
             {"phase", toJson(failure.phase)},
             {"sample", toJson(verdict.sample, sampleJson)},
-            {"site", toJson(failure.site)},
+            {"site", toJson(verdict.site)},
             {"request", toJson(verdict.factoring, factoringJson)},
-            {"longest_that_fits", nullptr},
+            {"longest_that_fits", toJson(verdict.longestThatFits)},
+            {"runner_up", verdict.runnerUp ? Json(verdict.runnerUp->key) : Json()},
+            {"leak", toJson(verdict.leak, leakJson)},
+            {"simulation", toJson(failure.traced ? failure.traced->trials : std::nullopt, trialsJson)},
             {"budget_bytes", budget},
             {"budget_capacity_bytes", toJson(analysis.budget.capacity)},
             {"sleeping_bytes", sleeping > Bytes() ? toJson(sleeping) : Json()},
@@ -75,7 +91,9 @@ Json stepJson(const StepSummary& step, const Capabilities& has) {
               {"complete", step.complete},
               {"start_us", toJson(step.start)},
               {"end_us", toJson(step.end)},
-              {"max_len", toJson(step.longest)}};
+              {"max_len", toJson(step.longest)},
+              {"max_len_inferred", step.longestInferred},
+              {"batch_tokens", toJson(step.batchTokens)}};
     json.update(peaksJson(step.peaks, has));
     json["retries"] = has.segments ? Json(step.retries) : Json();
     return json;
@@ -142,6 +160,8 @@ Json logJson(const Analysis& analysis) {
 
 std::string jsonReport(const Run& run) {
     const Analysis& analysis = run.analysis;
+    std::vector<std::string> warnings = run.warnings;
+    warnings.insert(warnings.end(), analysis.verdict.cautions.begin(), analysis.verdict.cautions.end());
     const Json report{{"format", jsonFormatVersion},
                       {"verdict", verdictJson(analysis)},
                       {"failures", arrayOf(analysis.failures, failureJson)},
@@ -149,7 +169,7 @@ std::string jsonReport(const Run& run) {
                       {"ranks", ranksJson(analysis.ranks)},
                       {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
                       {"log", logJson(analysis)},
-                      {"warnings", run.warnings}};
+                      {"warnings", warnings}};
     return dumpJson(report);
 }
 

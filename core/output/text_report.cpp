@@ -133,6 +133,7 @@ std::string textReport(const Run& run) {
     out.line(causeLine(analysis.verdict));
     out.list("Evidence", analysis.verdict.evidence);
     out.list("Advice", analysis.verdict.advice);
+    out.list("Warnings", analysis.verdict.cautions);
     writeBudget(out, analysis);
     if (analysis.device() != nullptr) writeSites(out, *analysis.device());
     writeFailures(out, analysis);

@@ -44,6 +44,7 @@ public:
                 attempt(known.source, [&] { addLog(known); });
         completeLog(m_log, warnings());
         m_logged = summarizeSteps(m_log);
+        if (m_options.card) m_logged.capacity = m_options.card;
         for (const Known& known : m_known)
             if (known.format->role == Role::History) attempt(known.source, [&] { addHistories(known); });
 
@@ -145,8 +146,8 @@ private:
             const RecordingId id =
                 m_run->recordings.add({m_run->inputs.size() - 1, index, eventsOf(recordings[index])});
             auto history = std::make_shared<const History>(std::move(recordings[index]), m_progress);
-            DeviceDigest& result = m_digests.emplace_back(
-                digest(*history, id, {m_log, m_logged, m_options.steps, lastStepInPath(known.source.name)}));
+            DeviceDigest& result = m_digests.emplace_back(digest(
+                *history, id, {m_log, m_logged, m_options.steps, lastStepInPath(known.source.name)}, m_progress));
             result.rank = rank.value_or(guessedRank);
             result.rankInferred = !rank;
             warn(known.source, result.warnings);

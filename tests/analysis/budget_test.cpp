@@ -51,7 +51,7 @@ HistoryPtr colocated(std::string_view failingCalls = "main:3 forward:1", bool tr
     trace.allocate(gibibyte * 20, trains ? "main:2 /torch/optim/adam.py|_init_group:1" : "main:2 forward:1");
     trace.fail(gibibyte * 8, failingCalls, gibibyte * 3);
     Recording recording = trace.recording();
-    recording.finalSegments[0].privatePool = recording.finalSegments[1].privatePool = true;
+    recording.finalSegments[0].pool = recording.finalSegments[1].pool = PoolId{1};
     return std::make_shared<const History>(std::move(recording), Progress());
 }
 

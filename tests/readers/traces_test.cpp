@@ -56,7 +56,7 @@ private slots:
         QCOMPARE(device.findStep(5)->peaks.allocated, Bytes(1024 + 5 * 1024 + 512));
         QCOMPARE(device.peaks.reserved, mebibyte * 6);
         const std::vector<Segment> segments = run->kept->replay.segmentsAt(run->kept->events().ids().last());
-        QVERIFY(segments.size() == 1 && segments[0].size == mebibyte * 4 && segments[0].privatePool);
+        QVERIFY(segments.size() == 1 && segments[0].size == mebibyte * 4 && segments[0].isPrivate());
     }
 
     void aProfilesScopesAreItsStacks() {

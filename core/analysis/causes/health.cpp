@@ -6,24 +6,6 @@
 namespace hw {
 namespace {
 
-std::optional<Verdict> growthWithoutFailure(const Analysis& analysis) {
-    for (const DeviceDigest& device : analysis.devices) {
-        const std::optional<SteadyGrowth> growth = steadyGrowthOf(device);
-        if (!growth) continue;
-        Verdict verdict;
-        verdict.cause = cause::undetermined;
-        verdict.headline = fmt::format("No failure yet, but the memory held between steps grows by about {} a step.",
-                                       formatBytes(growth->perStep));
-        verdict.evidence.push_back(fmt::format("It grew by {} on rank {} over {}. The cause is undetermined.",
-                                               formatBytes(growth->total), device.rank,
-                                               counted(device.steps.size(), analysis.facts.stepNoun)));
-        verdict.advice.emplace_back("Compare the flame at the start of an early step with that of a late one, to see "
-                                    "which site keeps its blocks.");
-        return verdict;
-    }
-    return std::nullopt;
-}
-
 /// For inputs without steps: an engine's log, a memory summary, polls of the cards.
 Verdict healthByFacts(const RunFacts& facts) {
     Verdict verdict;
@@ -86,9 +68,8 @@ Verdict healthByTrace(const Analysis& analysis) {
                         analysis.hasSeveralRanks() ? fmt::format(" on rank {}", device->rank) : "",
                         highest->longest ? ", whose longest sample has " + formatTokens(*highest->longest) : ""));
     if (device->events > 1) {
-        verdict.evidence.emplace_back(steps >= stepsToSeeGrowth
-                                          ? "The memory held between steps does not grow steadily."
-                                          : "The trace has too few steps to show a leak.");
+        verdict.evidence.emplace_back(steps >= stepsToSeeGrowth ? "No blocks pile up from step to step."
+                                                                : "The trace has too few steps to show a leak.");
         return verdict;
     }
     verdict.confidence = Confidence::Low;
@@ -101,8 +82,11 @@ Verdict healthByTrace(const Analysis& analysis) {
 } // namespace
 
 Verdict healthOf(const Analysis& analysis) {
-    if (std::optional<Verdict> growing = growthWithoutFailure(analysis)) return *growing;
-    Verdict verdict = analysis.device() != nullptr ? healthByTrace(analysis) : healthByLog(analysis);
+    const std::optional<Verdict> leaking = leakBeforeFailure(analysis);
+    Verdict verdict = leaking                        ? *leaking
+                      : analysis.device() != nullptr ? healthByTrace(analysis)
+                                                     : healthByLog(analysis);
+    addCautions(analysis, verdict);
     if (analysis.doubts.lacksEnd) {
         verdict.confidence = Confidence::Low;
         verdict.headline =

@@ -6,8 +6,10 @@ namespace hw {
 
 bool LongSample::standsOut() const {
     if (standing) return standing->isOutlier();
-    // A log of one step has no neighbours, but may show that the step's own maximum misses the sample.
-    return step->longestPart && tokens / *step->longestPart >= 3;
+    // A log of one step has no neighbours, but may show that the step's own maximum, or its other samples, are far
+    // less.
+    if (step->longestPart) return tokens / *step->longestPart >= 3;
+    return step->samples.size() >= 4 && tokens > step->samples[1].tokens * 4;
 }
 
 void LongSample::placeIn(Tokens batchTokens) {
@@ -17,9 +19,6 @@ void LongSample::placeIn(Tokens batchTokens) {
         batchTokens.real() / static_cast<double>(rows) - tokens.real() > mostPadding)
         return;
     paddedRows = rows;
-    if (rows != std::ssize(step->samples)) return;
-    realTokens = Tokens();
-    for (const Sample& each : step->samples) *realTokens += each.tokens;
 }
 
 std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens> batchTokens) {
@@ -62,12 +61,23 @@ std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens
     return result;
 }
 
+std::optional<Tokens> longestThatFits(const Case& found) {
+    const Trials* trials = found.trials();
+    if (trials == nullptr || !trials->largestBatch || found.failedOutsideTheBatch()) return std::nullopt;
+    if (found.device->shape.rows) return *trials->largestBatch / *found.device->shape.rows;
+    // In a packed micro-batch, the other samples stay as they are.
+    const std::optional<LongSample> sample = findLongSample(found, trials->batch);
+    if (!sample) return std::nullopt;
+    const Tokens longest = sample->tokens - (*trials->batch - *trials->largestBatch) / sample->paddedRows.value_or(1);
+    return longest > Tokens() ? std::optional(longest) : std::nullopt;
+}
+
 std::optional<TokenBudget> tokenBudgetOf(const RunFacts& log) {
     static const std::map<std::string_view, TokenBudget> budgets{
         {"slime",
          {"max_tokens_per_gpu", std::nullopt,
-          "Cap each sample's total length, tool output included, in the generate function: rollout_max_response_len "
-          "does not count tool output, and rollout_max_context_len holds only where that function enforces it"}},
+          ", tool output included, in the generate function: rollout_max_response_len does not count tool output, and "
+          "rollout_max_context_len holds only where that function enforces it"}},
     };
     const auto known = budgets.find(log.framework);
     if (known == budgets.end()) return std::nullopt;

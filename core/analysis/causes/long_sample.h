@@ -16,8 +16,6 @@ struct LongSample {
     bool alone = false;
     /// The samples that share its micro-batch, itself included, if that was padded to its length.
     std::optional<std::int64_t> paddedRows;
-    /// Their tokens, if they are known to be the whole step's.
-    std::optional<Tokens> realTokens;
 
     [[nodiscard]] bool standsOut() const;
     /// Works out the padding, given the tokens of its micro-batch.
@@ -31,11 +29,11 @@ std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens
 struct TokenBudget {
     std::string_view setting;
     std::optional<Tokens> value;
-    std::string_view lengthCap; ///< how to cap lengths in that framework
+    std::string_view lengthCap; ///< how to cap lengths in that framework, as the end of a sentence
 };
 std::optional<TokenBudget> tokenBudgetOf(const RunFacts& log);
 
-/// Cures that lose no data come first.
-std::vector<std::string> outlierAdvice(const Case& found, const std::optional<LongSample>& sample);
+/// The longest that the failing micro-batch's longest sample could have been, for the whole step to finish.
+std::optional<Tokens> longestThatFits(const Case& found);
 
 } // namespace hw

@@ -1,5 +1,5 @@
+#include "core/analysis/advice/advice.h"
 #include "core/analysis/causes/long_sample.h"
-#include "core/io/pattern.h"
 #include "core/model/format.h"
 
 #include <fmt/core.h>
@@ -7,35 +7,8 @@
 namespace hw {
 namespace {
 
-/// From this ratio on, a batch is the cause even where something else made matters worse.
+/// From this ratio on, a long sample is to blame even where nothing ties it to the failed request.
 constexpr double overwhelming = 4;
-
-/// A step's samples play no part in these.
-bool failedOutsideTheBatch(const Failure& failure) {
-    static const Pattern elsewhere =
-        R"((?i)^(?:init|load|optimizer|eval\w*|\w* ?valid\w*|save\w*|weight sync|update_weights|wake_up|sleep|train_wait|gen|generat.*)$)";
-
-    return elsewhere.foundIn(failure.phase) || elsewhere.foundIn(nameOf(failure.phaseByStack()));
-}
-
-/// Something else that took at least as much room as the failing request lacked.
-std::optional<std::string> rivalOf(const Case& found) {
-    const Failure& failure = found.failure;
-    const MemoryFigures& figures = failure.figures;
-    if (!figures.requested || !figures.free) return std::nullopt;
-    const Bytes lacking = *figures.requested - *figures.free;
-    if (figures.allowed || (failure.traced && lacking < Bytes() - mebibyte * 20))
-        return lacking < Bytes() ? std::optional<std::string>("the process was limited to less than the card")
-                                 : std::nullopt;
-    if (const auto growth = found.device != nullptr ? steadyGrowthOf(*found.device) : std::nullopt;
-        growth && growth->total >= lacking)
-        return fmt::format("the memory held between steps had grown by {}", formatBytes(growth->total));
-    if (!figures.capacity || !figures.reserved()) return std::nullopt;
-    const Bytes foreign = *figures.capacity - *figures.free - figures.thisProcess.value_or(*figures.reserved());
-    if (foreign * 8 > *figures.capacity && foreign >= lacking)
-        return fmt::format("other processes held {}", formatBytes(foreign));
-    return std::nullopt;
-}
 
 /// Gathers what the sizes and the logs say, and decides whether one batch is to blame.
 class OutlierTest {
@@ -49,23 +22,31 @@ public:
         if (m_sample && !m_batchTokens) factorByLoggedLength();
     }
 
-    std::optional<Verdict> run() {
-        if (m_failure.kind != FailureKind::DeviceOom || failedOutsideTheBatch(m_failure)) return std::nullopt;
-        std::optional<Confidence> confidence = m_batch != nullptr ? confidenceBySizes() : confidenceByLog();
-        const std::optional<std::string> rival = rivalOf(m_found);
-        if (!confidence || (rival && ratio() < overwhelming)) return std::nullopt;
+    std::optional<Finding> run() {
+        if (m_found.failedOutsideTheBatch()) return std::nullopt;
+        const std::optional<Confidence> confidence = m_batch != nullptr ? confidenceBySizes() : confidenceByLog();
+        if (!confidence) return std::nullopt;
 
-        Verdict verdict;
+        Finding finding{.inShort = fmt::format("the batch was {} the usual size", formatTimes(ratio()))};
+        if (const Trial* usual = usualBatch()) {
+            finding.bytes = m_found.trials()->demand - usual->demand;
+            finding.suffices = usual->fits;
+        } else {
+            // A request that grows with the batch is one of several.
+            finding.bytes = Bytes::from(m_failure.figures.requested.value_or(Bytes()).real() * 3 * (1 - 1 / ratio()))
+                                .value_or(Bytes());
+            finding.suffices = !usualPeak() || usualPeak() <= room();
+        }
+        Verdict& verdict = finding.verdict;
         verdict.cause = cause::outlierSample;
-        verdict.confidence = rival ? std::min(*confidence, Confidence::Medium) : *confidence;
+        verdict.confidence = *confidence;
         verdict.sample = blamed();
         verdict.factoring = m_factoring;
         verdict.headline = m_found.whatHappened() + " because " + culprit() + ".";
         addLengthEvidence(verdict.evidence);
-        addCounterfactual(verdict.evidence);
-        if (rival) verdict.evidence.push_back("It may not be the only cause: " + *rival + ".");
-        verdict.advice = outlierAdvice(m_found, m_sample);
-        return verdict;
+        if (finding.suffices) addCounterfactual(verdict.evidence);
+        addAdvice(verdict.advice);
+        return finding;
     }
 
 private:
@@ -83,7 +64,37 @@ private:
 
     [[nodiscard]] double ratio() const {
         if (m_batch != nullptr) return m_batch->standing.overMedian;
-        return m_sample->standing ? m_sample->standing->overMedian : m_sample->tokens / *m_sample->step->longestPart;
+        if (m_sample->standing) return m_sample->standing->overMedian;
+        return m_sample->tokens / (m_sample->step->longestPart
+                                       ? *m_sample->step->longestPart
+                                       : std::max(Tokens(1), m_sample->step->samples[1].tokens));
+    }
+
+    [[nodiscard]] const Trial* usualBatch() const {
+        const Trials* trials = m_found.trials();
+        return trials != nullptr && trials->ending != Ending::Unknown && trials->usualBatch ? &*trials->usualBatch
+                                                                                            : nullptr;
+    }
+
+    void addAdvice(Advice& advice) const {
+        const std::optional<TokenBudget> budget = tokenBudgetOf(m_found.analysis.facts);
+        const bool overBudget = budget && m_sample && m_sample->tokens > budget->value.value_or(Tokens());
+        const bool padded = m_sample && m_sample->paddedRows > 1 && m_sample->alone;
+        const Trials* trials = m_found.trials();
+        if (padded && (trials == nullptr || !trials->batch))
+            advice.push_back("Pack instead of padding" + withSetting(m_found.analysis.facts, Knob::Packing) +
+                             " (untested).");
+        addSmallerStep(m_found, advice, 3, overBudget || (m_sample && m_sample->paddedRows == 1));
+        addLengthCap(m_found, advice);
+        if (overBudget)
+            advice.push_back(fmt::format(
+                "Lowering {} will not help: this sample would still get a micro-batch of its own.", budget->setting));
+        // From a log, a request that would just fit says nothing about the rest of such a step.
+        const MemoryFigures& figures = m_failure.figures;
+        const bool requestIsOver = figures.allocated && figures.requested && m_failure.usable() &&
+                                   *m_failure.allocatedOnCard() + *figures.requested > *m_failure.usable();
+        if (requestIsOver || (trials != nullptr && trials->ending != Ending::Unknown))
+            addAllocatorSettings(m_found, advice);
     }
 
     /// What a usual batch would have needed, on top of what the failing step began with.
@@ -95,13 +106,13 @@ private:
 
     /// A profile does not say what was free, but what had been reserved could at least be used.
     [[nodiscard]] std::optional<Bytes> room() const {
-        return m_failure.usable() ? m_failure.usable() : m_failure.figures.reserved();
+        return m_failure.usable() ? m_failure.usable() : m_failure.reservedOnCard();
     }
 
     [[nodiscard]] std::optional<Confidence> confidenceBySizes() const {
         const bool confirmed = m_sample && m_batch->standing.overMedian >= 1.5;
         if (!confirmed && !(m_batch->standing.isOutlier() && m_batch->grewThroughout)) return std::nullopt;
-        if (!usualPeak() || usualPeak() > room()) return std::nullopt;
+
         const bool clear = ratio() >= 3 && m_batch->standing.neighbours >= 3 && m_batch->grewThroughout;
         return clear && (m_sample || m_batchTokens) ? Confidence::High : Confidence::Medium;
     }
@@ -117,8 +128,14 @@ private:
     }
 
     [[nodiscard]] BlamedSample blamed() const {
-        if (!m_sample)
-            return {.id = {}, .tokens = {}, .batchTokens = m_batchTokens, .timesTypical = ratio(), .inferred = true};
+        if (!m_sample) {
+            const std::optional<std::int64_t> rows = m_found.device->shape.rows;
+            return {{},
+                    rows && m_batchTokens ? std::optional(*m_batchTokens / *rows) : std::nullopt,
+                    m_batchTokens,
+                    ratio(),
+                    true};
+        }
         std::optional<double> times = m_sample->timesTypical;
         if (!times && m_batch != nullptr) times = ratio();
         return {m_sample->sample != nullptr ? m_sample->sample->id : "", m_sample->tokens, m_batchTokens, times,
@@ -127,6 +144,9 @@ private:
 
     [[nodiscard]] std::string culprit() const {
         const BlamedSample sample = blamed();
+        if (!m_sample && sample.tokens && sample.tokens != m_batchTokens)
+            return fmt::format("one sample has {} (inferred): {} the usual longest", formatTokens(*sample.tokens),
+                               formatTimes(ratio()));
         if (!m_sample && m_batchTokens)
             return fmt::format("one batch has {} (inferred): {} the usual", formatTokens(*m_batchTokens),
                                formatTimes(ratio()));
@@ -134,8 +154,10 @@ private:
 
         const bool several = m_sample->sample != nullptr && !m_sample->alone;
         const std::string name = sample.id.empty() ? "" : ", " + sample.name() + ",";
-        const std::string comparison = sample.timesTypical ? formatTimes(*sample.timesTypical) + " the usual longest"
-                                                           : formatTimes(ratio()) + " the logged maximum";
+        const std::string comparison =
+            sample.timesTypical
+                ? formatTimes(*sample.timesTypical) + " the usual longest"
+                : formatTimes(ratio()) + (m_sample->step->longestPart ? " the logged maximum" : " the next longest");
         return fmt::format("{}{} has {}{}: {}", several ? "of several long samples. The longest" : "one sample", name,
                            sample.inferred ? "about " : "", formatTokens(*sample.tokens), comparison);
     }
@@ -176,6 +198,12 @@ private:
 
     void addCounterfactual(std::vector<std::string>& evidence) const {
         const MemoryFigures& figures = m_failure.figures;
+        if (const Trial* usual = usualBatch()) {
+            evidence.push_back(m_found.demandEvidence());
+            evidence.push_back(
+                fmt::format("With a usual batch it would have finished, at {}.", formatBytes(usual->demand)));
+            return;
+        }
         if (usualPeak())
             evidence.push_back(
                 fmt::format("A usual batch would have peaked near {}, of the {} that PyTorch could use (estimated).",
@@ -208,6 +236,6 @@ private:
 
 } // namespace
 
-std::optional<Verdict> outlierSample(const Case& found) { return OutlierTest(found).run(); }
+std::optional<Finding> outlierSample(const Case& found) { return OutlierTest(found).run(); }
 
 } // namespace hw

@@ -1,7 +1,8 @@
-#include "core/analysis/causes/causes.h"
+#include "core/analysis/advice/advice.h"
 #include "core/model/format.h"
+#include "core/readers/log/numbers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hw {
 namespace {
@@ -17,9 +18,12 @@ void addObservations(const Case& found, std::vector<std::string>& evidence) {
         evidence.push_back(fmt::format("The process was limited to {}.", formatBytes(*figures.allowed)));
     if (failure.otherProcesses() > Bytes())
         evidence.push_back(fmt::format("Other processes held {}.", formatBytes(*failure.otherProcesses())));
-    if (const auto growth = found.device != nullptr ? steadyGrowthOf(*found.device) : std::nullopt)
-        evidence.push_back(fmt::format("Memory held between steps grew by {}, about {} a step.",
-                                       formatBytes(growth->total), formatBytes(growth->perStep)));
+    if (const Trials* trials = found.trials()) {
+        evidence.push_back(found.demandEvidence());
+        if (trials->surplus && trials->surplus->bytes * 20 > trials->room)
+            evidence.push_back(fmt::format("It held {} more than its batch accounts for, most at {}.",
+                                           formatBytes(trials->surplus->bytes), describe(trials->surplus->site)));
+    }
     if (failure.traced && failure.traced->batch && !isInterlude(failure.traced->phase)) {
         const BatchComparison& batch = *failure.traced->batch;
         evidence.push_back(fmt::format("The failing batch was {} the size of the usual one, inferred from {}.",
@@ -28,17 +32,52 @@ void addObservations(const Case& found, std::vector<std::string>& evidence) {
     }
 }
 
+/// The causes that the figures leave open, the likeliest first.
+std::string likelyCauses(const Case& found) {
+    const Failure& failure = found.failure;
+    const MemoryFigures& figures = failure.figures;
+    const bool largeRequest = figures.requested && *figures.requested * 10 >= figures.capacity.value_or(gibibyte * 80);
+    std::vector<std::string_view> causes;
+    if (found.tracebackHas("(?i)expert|moe")) causes.emplace_back("an overloaded expert");
+    if (largeRequest)
+        causes.insert(causes.end(), {"one long sample", "a batch that is too large"});
+    else
+        causes.insert(causes.end(), {"work that is too large for the card", "a leak", "one long sample"});
+    if (figures.allocated && figures.requested && failure.usable() >= *failure.allocatedOnCard() + *figures.requested)
+        causes.emplace_back("fragmentation");
+    return fmt::format("Likely causes, in order: {}.", fmt::join(causes, ", "));
+}
+
+/// A size alone fits any vocabulary, with some number of tokens. So the alternatives are given, and none is chosen.
+std::optional<std::string> asLogits(const Case& found) {
+    const Failure& failure = found.failure;
+    const bool inLoss =
+        std::ranges::any_of(failure.traceback, [](const Frame& frame) { return rolesOf(frame).has(FrameRole::Loss); });
+    const bool inLayers = failure.site && !inLoss && rolesOf(*failure.site).has(FrameRole::Forward);
+    if (!(failure.figures.requested >= gibibyte * 2) || !failure.figures.capacity || inLayers) return std::nullopt;
+    const auto setting = [&](const char* path) {
+        return wholeNumber(loggedSetting(found.analysis.facts, path).value_or(""));
+    };
+    const std::vector<Factoring> ways =
+        factorAsLogits(*failure.figures.requested, setting("vocab_size"), setting("tensor_(?:model_)?parallel_size"));
+    std::vector<std::string> texts(ways.size());
+    std::ranges::transform(ways, texts.begin(), &Factoring::text);
+    return fmt::format("{} float32 logits, it is about {}. In half precision, twice the tokens.",
+                       inLoss ? "It is in the loss. As" : "If it is", fmt::join(texts, ", or "));
+}
+
 } // namespace
 
 Verdict undetermined(const Case& found) {
     const Failure& failure = found.failure;
     Verdict verdict;
     verdict.cause = cause::undetermined;
-    verdict.headline = found.whatHappened() + (failure.kind == FailureKind::DeviceOom ? "" : ": " + failure.summary) +
-                       ". The cause is undetermined.";
+    verdict.headline = found.whatHappened() + ". The cause is undetermined.";
     if (failure.traced) verdict.factoring = failure.traced->factoring;
     if (const auto request = found.requestEvidence(verdict.factoring)) verdict.evidence.push_back(*request);
+    if (const auto logits = failure.traced ? std::nullopt : asLogits(found)) verdict.evidence.push_back(*logits);
     addObservations(found, verdict.evidence);
+    verdict.evidence.push_back(likelyCauses(found));
 
     if (!failure.traced)
         verdict.advice.emplace_back(
@@ -54,6 +93,7 @@ Verdict undetermined(const Case& found) {
     if (const LoggedStep* step = found.analysis.logged.find(failure.step); step == nullptr || !step->longest)
         verdict.advice.emplace_back("Before each step, write its samples to a file, a line each: {\"step\": 7, "
                                     "\"sample_id\": \"a1\", \"seq_len\": 812}.");
+    addSmallerStep(found, verdict.advice, 2);
     return verdict;
 }
 

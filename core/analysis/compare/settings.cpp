@@ -39,6 +39,9 @@ Settings spelled(const AllocatorSettings& settings) {
     return {{"expandable_segments", settings.expandableSegments ? "True" : "False"},
             {"max_split_size_mb",
              settings.maxSplitSize ? std::to_string(settings.maxSplitSize->count / mebibyte.count) : "unlimited"},
+            {"max_non_split_rounding_mb", std::to_string(settings.maxRounding.count / mebibyte.count)},
+            {"garbage_collection_threshold", fmt::format("{}", settings.collectionThreshold)},
+            {"per_process_memory_fraction", fmt::format("{}", settings.fraction)},
             {"roundup_power2_divisions",
              uniform ? std::to_string(divisions.front()) : fmt::format("{}", fmt::join(divisions, ","))}};
 }

@@ -16,6 +16,7 @@ std::span<const Dialect> dialects() {
             // `step S` counts optimizer steps, of which a rollout may have several.
             {StepMetrics, R"(\bstep \d+: \{'train/)"},
             {Figures, R"(\] Memory-Usage [\w ]+: \{.*'total_GB': (?P<device_capacity_gb>[\d.]+))", identifies},
+            {Figures, R"(\] Memory-Usage [\w ]+: \{.*'used_GB': (?P<device_used_gb>[\d.]+), 'allocated_GB': (?P<allocated_gb>[\d.]+), 'reserved_GB': (?P<reserved_gb>[\d.]+))"},
             {StepMetrics, R"(\] Memory-Usage [\w ]+: \{)"},
             {PhaseOpens, R"( - Timer (\w+) start)", identifies},
             {PhaseCloses, R"( - Timer (\w+) end)", identifies},

@@ -26,7 +26,7 @@ bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
 
 const Pattern& FailureCollector::tracebackLines() {
     static const Pattern lines =
-        R"(Traceback \(most recent call last\)|File ".*", line \d+|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\])";
+        R"(Traceback \(most recent call last\)|File ".*", line \d+|\.py(?::\d+,)? in [\w.]+\(|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\])";
     return lines;
 }
 
@@ -63,6 +63,7 @@ bool FailureCollector::continuePending(const LogLine& line) {
 
 bool FailureCollector::takeTracebackLine(const LogLine& line) {
     static const Pattern frame = R"re(File "(.*)", line (\d+)(?:, in (\S+))?)re";
+    static const Pattern notebookFrame = R"(^(?:File )?(\S+\.py)(?::(\d+),)? in (?:\w+\.)*(\w+)\()";
     static const Pattern remoteProcess = R"(\(pid=(\d+), ip=)";
     static const Pattern exception = R"(^(?:[\w.]+\.)?(\w+(?:Error|Exception)(?::.*)?)$)";
     // These only pass on the failure of another process.
@@ -87,6 +88,9 @@ bool FailureCollector::takeTracebackLine(const LogLine& line) {
                 {boundedName((*match)[3]), boundedName((*match)[1]), smallNumber((*match)[2]).value_or(0)});
         traceback.sourceLine.clear();
         m_awaitingSource = &traceback;
+    } else if (const auto cell = notebookFrame.find(line.text); cell && traceback.frames.size() < limits::nesting) {
+        traceback.frames.push_back(
+            {boundedName((*cell)[3]), boundedName((*cell)[1]), smallNumber((*cell)[2]).value_or(0)});
     } else if (isSource) {
         traceback.sourceLine = boundedName(trimmed(line.text));
     } else if (const auto pid = smallNumber(remoteProcess.capture(line.text))) {

@@ -176,7 +176,8 @@ void LogParser::takeAsTheUserSays(const LogLine& line) {
 /// Counts the names of numbers in a sample of the lines, for the user to pick from.
 void LogParser::noteColumns(std::string_view text) {
     constexpr std::size_t everyLineUpTo = 2000;
-    if (++m_lines > everyLineUpTo && m_lines % 97 != 0) return;
+    ++m_lines;
+    if (m_lines > everyLineUpTo && m_lines % 97 != 0) return;
     for (const Metric& metric : findMetrics(text)) {
         if (const auto known = m_columnCounts.find(metric.name); known != m_columnCounts.end())
             ++known->second;

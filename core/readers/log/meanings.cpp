@@ -41,12 +41,15 @@ Meaning meaningOf(std::string_view metricName) {
          R"(^(?:\w+/)?(?:max(?:seq|sequence|sample|input)?len(?:gth)?|(?:seqlen(?:gth)?|sequencelength|length)/?max|seqlen(?:gth)?|sequencelength|longest(?:sample)?)$)"},
         {MeanLength,
          R"(^(?:rollout/totallengths|totallength|responselength/mean|(?:train/)?completions/meanlength|meangenerationlength|train/meantotaltokenspersample|(?:\w+/)?(?:mean|avg)(?:seq)?len(?:gth)?)$)"},
+
         {PeakAllocatedSinceStart,
          R"(^(?:perf/maxmemoryallocated|memmaxallocated|maxallocatedsincestart)$|allocatedbytesallpeak$)"},
         {PeakReservedSinceStart, R"(^(?:perf/maxmemoryreserved|maxreservedsincestart)$|reservedbytesallpeak$)"},
         {PeakReserved, R"(^(?:\w+/)?(?:peak|max)(?:mem(?:ory)?)?reserved$)"},
         {PeakAllocated,
          R"(^(?:\w+/)?(?:peak|max)(?:gpu)?(?:mem(?:ory)?(?:alloc(?:ated)?)?|alloc(?:ated)?)$|^memory/maxactive$)"},
+        {Allocated, R"(^(?:\w+/)?(?:gpu|cuda)?(?:mem(?:ory)?)?alloc(?:ated)?(?:mem(?:ory)?|bytesallcurrent)?$)"},
+        {Reserved, R"(^(?:\w+/)?(?:gpu|cuda)?(?:mem(?:ory)?)?reserved(?:mem(?:ory)?|bytesallcurrent)?$)"},
         {Capacity, R"(^devicecapacity$)"},
     };
     if (metricName == "total_GB") return Capacity; // slime's

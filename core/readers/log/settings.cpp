@@ -59,7 +59,8 @@ bool SettingsTree::take(std::string_view text) {
         }
     }
     // The opening bracket may be on the line after the one that announces the tree.
-    return ++m_lines < mostLines && m_path.size() < deepest && (!m_path.empty() || m_lines == 1);
+    ++m_lines;
+    return m_lines < mostLines && m_path.size() < deepest && (!m_path.empty() || m_lines == 1);
 }
 
 } // namespace hw

@@ -38,6 +38,8 @@ enum class Key : std::uint8_t {
     MaxSplitSize,
     ExpandableSegments,
     RoundupDivisions,
+    CudaAllocConf,
+    AllocConf,
     Unknown,
 };
 
@@ -69,7 +71,9 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Key::Unknown)> k
                                                                                         "external_annotations",
                                                                                         "max_split_size",
                                                                                         "expandable_segments",
-                                                                                        "roundup_power2_divisions"};
+                                                                                        "roundup_power2_divisions",
+                                                                                        "PYTORCH_CUDA_ALLOC_CONF",
+                                                                                        "PYTORCH_ALLOC_CONF"};
 
 /// A dict, reduced to the known keys.
 class Record {

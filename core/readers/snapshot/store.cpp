@@ -3,6 +3,7 @@
 #include "core/io/error.h"
 #include "core/io/limits.h"
 #include "core/io/text.h"
+#include "core/model/allocator_conf.h"
 
 #include <algorithm>
 #include <bit>
@@ -187,6 +188,9 @@ Value Store::finishBlock(const Record& record) {
 
 Value Store::finishSegment(const Record& record) {
     const auto isSet = [this](Value value) { return m_numbers.integerOf(value).value_or(0) != 0; };
+    const auto half = [this](Value value) {
+        return static_cast<std::uint32_t>(m_numbers.integerOf(value).value_or(0)) & 0xFFFFU;
+    };
     const std::span<const Value> pool = itemsOf(record[Key::SegmentPoolId]);
     const std::int64_t device =
         m_numbers.integerOf(record[Key::Device]).value_or(record.has(Key::Device) ? INT64_MAX : 0);
@@ -199,7 +203,8 @@ Value Store::finishSegment(const Record& record) {
                                  .stream = streamOf(record[Key::Stream]),
                                  .small = textOf(record[Key::SegmentType]) == "small",
                                  .expandable = isSet(record[Key::IsExpandable]),
-                                 .privatePool = pool.size() == 2 && std::ranges::any_of(pool, isSet)},
+
+                                 .pool = pool.size() == 2 ? PoolId(half(pool[0]) << 16U | half(pool[1])) : defaultPool},
                      .device = static_cast<int>(device),
                      .blocks = {}};
     for (const Value block : takeItems(record[Key::Blocks]))
@@ -211,7 +216,13 @@ Value Store::finishSegment(const Record& record) {
 }
 
 AllocatorSettings Store::settingsOf(const Record& record) const {
+    // The string has what no key has. Where they differ, the keys say what was in force.
     AllocatorSettings settings;
+    try {
+        settings = parseAllocatorConf(textOf(record[record.has(Key::AllocConf) ? Key::AllocConf : Key::CudaAllocConf]));
+    } catch (const BadInput&) {
+        settings = {};
+    }
     if (const std::int64_t limit = m_numbers.integerOf(record[Key::MaxSplitSize]).value_or(-1); limit > 0)
         settings.maxSplitSize = Bytes(limit);
     settings.expandableSegments = m_numbers.integerOf(record[Key::ExpandableSegments]).value_or(0) != 0;

@@ -166,8 +166,11 @@ void TableImporter::settleUnnamedLengths() {
     const bool areSamples = 2 * several > std::ssize(m_unnamed) && !hasMetrics;
     if (areSamples) m_log.lastTabledStep.reset();
     for (auto& [step, samples] : m_unnamed) {
-        if (areSamples) m_log.steps[step].samples = std::move(samples);
-        for (const Sample& sample : areSamples ? std::span<const Sample>() : samples) {
+        if (areSamples) {
+            m_log.steps[step].samples = std::move(samples);
+            continue;
+        }
+        for (const Sample& sample : samples) {
             const bool isLength =
                 contains(plainName(m_unnamedColumn->name), "len") && m_unnamedColumn->meaning == Meaning::Other;
             m_series.add(step, {isLength ? "longest" : m_unnamedColumn->name, sample.tokens.real(), std::nullopt});

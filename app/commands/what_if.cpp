@@ -1,0 +1,48 @@
+#include "app/commands/command.h"
+#include "core/model/allocator_conf.h"
+#include "core/output/what_if_report.h"
+#include "core/run/side_files.h"
+
+#include <ostream>
+
+namespace hw {
+
+int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, bool json,
+                  const Environment& environment) {
+    WhatIfAnswer answer{{arguments.conf, arguments.capacity, arguments.card,
+                         arguments.length ? std::optional(Tokens(*arguments.length)) : std::nullopt}};
+    try {
+        parseAllocatorConf(arguments.conf.value_or(""));
+    } catch (const BadInput& error) {
+        throw UsageError(std::string("--conf: ") + error.what());
+    }
+    Progress progress;
+    std::vector<std::string> warnings;
+    std::optional<std::vector<Sample>> dataset;
+    if (!arguments.lengthsFile.empty())
+        dataset = loadDatasetLengths(arguments.lengthsFile, run.options.log, warnings, progress);
+    for (const std::string& warning : warnings) environment.err << "highwater: warning: " << warning << '\n';
+
+    const RunPtr loaded = loadWithWarnings(run, environment);
+    for (const DeviceDigest& device : loaded->analysis.devices) {
+        if (device.events <= 1) continue;
+        const HistoryPtr history = loaded->history(recordingToSimulate(device), progress);
+        try {
+            answer.devices.push_back(simulateWhatIf(loaded->analysis, device, *history, answer.change, progress));
+        } catch (const BadInput& error) {
+            throw FileError(loaded->name, error.what());
+        }
+        answer.devices.back().curve = {};
+        if (const std::optional<Tokens> longest = answer.devices.back().longestThatFits)
+            answer.longestThatFits = std::min(*longest, answer.longestThatFits.value_or(*longest));
+    }
+    if (answer.devices.empty())
+        throw FileError(
+            loaded->name,
+            "a what-if needs a history of allocations: record one with torch.cuda.memory._record_memory_history()");
+    if (dataset) answer.dataset = fitDataset(std::move(*dataset), answer.longestThatFits, answer.change.length);
+    print(json ? whatIfJson(*loaded, answer) : whatIfText(*loaded, answer), environment);
+    return exitDone;
+}
+
+} // namespace hw

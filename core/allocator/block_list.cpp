@@ -1,0 +1,76 @@
+#include "core/allocator/block_list.h"
+
+namespace hw {
+
+CacheId BlockList::cacheFor(PoolId pool, StreamId stream, bool small) {
+    const auto [entry, added] = m_cacheIds.try_emplace({pool, stream, small});
+    if (added) entry->second = m_caches.add({pool, stream, small, {}, {}});
+    return entry->second;
+}
+
+BlockId BlockList::add(const Block& block) {
+    if (m_spare.empty()) return m_blocks.add(block);
+    const BlockId id = m_spare.back();
+    m_spare.pop_back();
+    m_blocks[id] = block;
+    return id;
+}
+
+BlockId BlockList::addSegment(Address address, Bytes size, CacheId cache, bool expandable) {
+    return add({.address = address, .size = size, .cache = cache, .expandable = expandable, .rangeStart = address});
+}
+
+void BlockList::removeSegment(BlockId whole) {
+    take(whole);
+    m_spare.push_back(whole);
+}
+
+void BlockList::take(BlockId id) {
+    Block& block = m_blocks[id];
+    if (block.state == Block::State::Free) m_caches[block.cache].free.erase({block.size, block.address, id});
+    if (block.state == Block::State::Unmapped) m_caches[block.cache].unmapped.erase({block.address, id});
+    block.state = Block::State::Used;
+}
+
+BlockId BlockList::split(BlockId id, Bytes lowerSize) {
+    Block upper = m_blocks[id];
+    upper.address = upper.address + lowerSize;
+    upper.size -= lowerSize;
+    upper.previous = id;
+    const BlockId added = add(upper);
+    if (upper.next != noBlock) m_blocks[upper.next].previous = added;
+    m_blocks[id].size = lowerSize;
+    m_blocks[id].next = added;
+    return added;
+}
+
+void BlockList::put(BlockId id, Block::State state) {
+    Block& block = m_blocks[id];
+    block.state = state;
+    if (state == Block::State::Pending) return;
+    for (const BlockId neighbour : {block.previous, block.next})
+        if (neighbour != noBlock && m_blocks[neighbour].state == state) absorb(id, neighbour);
+    block.freeSince = m_searches;
+    if (state == Block::State::Free)
+        m_caches[block.cache].free.insert({block.size, block.address, id});
+    else
+        m_caches[block.cache].unmapped.emplace(block.address, id);
+}
+
+void BlockList::absorb(BlockId id, BlockId neighbour) {
+    take(neighbour);
+    Block& block = m_blocks[id];
+    const Block& other = m_blocks[neighbour];
+    block.size += other.size;
+    if (neighbour == block.previous) {
+        block.address = other.address;
+        block.previous = other.previous;
+        if (block.previous != noBlock) m_blocks[block.previous].next = id;
+    } else {
+        block.next = other.next;
+        if (block.next != noBlock) m_blocks[block.next].previous = id;
+    }
+    m_spare.push_back(neighbour);
+}
+
+} // namespace hw

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "core/allocator/address_space.h"
+#include "core/allocator/block_list.h"
+
+#include <utility>
+
+namespace hw {
+
+/// An allocator's settings, and what it may take from the card.
+struct Machine {
+    AllocatorSettings settings;
+    /// The card, less what lies outside the allocator. Nothing means no limit.
+    std::optional<Bytes> room;
+    /// A memory fraction, in bytes.
+    std::optional<Bytes> cap;
+
+    [[nodiscard]] std::optional<Bytes> limit() const { return room && cap ? std::min(room, cap) : room ? room : cap; }
+};
+
+/// PyTorch's caching allocator for one device, without the memory.
+class CachingAllocator {
+public:
+    CachingAllocator(Machine machine, Address top) : m_machine(std::move(machine)), m_addresses(top) {}
+
+    struct Use {
+        Address address{};
+        Bytes size;
+    };
+    /// Takes over segments and the blocks in use, both in address order. Returns an id for each of the blocks.
+    std::vector<BlockId> adopt(std::span<const Segment> segments, std::span<const Use> uses);
+
+    /// Returns `noBlock` if memory ran out. A new segment gets the preferred address where that is free.
+    BlockId allocate(Bytes request, StreamId stream = {}, PoolId pool = defaultPool,
+                     std::optional<Address> preferred = std::nullopt);
+    /// The owner lets go, while another stream may still use the block.
+    void release(BlockId block);
+    void free(BlockId block);
+    /// Gives back to the driver what is wholly free in the default pool.
+    void emptyCache();
+
+    /// A flush waits for all pending frees. This returns those that it completed since the last call.
+    std::vector<BlockId> takeCompleted() { return std::exchange(m_completed, {}); }
+    void setRoom(std::optional<Bytes> room) { m_machine.room = room; }
+
+    [[nodiscard]] const Block& block(BlockId id) const { return m_blocks[id]; }
+    [[nodiscard]] Bytes allocated() const { return m_allocated; }
+    [[nodiscard]] Bytes reserved() const { return m_reserved; }
+    [[nodiscard]] int retries() const { return m_retries; }
+
+private:
+    [[nodiscard]] BlockId findCached(CacheId cache, Bytes rounded) const;
+    BlockId grow(CacheId cache, Bytes rounded, std::optional<Address> preferred);
+    void collectGarbage();
+    bool releaseOversize(CacheId cache, Bytes rounded);
+    void releaseSegment(BlockId whole);
+    [[nodiscard]] bool driverHas(Bytes size) const { return !m_machine.room || size <= *m_machine.room - m_reserved; }
+
+    // In expandable_segments.cpp.
+    [[nodiscard]] Bytes pageOf(CacheId cache) const;
+    [[nodiscard]] Bytes rangeOf(CacheId cache) const;
+    [[nodiscard]] Bytes reachOf(BlockId block) const;
+    BlockId placeToGrow(CacheId cache, Bytes rounded);
+    BlockId growByPages(CacheId cache, Bytes rounded);
+    bool mapPages(BlockId unmapped, Bytes size);
+    void unmapPages(BlockId id);
+
+    Machine m_machine;
+    AddressSpace m_addresses;
+    BlockList m_blocks;
+    std::set<BlockId> m_pending;
+    std::vector<BlockId> m_completed;
+    Bytes m_allocated;
+    Bytes m_reserved;
+    int m_retries = 0;
+};
+
+} // namespace hw

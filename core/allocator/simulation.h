@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/allocator/caching_allocator.h"
+#include "core/allocator/workload.h"
+
+namespace hw {
+
+struct Outcome {
+    std::optional<Request> failed; ///< the simulation ends there
+    Bytes peakAllocated;
+    Bytes peakReserved;
+    int retries = 0;
+};
+
+/// Called after each request that was served.
+using SimulationObserver = std::function<void(const Request&, const CachingAllocator&)>;
+
+/// Plays a workload that was taken from a recording. Under the recording's own settings it starts from the recorded
+/// segments. Under others, the blocks in use at its start are laid out afresh.
+Outcome simulate(const Recording& recording, const Replay& replay, const Workload& workload, const Machine& machine,
+                 const Progress& progress, const SimulationObserver& observer = {});
+
+/// How the simulator does on what really happened.
+struct SelfCheck {
+    std::size_t requests = 0;
+    std::size_t agreeing = 0; ///< those after which the reserved bytes are as recorded
+    double peakError = 0;     ///< of the reserved bytes, as a share
+
+    [[nodiscard]] bool exact() const { return agreeing == requests; }
+    [[nodiscard]] bool reproduces() const { return exact() || peakError <= 0.02; }
+};
+
+/// The workload must be as recorded. `cap` is the memory fraction, where that is known.
+SelfCheck checkSimulator(const Recording& recording, const Replay& replay, const Workload& workload,
+                         std::optional<Bytes> cap, const Progress& progress);
+
+} // namespace hw

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/model/units.h"
+
+#include <span>
+#include <string_view>
+
+namespace hw {
+
+struct CardModel {
+    std::string_view name;
+    Bytes capacity; ///< the least that PyTorch has been seen to report; it varies by 1 or 2%
+};
+
+/// Smallest first.
+std::span<const CardModel> cardModels();
+
+/// Case, blanks, dashes and a maker's name do not matter, nor a suffix that is the card's size. Null if unknown.
+const CardModel* findCardModel(std::string_view name);
+
+/// The smallest of the cards in widest use that holds so much.
+std::optional<CardModel> smallestUsualCard(Bytes needed);
+
+/// What the CUDA context and libraries are taken to need, where no input tells.
+constexpr Bytes assumedOutsideAllocator = gibibyte;
+
+} // namespace hw

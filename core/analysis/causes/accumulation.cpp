@@ -1,0 +1,61 @@
+#include "core/analysis/advice/advice.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+/// The Hugging Face Trainer joins each evaluation batch's outputs to those before, on the card.
+constexpr const char* joinsOutputs = "^(?:torch_pad_and_concatenate|nested_concat)$";
+
+void addAdvice(const Case& found, Advice& advice) {
+    if (found.tracebackHas(joinsOutputs) || found.tracebackHas("^evaluation_loop$"))
+        advice.insert(
+            advice.begin(),
+            {"Set eval_accumulation_steps=1, which moves each batch's outputs to the CPU (untested).",
+             "Or reduce the logits with preprocess_logits_for_metrics, or set prediction_loss_only (untested)."});
+    advice.emplace_back("A smaller batch will not help: the loop would keep as much, in more passes.");
+}
+
+} // namespace
+
+std::optional<Finding> accumulation(const Case& found) {
+    const std::optional<Hoard> hoard = found.failure.traced ? found.failure.traced->hoard : std::nullopt;
+    if (!hoard) {
+        if (!found.tracebackHas(joinsOutputs)) return std::nullopt;
+        Finding finding{.verdict = {.cause = cause::accumulation, .confidence = Confidence::High},
+                        .bytes = found.failure.figures.requested.value_or(Bytes()) * 2,
+                        .suffices = true,
+                        .inShort = "evaluation keeps every batch's outputs on the card"};
+        finding.verdict.headline = fmt::format("{} because {}.", found.whatHappened(), finding.inShort);
+        finding.verdict.evidence.emplace_back(
+            "The traceback ends where the Trainer joins one more batch's logits to all the earlier ones.");
+        if (const auto request = found.requestEvidence(std::nullopt)) finding.verdict.evidence.push_back(*request);
+        addAdvice(found, finding.verdict.advice);
+        return finding;
+    }
+    if (hoard->total * 20 < found.failure.figures.allocated) return std::nullopt;
+
+    const std::string loop = hoard->loop ? "the loop in " + hoard->loop->function : "a loop";
+    Finding finding =
+        Finding::of(found, cause::accumulation, hoard->total,
+                    fmt::format("{0} kept the result of each pass: {1} so far", loop, formatBytes(hoard->total)));
+    // A loop that sums its passes' losses needs all of them to the end, so what it has kept so far says too little.
+    finding.suffices = finding.suffices || hoard->total * 3 > found.failure.figures.allocated;
+    Verdict& verdict = finding.verdict;
+    verdict.site = hoard->site;
+    verdict.headline = fmt::format("{} because {}.", found.whatHappened(), finding.inShort);
+    const Bytes each = hoard->total / static_cast<std::int64_t>(hoard->passes - 1);
+    verdict.evidence.insert(verdict.evidence.begin(),
+                            fmt::format("Each of {} passes added about {}, most of it allocated at {}.",
+                                        hoard->passes - 1, formatBytes(each), describe(hoard->site)));
+    verdict.advice.push_back(fmt::format("Reduce each result, or move it to the CPU, inside the loop{}; for a loss, "
+                                         "call backward() there. That saves {} (estimated).",
+                                         hoard->loop ? " at " + locationOf(*hoard->loop) : "",
+                                         formatBytes(hoard->total, 1)));
+    addAdvice(found, verdict.advice);
+    return finding;
+}
+
+} // namespace hw

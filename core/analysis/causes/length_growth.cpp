@@ -1,0 +1,92 @@
+#include "core/analysis/advice/advice.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+/// How large the batches were, up to the failure.
+struct Sizes {
+    std::vector<double> steps;
+    std::vector<double> values;
+    std::string_view what; ///< "the longest sample"
+    bool inTokens = true;
+
+    void add(StepNumber step, double value) {
+        steps.push_back(static_cast<double>(step));
+        values.push_back(value);
+    }
+};
+
+/// The log may reach further back than the trace.
+Sizes sizesOf(const Case& found) {
+    Sizes longest{.what = "the longest sample"};
+    Sizes mean{.what = "the mean length"};
+    for (const auto& [number, step] : found.analysis.logged.steps) {
+        if (number > found.failure.step.value_or(number)) break;
+        if (step.longest) longest.add(number, step.longest->real());
+        if (step.meanLength) mean.add(number, step.meanLength->real());
+    }
+    const bool reachesItsCap = longest.values.size() > 3 && longest.values.back() == median(longest.values);
+    if (!mean.values.empty() && (longest.values.empty() || reachesItsCap)) return mean;
+    if (!longest.values.empty() || found.device == nullptr) return longest;
+    Sizes traced{.what = "the batch (inferred)", .inTokens = found.device->shape.scalePerToken.has_value()};
+    for (const StepSummary& step : found.device->steps)
+        if (step.scale > 0 && step.number <= found.failure.step)
+            traced.add(step.number, step.batchTokens ? step.batchTokens->real() : step.scale);
+    return traced;
+}
+
+} // namespace
+
+std::optional<Finding> lengthGrowth(const Case& found) {
+    const Sizes sizes = sizesOf(found);
+    constexpr double leastGrowth = 1.25;
+    const std::optional<Trend> trend = risingTrend(sizes.steps, sizes.values, sizes.values.size() < 10 ? 0.85 : 0.7);
+    if (found.failedOutsideTheBatch() || !trend) return std::nullopt;
+    const double first = std::max(trend->first, std::ranges::min(sizes.values));
+    const double last = sizes.values.back();
+    if (trend->last < first * leastGrowth || last > trend->last * 1.8 || last < first * leastGrowth)
+        return std::nullopt;
+
+    Finding finding{.verdict = {.cause = cause::lengthGrowth, .confidence = Confidence::Medium}, .suffices = true};
+    const auto count = [](double value) { return formatCount(Tokens::from(value).value_or(Tokens()).count); };
+    finding.inShort = sizes.inTokens
+                          ? fmt::format("{} grew from about {} to {} tokens", sizes.what, count(first), count(last))
+                          : fmt::format("{} grew to {} its first size", sizes.what, formatTimes(last / first));
+    Verdict& verdict = finding.verdict;
+    verdict.headline = fmt::format("{} because lengths kept rising: {}.", found.whatHappened(), finding.inShort);
+    verdict.evidence.push_back(
+        fmt::format("No one sample stands out. The rise is steady over {}{}.",
+                    counted(sizes.values.size(), found.analysis.facts.stepNoun),
+                    sizes.inTokens ? fmt::format(", at about {:.3g} tokens each", trend->slope) : ""));
+    const Trials* trials = found.trials();
+    if (trials != nullptr && trials->earlyBatch) {
+        // A wrapped trace's early batches are not the run's.
+        const bool traceHasStart = found.device->steps.size() >= sizes.values.size();
+        finding.bytes = trials->demand - trials->earlyBatch->demand;
+        finding.suffices = trials->earlyBatch->fits || !traceHasStart;
+        verdict.evidence.push_back(found.demandEvidence());
+        if (trials->earlyBatch->fits) {
+            verdict.evidence.push_back(fmt::format("With the early lengths it would have finished, at {}.",
+                                                   formatBytes(trials->earlyBatch->demand)));
+            if (found.knowsWholeStep()) verdict.confidence = Confidence::High;
+        }
+    } else if (trials != nullptr && trials->ending != Ending::Unknown) {
+        return std::nullopt; // the log's lengths rose, but the failing batch did not
+    } else {
+        finding.bytes = Bytes::from(found.failure.figures.requested.value_or(Bytes()).real() * 3 * (1 - first / last))
+                            .value_or(Bytes());
+        if (const auto request = found.requestEvidence(std::nullopt)) verdict.evidence.push_back(*request);
+        verdict.evidence.emplace_back("That the lengths made it fail is inferred: a snapshot would show it.");
+    }
+    addSmallerStep(found, verdict.advice, 3);
+    addLengthCap(found, verdict.advice);
+    if (trials != nullptr) addAllocatorSettings(found, verdict.advice);
+    verdict.advice.emplace_back(
+        "Size the cure for the lengths still to come: one that just fits this step will fail a few steps later.");
+    return finding;
+}
+
+} // namespace hw

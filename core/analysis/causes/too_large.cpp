@@ -1,0 +1,109 @@
+#include "core/analysis/advice/advice.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+/// The least that a first step would still have asked for. Adam keeps two values for each gradient, and makes a third.
+Bytes stillToCome(const TracedFailure& traced) {
+    const CategoryBytes& held = traced.state.categories;
+    if (traced.phase == Phase::Optimizer)
+        return std::max(Bytes(), held[Category::Gradients] * 3 - held[Category::OptimizerState] - traced.requested);
+    return traced.phase == Phase::Backward ? traced.requested : traced.requested * 2;
+}
+
+std::optional<Verdict> byTrace(const Case& found) {
+    const Trials& trials = *found.trials();
+    const TracedFailure& traced = *found.failure.traced;
+    const bool ordinary = !trials.surplus || !trials.surplus->without.fits || trials.surplus->bytes * 20 < trials.room;
+    const bool firstOfItsKind =
+        trials.inFirstStep || (traced.phase == Phase::Evaluation && found.device->steps.size() > 1);
+    const bool certain = trials.demand.real() > (trials.ending == Ending::Unknown ? 1 : 0.98) * trials.room.real();
+    if (trials.ending == Ending::Unknown ? !firstOfItsKind : !ordinary) return std::nullopt;
+    if (!certain && trials.demand + stillToCome(traced) <= trials.room) return std::nullopt;
+
+    const bool knowsCard = found.failure.figures.capacity.has_value();
+    Verdict verdict{.cause = cause::tooLarge,
+                    .confidence = certain && knowsCard && trials.ending != Ending::Guessed ? Confidence::High
+                                                                                           : Confidence::Medium};
+    const CategoryBytes& held = traced.state.categories;
+    const Bytes state = held[Category::Parameters] + held[Category::Gradients] + held[Category::OptimizerState];
+    const bool stateDominates = state * 3 > traced.state.allocated * 2;
+    verdict.headline = fmt::format(
+        "{} because {} not fit: {} {}, of {}.", found.whatHappened(),
+        stateDominates ? "the weights, gradients and optimizer state do" : "the ordinary work does",
+        found.knowsWholeStep() ? "the step needs"
+        : certain              ? "it needs at least"
+                               : "it needs about",
+        formatBytes(trials.demand + (certain ? Bytes() : stillToCome(traced)), 1), formatBytes(trials.room, 1));
+    verdict.evidence.push_back(found.demandEvidence());
+    if (!certain)
+        verdict.evidence.push_back(
+            fmt::format("It is not fragmentation: about {} more was still to come (inferred), as {}.",
+                        formatBytes(stillToCome(traced)),
+                        traced.phase == Phase::Optimizer ? "Adam needs three tensors for each gradient"
+                                                         : "such a tensor has a gradient and a successor"));
+    if (trials.ending != Ending::Unknown && traced.batch)
+        verdict.evidence.push_back(fmt::format("The batch was {} the median one: within the usual spread.",
+                                               formatTimes(traced.batch->standing.overMedian)));
+    verdict.evidence.push_back(*found.requestEvidence(traced.factoring));
+    if (!knowsCard)
+        verdict.evidence.push_back(
+            fmt::format("No input states the card. If it has much more than {}, another process held the rest.",
+                        formatBytes(trials.room, 0)));
+    if (traced.phase == Phase::Evaluation)
+        verdict.advice.push_back("Evaluate in smaller batches" + withSetting(found.analysis.facts, Knob::Evaluation) +
+                                 ", under torch.no_grad() (untested).");
+    if (stateDominates)
+        verdict.advice.push_back(fmt::format("Shard the state over more GPUs{}: two save at least {} each (estimated).",
+                                             withSetting(found.analysis.facts, Knob::Sharding),
+                                             formatBytes(state / 2, 1)));
+    addSmallerStep(found, verdict.advice, 3);
+    if (!stateDominates && trials.largestShare) addLengthCap(found, verdict.advice);
+    if (traced.phase == Phase::Optimizer || traced.phase == Phase::Init)
+        verdict.advice.emplace_back("A smaller batch will not help: it holds nothing at this point.");
+    if (certain) addAllocatorSettings(found, verdict.advice);
+    return verdict;
+}
+
+std::optional<Verdict> byLog(const Case& found) {
+    const Failure& failure = found.failure;
+    const MemoryFigures& figures = failure.figures;
+    // Only XLA's compiler reports a whole program's need, and so no state of an allocator.
+    const bool wholeProgram =
+        figures.capacity && figures.requested > figures.capacity && !figures.free && !figures.allocated;
+    const bool makesState =
+        failure.phaseByStack() == Phase::Init || found.tracebackHas("^(?:_init_group|from_pretrained)$");
+    const bool nothingFinished =
+        std::ranges::none_of(found.analysis.logged.steps, [](const auto& step) { return step.second.finished; });
+    const bool firstStep = nothingFinished && failure.step && *failure.step <= 1 && !failure.latestStep;
+    if (!wholeProgram && !makesState && !firstStep) return std::nullopt;
+
+    Verdict verdict{.cause = cause::tooLarge,
+                    .confidence = wholeProgram ? Confidence::High
+                                  : makesState ? Confidence::Medium
+                                               : Confidence::Low};
+    verdict.headline = wholeProgram
+                           ? fmt::format("{} because the program needs {}, of {}.", found.whatHappened(),
+                                         formatBytes(*figures.requested), formatBytes(*figures.capacity))
+                           : fmt::format("{} because {} not fit (inferred).", found.whatHappened(),
+                                         makesState ? "the weights and their state do" : "the ordinary work does");
+    verdict.evidence.emplace_back(wholeProgram
+                                      ? "The compiler says so itself. Shapes are fixed, so every step needs as much."
+                                  : makesState ? "It failed while the model or the optimizer's state was being made."
+                                               : "The very first step failed, so nothing had time to leak or to grow.");
+    if (!wholeProgram && figures.requested) verdict.evidence.push_back(*found.requestEvidence(std::nullopt));
+    if (!makesState) addSmallerStep(found, verdict.advice, 3);
+    verdict.advice.push_back("Shard the model and its state over more devices" +
+                             withSetting(found.analysis.facts, Knob::Sharding) + " (untested).");
+    if (makesState) addSmallerStep(found, verdict.advice, failure.phaseByStack() == Phase::Optimizer ? 1 : 0);
+    return verdict;
+}
+
+} // namespace
+
+std::optional<Verdict> tooLarge(const Case& found) { return found.trials() != nullptr ? byTrace(found) : byLog(found); }
+
+} // namespace hw

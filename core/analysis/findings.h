@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/analysis/digest.h"
+
+namespace hw {
+
+/// Adds to a digest, which has its steps and failures, what the causes will ask of the history: each step's batch,
+/// blocks that stay too long, and the simulator's trials. `sizes` may be null.
+void addFindings(DeviceDigest& digest, const SizedTrace& trace, const SizeModel* sizes, const StepContext& context,
+                 const Progress& progress);
+
+} // namespace hw

@@ -1,0 +1,94 @@
+#include "core/analysis/lifetimes/lifetimes.h"
+#include "core/analysis/statistics.h"
+
+namespace hw {
+namespace {
+
+/// The requests at which the program goes round a loop outside the model, by their stack.
+std::map<StackId, std::vector<AllocId>> findTurns(const History& history, AllocRange blocks) {
+    std::map<StackId, std::vector<AllocId>> turns;
+    std::optional<StackId> previous;
+    for (const AllocId block : blocks) {
+        const StackId stack = history.blocks().stack[block];
+        const StackTraits& traits = history.stacks[stack];
+        if (traits.path.empty() || traits.phase == Phase::Backward) continue;
+        if (previous && *previous != stack) {
+            const SourceOrder order = history.stacks.order(*previous, stack);
+            const bool embeds =
+                traits.roles.has(FrameRole::Embedding) && !history.stacks[*previous].roles.has(FrameRole::Embedding);
+            if (embeds || (order.kind == SourceOrder::Kind::Earlier && !order.withinModel))
+                turns[stack].push_back(block);
+        } else if (previous && !traits.roles.has(FrameRole::Forward)) {
+            turns[stack].push_back(block);
+        }
+        previous = stack;
+    }
+    return turns;
+}
+
+/// A script may call its layers in a loop too. What tells a pass is that it begins or ends the model's work, or
+/// that nothing is kept for a backward pass.
+bool isWholePass(const History& history, AllocRange turn, Bytes kept) {
+    Bytes made;
+    for (const AllocId block : turn) {
+        const StackTraits& traits = history.traitsOf(block);
+        const Phase phase = history.phaseAt(history.blocks().allocatedAt[block]);
+        if (phase == Phase::Optimizer || phase == Phase::Init || phase == Phase::Load || phase == Phase::Save ||
+            phase == Phase::WeightSync)
+            return false;
+        if (traits.roles.has(FrameRole::Embedding) || traits.computesLoss || phase == Phase::Backward ||
+            phase == Phase::Evaluation)
+            return true;
+        if (std::ranges::any_of(traits.path, [&](FrameId id) {
+                return history.recording.stacks->frame(id).file.ends_with("checkpoint.py");
+            }))
+            return false;
+        made += history.blocks().requested[block];
+    }
+    return kept * 3 < made;
+}
+
+/// The line of the loop: the innermost that all of a turn's requests share a function with.
+std::optional<Frame> loopOf(const History& history, AllocId turn) {
+    for (AllocId block = turn; block != AllocId{};) {
+        block = before(block);
+        const std::vector<FrameId>& path = history.traitsOf(turn).path;
+        if (history.traitsOf(block).path.empty()) continue;
+        auto parting = std::ranges::mismatch(path, history.traitsOf(block).path).in1;
+        if (parting == path.end()) --parting;
+        while (parting != path.begin() &&
+               (!history.stacks[*parting].isUserCode() || history.stacks[*parting].has(FrameRole::Forward)))
+            --parting;
+        return history.recording.stacks->frame(*parting);
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Hoard> findHoard(const History& history, EventId stepStart, EventId failure) {
+    const Allocations& blocks = history.blocks();
+    const auto heldBefore = [&](AllocId block) { return history.replay.requested[before(blocks.allocatedAt[block])]; };
+    std::optional<Hoard> best;
+    for (const auto& [stack, turns] : findTurns(history, blocks.madeIn({stepStart, failure}))) {
+        std::vector<Bytes> rises;
+        for (std::size_t i = 1; i < turns.size(); ++i) rises.push_back(heldBefore(turns[i]) - heldBefore(turns[i - 1]));
+        const auto rising = std::ranges::count_if(rises, [](Bytes rise) { return rise >= kibibyte * 64; });
+        if (rising < 2 || 5 * rising < 4 * std::ssize(rises)) continue;
+        // Turns are found as the loop goes round, so its first pass, whose result any variable would hold, is not
+        // counted.
+        const Bytes each = median(rises);
+        const Bytes risen = heldBefore(turns.back()) - heldBefore(turns.front());
+        if (each * std::ssize(rises) * 2 < risen || (best && risen <= best->total) ||
+            !isWholePass(history, {turns[turns.size() - 2], turns.back()}, rises.back()))
+            continue;
+        std::vector<AllocId> kept;
+        for (const AllocId block : AllocRange{turns.front(), turns.back()})
+            if (blocks.allocatedAtMoment(block, failure)) kept.push_back(block);
+        if (!kept.empty())
+            best = {largestSiteOf(history, kept).first, loopOf(history, turns.back()), risen, turns.size()};
+    }
+    return best;
+}
+
+} // namespace hw

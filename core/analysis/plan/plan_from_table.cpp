@@ -1,0 +1,93 @@
+#include "core/analysis/plan/sweep_plan.h"
+#include "core/model/format.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace hw {
+namespace {
+
+struct Line {
+    double fixed = 0;
+    double slope = 0;
+
+    [[nodiscard]] double at(std::int64_t value) const { return fixed + slope * static_cast<double>(value); }
+};
+
+/// By least squares.
+Line lineThrough(std::span<const SweepPoint> points) {
+    double meanValue = 0;
+    double meanPeak = 0;
+    for (const SweepPoint& point : points) {
+        meanValue += static_cast<double>(point.value) / static_cast<double>(points.size());
+        meanPeak += point.peak->real() / static_cast<double>(points.size());
+    }
+    double together = 0;
+    double spread = 0;
+    for (const SweepPoint& point : points) {
+        const double offset = static_cast<double>(point.value) - meanValue;
+        together += offset * (point.peak->real() - meanPeak);
+        spread += offset * offset;
+    }
+    return {meanPeak - together / spread * meanValue, together / spread};
+}
+
+/// The highest peak of each value that finished.
+std::vector<SweepPoint> finishedOf(std::span<const SweepPoint> points) {
+    std::vector<SweepPoint> finished;
+    for (const SweepPoint& point : points) {
+        if (point.failed || !point.peak) continue;
+        if (finished.empty() || finished.back().value != point.value) finished.push_back(point);
+        finished.back().peak = std::max(finished.back().peak, point.peak);
+    }
+    return finished;
+}
+
+} // namespace
+
+SweepPlan planFromTable(std::vector<SweepPoint> points, const PlanLimits& limits) {
+    std::ranges::stable_sort(points, {}, &SweepPoint::value);
+    const std::vector<SweepPoint> finished = finishedOf(points);
+    if (finished.size() < 2) throw BadInput("a plan needs the peaks of two runs that finished, at different values");
+    std::optional<Bytes> room = limits.room;
+    for (const SweepPoint& point : points)
+        if (point.failed && !room) room = point.peak;
+    if (!room) throw BadInput("no input states the card: add --capacity or --card");
+
+    SweepPlan plan{
+        .points = points, .room = *room, .budget = Bytes::from(room->real() * (1 - limits.headroom)).value_or(Bytes())};
+    Line line = lineThrough(finished);
+    if (!(line.slope >= 1 && line.slope < 1e17))
+        throw BadInput("the peaks do not rise with the setting, so they set no limit");
+    plan.fixed = Bytes(std::llround(std::max(line.fixed, -1e18)));
+    plan.perUnit = Bytes(std::llround(line.slope));
+    if (std::ranges::any_of(finished, [&](const SweepPoint& point) {
+            return std::abs(line.at(point.value) / point.peak->real() - 1) > 0.02;
+        })) {
+        const auto above = std::ranges::find_if(finished.begin() + 1, finished.end() - 1,
+                                                [&](const SweepPoint& point) { return point.peak > plan.budget; });
+        if (const Line local = lineThrough({above - 1, above + 1}); local.slope >= 1) line = local;
+        plan.warnings.emplace_back("The peaks are not on a straight line, so the answer follows the two nearest. "
+                                   "Beyond the sweep it may be too high.");
+    }
+
+    auto largest = static_cast<std::int64_t>(
+        std::clamp(std::floor((plan.budget.real() - line.fixed) / line.slope + 1e-9), 0.0, 1e12));
+    for (const SweepPoint& point : points)
+        if (point.failed && point.value <= largest && point.peak.value_or(plan.budget) >= plan.budget) {
+            largest = point.value - 1;
+            plan.warnings.push_back(fmt::format(
+                "{} failed although the line says that it fits, so values just below it may fail too.", point.value));
+        }
+    largest -= largest % limits.multiple;
+    if (largest < 1) return plan;
+    plan.largest = largest;
+    plan.peakAtLargest = Bytes::from(line.at(largest));
+    if (largest > 2 * finished.back().value)
+        plan.warnings.push_back(
+            fmt::format("That is far beyond {}, the largest value that was run.", finished.back().value));
+    return plan;
+}
+
+} // namespace hw

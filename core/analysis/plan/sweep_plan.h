@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/analysis/analysis.h"
+#include "core/model/sweep.h"
+
+namespace hw {
+
+struct PlanLimits {
+    std::optional<Bytes> room; ///< by default, from a run that failed
+    double headroom = 0;       ///< the share of it to leave unused
+    std::int64_t multiple = 1;
+};
+
+struct SweepPlan {
+    std::vector<SweepPoint> points; ///< in order of value
+    Bytes room;
+    Bytes budget; ///< the room less the headroom
+    std::optional<std::int64_t> largest;
+    std::optional<Bytes> peakAtLargest;
+    /// The straight line through the peaks of the runs that finished.
+    Bytes fixed;
+    Bytes perUnit;
+    bool simulated = false; ///< else read off that line
+    std::vector<std::string> warnings;
+};
+
+struct SweptRun {
+    std::int64_t value = 0;
+    const Analysis* analysis = nullptr;
+    HistoryPtr history; ///< of the device that the analysis is about, or null
+};
+
+// Both throw BadInput if the sweep cannot tell.
+SweepPlan planFromTable(std::vector<SweepPoint> points, const PlanLimits& limits);
+SweepPlan planFromRuns(std::vector<SweptRun> runs, const PlanLimits& limits, const Progress& progress);
+
+} // namespace hw

@@ -1,0 +1,165 @@
+#include "core/allocator/rules.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/trials/bench.h"
+#include "core/io/pattern.h"
+#include "core/model/allocator_conf.h"
+
+namespace hw {
+namespace {
+
+Bytes findLacking(const Bench& bench, Bytes demand) {
+    constexpr Bytes unit = mebibyte * 2;
+    const auto fitsWith = [&](std::int64_t units) { return bench.run(bench.scenario.workload, unit * units).fits; };
+    const std::int64_t least = std::max(Bytes(), demand - *bench.machine.limit()).count / unit.count;
+    std::int64_t extra = 16;
+    while (!fitsWith(least + extra))
+        if ((extra *= 4) > std::int64_t{1} << 20) return demand - *bench.machine.limit();
+    return unit * bisect(least + extra, least, fitsWith);
+}
+
+void tryOtherBatches(const Bench& bench, Trials& trials) {
+    std::vector<double> earlier;
+    for (std::size_t step = 0; step < bench.pass->step; ++step)
+        if (const double scale = bench.trace.passes.largestScaleOf(step); scale > 0) earlier.push_back(scale);
+    const auto attempt = [&](std::span<const double> scales) {
+        const double scale = scales.empty() ? 0 : median(std::vector(scales.begin(), scales.end()));
+        return scale > 0 && scale < bench.pass->scale ? std::optional(bench.run(bench.withBatchAt(scale)))
+                                                      : std::nullopt;
+    };
+    trials.usualBatch = attempt(std::span(earlier).last(std::min(earlier.size(), neighbourSteps)));
+    trials.earlyBatch = attempt(std::span(earlier).first((earlier.size() + 3) / 4));
+}
+
+void findLargestBatch(const Bench& bench, Trials& trials) {
+    const BatchShape& shape = bench.context.shape;
+    constexpr std::int64_t partsWithoutTokens = 10'000;
+    const std::int64_t rows = shape.rows.value_or(1);
+    const std::int64_t whole = trials.batch ? trials.batch->count / rows : partsWithoutTokens;
+    const auto shareOf = [whole](std::int64_t length) {
+        return static_cast<double>(length) / static_cast<double>(whole);
+    };
+    const auto fits = [&](std::int64_t length) {
+        return bench.run(bench.withBatchAt(bench.pass->scale * shareOf(length))).fits;
+    };
+    if (whole < 2 || !fits(1)) return;
+    const std::int64_t longest = bisect(1, whole, fits);
+    trials.largestShare = shareOf(longest);
+    if (trials.batch) trials.largestBatch = Tokens(longest * rows);
+}
+
+bool isInExperts(const History& history, StackId stack) {
+    static const Pattern file = R"((?i)(?:expert|moe)[^/]*$|modeling_(?:mixtral|dbrx|gpt_oss|deepseek_v|switch))";
+    const StackTraits& traits = history.stacks[stack];
+    return traits.roles.has(FrameRole::Experts) ||
+           (traits.site && file.foundIn(history.recording.stacks->frame(*traits.site).file));
+}
+
+std::optional<Trials::Surplus> findSurplus(const Bench& bench) {
+    const History& history = bench.trace.history;
+    Workload usual = bench.scenario.workload;
+    Trials::Surplus result;
+    Bytes largest;
+    Bytes stackless;
+    for (const auto& [id, expected, held] : bench.scenario.surpluses) {
+        const Bytes size = std::exchange(usual.requests[id].size, expected);
+        const StackId stack = bench.scenario.stackOf(id);
+        if (!held) continue;
+        result.bytes += size - expected;
+        if (history.stacks[stack].path.empty()) stackless += size - expected;
+        if (isInExperts(history, stack)) result.inExperts += size - expected;
+        if (size - expected <= largest) continue;
+        largest = size - expected;
+        result.site = history.siteAt(usual.requests[id].event, stack);
+        result.ratio = expected > Bytes() ? size / expected : 1;
+    }
+    if (result.bytes == Bytes()) return std::nullopt;
+    // The backward pass has no stacks, and is taken to have grown where the forward pass did.
+    if (result.inExperts * 2 > result.bytes - stackless) result.inExperts += stackless;
+    result.without = bench.run(usual);
+    return result;
+}
+
+} // namespace
+
+Trial Bench::run(const Workload& workload, Bytes more) const {
+    Machine changed = machine;
+    for (std::optional<Bytes>* limit : {&changed.room, &changed.cap})
+        if (*limit) **limit += more;
+    const Bytes demand = workload.demand() - more;
+    return {demand <= machine.limit() && !scenario.simulate(workload, changed, progress).failed, demand};
+}
+
+Workload Bench::withBatchAt(double scale) const {
+    return scenario.withLengths([&](double own, EventId) { return own >= pass->scale ? scale : own; });
+}
+
+std::optional<Machine> machineAt(const History& history, EventId failure, const TrialContext& context) {
+    const Recording& recording = history.recording;
+    const std::optional<Bytes> free = recording.has.segments ? recording.deviceFreeAt(failure) : context.free;
+    if (!free || !recording.has.totals || *free < Bytes() || *free > gibibyte * 4096) return std::nullopt;
+    Bytes sleeping; // workloads leave those pools out
+    for (const Segment& segment : history.replay.segmentsAt(failure))
+        if (history.sleeps(segment)) sleeping += segment.size;
+    const Bytes reserved = history.replay.reserved[failure];
+    Machine machine{recording.settings, reserved + *free, context.allowed};
+    // The driver had room to spare, so a fraction must have refused: one that lies between these two sizes.
+    const Bytes segment = allocator::segmentSizeFor(history.events().size[failure]);
+    if (!machine.cap && *free >= segment + gibibyte)
+        machine.cap =
+            std::min(history.replay.reserved.peak({startOfRecording, after(failure)}), reserved + segment - Bytes(1));
+    *machine.room -= sleeping;
+    if (machine.cap) *machine.cap -= sleeping;
+    return machine;
+}
+
+std::vector<SettingTrial> trySettings(const SizedTrace& trace, EventId limit, const Machine& machine,
+                                      const Progress& progress) {
+    constexpr std::size_t mostEvents = 1'000'000;
+    const std::optional<std::size_t> first =
+        trace.stepHolding(idAt<EventId>(indexOf(limit) - std::min(indexOf(limit), mostEvents)));
+    const Scenario scenario(trace, {first ? trace.steps[*first].events.first : startOfRecording, limit});
+    std::vector<SettingTrial> results;
+    for (const char* conf :
+         {"expandable_segments:True", "max_split_size_mb:512", "max_split_size_mb:128", "roundup_power2_divisions:4"}) {
+        Machine changed = machine;
+        changed.settings = reconfigured(machine.settings, conf);
+        if (changed.settings == machine.settings) continue;
+        const Outcome outcome = scenario.simulate(scenario.workload, changed, progress);
+        results.push_back(
+            {conf, changed.settings.expandableSegments, !outcome.failed, outcome.peakReserved, outcome.retries});
+    }
+    return results;
+}
+
+std::optional<Trials> runTrials(const SizedTrace& trace, EventId failure, const TrialContext& context,
+                                const Progress& progress) {
+    const History& history = trace.history;
+    const std::optional<Machine> machine = machineAt(history, failure, context);
+    if (!machine) return std::nullopt;
+    const std::optional<std::size_t> step = trace.stepHolding(failure);
+    const EventRange events{step ? trace.steps[*step].events.first : startOfRecording, after(failure)};
+    const Pass* pass = step ? trace.passes.underWay(*step, history.blocks().madeIn({failure, failure}).first) : nullptr;
+    const Bench bench{trace, Scenario(trace, events), *machine, pass, context, progress};
+
+    Trials trials;
+    trials.ending = bench.scenario.ending;
+    trials.machine = *machine;
+    trials.room = *machine->limit();
+    const Trial asRecorded = bench.run(bench.scenario.workload);
+    trials.demand = asRecorded.demand;
+    trials.reproduced = !asRecorded.fits && (!history.recording.has.segments ||
+                                             checkSimulator(history, events, machine->cap, progress).reproduces());
+    trials.lacking = findLacking(bench, trials.demand);
+    trials.inFirstStep = step.value_or(0) == 0 && !history.startsLate();
+    trials.surplus = findSurplus(bench);
+    if (pass != nullptr) {
+        trials.batch = context.shape.tokensAt(pass->scale);
+        tryOtherBatches(bench, trials);
+        if (trials.ending == Ending::Modelled && trials.reproduced) findLargestBatch(bench, trials);
+    }
+    trials.cures = tryCures(bench);
+    if (trials.demandFits()) trials.settings = trySettings(trace, events.limit, *machine, progress);
+    return trials;
+}
+
+} // namespace hw

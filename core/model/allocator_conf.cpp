@@ -1,0 +1,98 @@
+#include "core/model/allocator_conf.h"
+
+#include "core/io/error.h"
+#include "core/io/pattern.h"
+#include "core/io/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+namespace hw {
+namespace {
+
+double numberIn(std::string_view key, std::string_view text, double least, double most) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc() || end != text.end() || !(value >= least && value <= most))
+        throw BadInput(fmt::format("{} takes a number from {} to {}, not \"{}\"", key, least, most, text));
+    return value;
+}
+
+unsigned powerOfTwoIn(std::string_view key, std::string_view text, double least) {
+    const double value = numberIn(key, text, least, 1 << 20);
+    const auto whole = static_cast<unsigned>(value);
+    if (whole != value || (whole != 0 && !std::has_single_bit(whole)))
+        throw BadInput(fmt::format("{} takes powers of two, not {}", key, text));
+    return whole;
+}
+
+/// "4", or "[256:1,512:2,>:8]", whose first entry covers all that is smaller too.
+void setDivisions(std::string_view key, std::string_view text, std::span<int> divisions) {
+    const auto divisionsIn = [key](std::string_view value) { return static_cast<int>(powerOfTwoIn(key, value, 0)); };
+    if (!text.starts_with('[')) return (void)std::ranges::fill(divisions, divisionsIn(text));
+    static const Pattern entry = R"(^[\[,]([^:,]+):([^,\]]+))";
+    std::size_t next = 0;
+    for (; text != "]"; text.remove_prefix(entry.find(text)->front().size())) {
+        const auto match = entry.find(text);
+        if (!match) throw BadInput(fmt::format("{} takes a list such as [256:1,512:2,>:4]", key));
+        const bool rest = (*match)[1] == ">";
+        const auto interval = static_cast<std::size_t>(rest ? 0 : std::countr_zero(powerOfTwoIn(key, (*match)[1], 1)));
+        const std::size_t limit = rest ? divisions.size() : std::min(interval + 1, divisions.size());
+        const std::size_t first = rest || next == 0 ? next : limit - 1;
+        std::ranges::fill(divisions.subspan(first, limit - first), divisionsIn((*match)[2]));
+        next = limit;
+    }
+}
+
+void set(AllocatorSettings& settings, std::string_view key, std::string_view value) {
+    static const Pattern placesNoBlock = "^(?:pinned_|release_lock_on_|graph_capture_)";
+    const auto mebibytes = [&] { return mebibyte * static_cast<std::int64_t>(numberIn(key, value, 20, 1 << 30)); };
+    if (key == "max_split_size_mb") {
+        settings.maxSplitSize = mebibytes();
+    } else if (key == "max_non_split_rounding_mb") {
+        settings.maxRounding = mebibytes();
+    } else if (key == "garbage_collection_threshold") {
+        settings.collectionThreshold = numberIn(key, value, 0.001, 0.999);
+    } else if (key == "per_process_memory_fraction") {
+        settings.fraction = numberIn(key, value, 0, 1);
+    } else if (key == "roundup_power2_divisions") {
+        setDivisions(key, value, settings.roundupDivisions);
+    } else if (key == "expandable_segments") {
+        if (value != "True" && value != "False")
+            throw BadInput("PyTorch takes only True or False for expandable_segments, in that spelling");
+        settings.expandableSegments = value == "True";
+    } else if (!(key == "backend" && value == "native") && !placesNoBlock.foundIn(key)) {
+        throw BadInput(fmt::format("{}:{} is no setting that Highwater can simulate", key, value));
+    }
+}
+
+} // namespace
+
+AllocatorSettings parseAllocatorConf(std::string_view conf) {
+    static const Pattern variable = R"(^PYTORCH_\w*CONF=)";
+    static const Pattern entry = R"(^(\w+):(\[[^\]]*\]|[^,]+),?)";
+    std::string text(conf);
+    std::erase(text, ' ');
+    std::string_view rest = text;
+    if (const auto match = variable.find(rest)) rest.remove_prefix(match->front().size());
+    AllocatorSettings settings;
+    while (!rest.empty()) {
+        const auto match = entry.find(rest);
+        if (!match) throw BadInput(fmt::format("\"{}\" is not of the form key:value,key:value", rest));
+        set(settings, (*match)[1], (*match)[2]);
+        rest.remove_prefix(match->front().size());
+    }
+    return settings;
+}
+
+AllocatorSettings reconfigured(const AllocatorSettings& recorded, std::string_view conf) {
+    AllocatorSettings settings = parseAllocatorConf(conf);
+    settings.padding = recorded.padding;
+    settings.stated = recorded.stated;
+    return settings;
+}
+
+} // namespace hw

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/model/units.h"
+
+namespace hw {
+
+/// One run of a sweep over a setting, such as the batch size.
+struct SweepPoint {
+    std::int64_t value = 0;
+    bool failed = false;
+    /// Of a failed run, the size that was not enough.
+    std::optional<Bytes> peak;
+};
+
+} // namespace hw

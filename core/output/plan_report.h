@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/analysis/plan/engine_plan.h"
+#include "core/analysis/plan/sweep_plan.h"
+
+/// The output of `plan`, as docs/what-if.md describes it.
+namespace hw {
+
+std::string planText(const SweepPlan& plan);
+std::string planJson(const SweepPlan& plan);
+std::string planText(const EnginePlan& plan);
+std::string planJson(const EnginePlan& plan);
+
+} // namespace hw

@@ -1,0 +1,40 @@
+#include "core/run/side_files.h"
+
+#include "core/model/format.h"
+#include "core/readers/table/side_tables.h"
+#include "core/run/read_source.h"
+
+namespace hw {
+namespace {
+
+template <class Read> auto readFile(const std::string& path, Progress& progress, Read read) {
+    std::vector<std::string> warnings;
+    const std::vector<Source> sources = findSources({path}, warnings, progress);
+    if (sources.size() != 1 || !sources.front().named) throw FileError(path, "is a folder; name one file");
+    std::atomic<bool> cutShort = false;
+    return namingErrors(sources.front(), [&] {
+        auto result = read(*sources.front().open(progress, cutShort));
+        if (cutShort) throw Truncated("truncated: the compressed data ends early");
+        return result;
+    });
+}
+
+} // namespace
+
+std::optional<std::vector<SweepPoint>> loadSweepTable(const std::string& path, Progress& progress) {
+    std::error_code ignored;
+    // A pipe cannot be read again as a log.
+    if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
+    return readFile(path, progress, readSweepTable);
+}
+
+std::vector<Sample> loadDatasetLengths(const std::string& path, const LogOptions& options,
+                                       std::vector<std::string>& warnings, Progress& progress) {
+    Dataset dataset = readFile(path, progress, [&](ByteStream& stream) { return readDatasetLengths(stream, options); });
+    if (dataset.skipped > 0)
+        warnings.emplace_back(
+            FileError(path, "skipped " + counted(dataset.skipped, "row") + " without a length").what());
+    return std::move(dataset.samples);
+}
+
+} // namespace hw
