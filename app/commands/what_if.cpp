@@ -25,7 +25,7 @@ int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, boo
 
     const RunPtr loaded = loadWithWarnings(run, environment);
     for (const DeviceDigest& device : loaded->analysis.devices) {
-        if (device.events <= 1) continue;
+        if (device.events <= 1 || !device.has.totals) continue;
         const HistoryPtr history = loaded->history(recordingToSimulate(device), progress);
         try {
             answer.devices.push_back(simulateWhatIf(loaded->analysis, device, *history, answer.change, progress));

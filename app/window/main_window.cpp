@@ -120,15 +120,15 @@ void MainWindow::open(const RunArguments& run) {
         "Loading " +
         (run.demo ? "the demo" : fontMetrics().elidedText(toQt(printable(run.paths.front())), Qt::ElideLeft, 400)) +
         "…");
-    using Outcome = std::variant<RunPtr, ColumnsNeeded>;
-    const auto load = [run](Progress& progress) -> Outcome {
+    using Loaded = std::variant<RunPtr, ColumnsNeeded>;
+    const auto load = [run](Progress& progress) -> Loaded {
         try {
             return run.load(progress);
         } catch (const ColumnsNeeded& error) {
             return error;
         }
     };
-    m_loader.start(load, [this, run](const Outcome& outcome) {
+    m_loader.start(load, [this, run](const Loaded& outcome) {
         if (const auto* error = std::get_if<ColumnsNeeded>(&outcome)) {
             m_error->showMessages({QString::fromUtf8(error->what())});
             if (!error->columns.empty()) askForOptions(run, error->columns);

@@ -146,8 +146,10 @@ std::vector<BlockId> CachingAllocator::adopt(std::span<const Segment> segments, 
             BlockId& range = openRanges.try_emplace(cache, noBlock).first->second;
             if (range != noBlock && (segment.end() > endOf(range) || segment.address < m_blocks[range].address))
                 m_blocks.put(std::exchange(range, noBlock), Block::State::Unmapped);
-            if (range == noBlock)
+            if (range == noBlock) {
                 range = m_blocks.addSegment(segment.address, std::max(segment.size, rangeOf(cache)), cache, true);
+                m_addresses.take(m_blocks[range].size, segment.address); // so that later ranges lie below it
+            }
             if (m_blocks[range].address < segment.address)
                 m_blocks.put(cut(range, segment.address - m_blocks[range].address), Block::State::Unmapped);
             rest = cut(range, segment.size);

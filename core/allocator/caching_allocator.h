@@ -14,6 +14,8 @@ struct Machine {
     std::optional<Bytes> room;
     /// A memory fraction, in bytes.
     std::optional<Bytes> cap;
+    /// Only sets how many addresses an expandable segment reserves.
+    std::optional<Bytes> card = {};
 
     [[nodiscard]] std::optional<Bytes> limit() const { return room && cap ? std::min(room, cap) : room ? room : cap; }
 };

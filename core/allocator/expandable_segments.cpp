@@ -9,8 +9,7 @@ Bytes CachingAllocator::pageOf(CacheId cache) const {
 }
 
 Bytes CachingAllocator::rangeOf(CacheId cache) const {
-    // PyTorch takes 9/8 of the whole card, which the room falls short of by little.
-    const Bytes card = std::max(gibibyte, m_machine.room.value_or(gibibyte * 1024));
+    const Bytes card = std::max(gibibyte, m_machine.card.value_or(m_machine.room.value_or(gibibyte * 1024) + gibibyte));
     return (card + card / 8).roundedUpTo(pageOf(cache));
 }
 

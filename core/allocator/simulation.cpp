@@ -148,10 +148,11 @@ Outcome simulate(const Recording& recording, const Replay& replay, const Workloa
 }
 
 SelfCheck checkSimulator(const Recording& recording, const Replay& replay, const Workload& workload,
-                         std::optional<Bytes> cap, const Progress& progress) {
+                         const Machine& known, const Progress& progress) {
     // Whatever growth succeeded stayed within the peak, and whatever failed went beyond it, so it can be the room.
     const Bytes peak = replay.reserved.peak(recording.events.ids());
-    Player player(recording, replay, workload, {recording.settings, peak, cap});
+    Player player(recording, replay, workload,
+                  {recording.settings, peak, known.cap, known.card.value_or(known.room.value_or(peak) + gibibyte)});
     // Pools that the workload leaves out count in the recording alone.
     const Bytes leftOut =
         recording.has.segments ? replay.reserved[workload.start] - player.allocator.reserved() : Bytes();

@@ -30,8 +30,8 @@ struct SelfCheck {
     [[nodiscard]] bool reproduces() const { return exact() || peakError <= 0.02; }
 };
 
-/// The workload must be as recorded. `cap` is the memory fraction, where that is known.
+/// The workload must be as recorded. Of the machine, only what the trace cannot show counts: the cap and the card.
 SelfCheck checkSimulator(const Recording& recording, const Replay& replay, const Workload& workload,
-                         std::optional<Bytes> cap, const Progress& progress);
+                         const Machine& known, const Progress& progress);
 
 } // namespace hw

@@ -47,8 +47,15 @@ void addFindings(DeviceDigest& digest, const SizedTrace& trace, const SizeModel*
         if (reportsEvent(logged, digest.device, failure.requested, failure.deviceFree)) {
             known.free = logged.figures.free;
             known.allowed = logged.figures.allowed;
+            known.card = logged.figures.capacity;
         }
     failure.trials = runTrials(trace, event, known, progress);
+    if (std::optional<Trials>& trials = failure.trials;
+        trials && trials->largestShare && !trials->batch && sizes != nullptr && sizes->tokens()) {
+        // A profile has the sizes of blocks, whose tails keep them from being whole multiples of the tokens.
+        trials->batch = sizes->tokens();
+        trials->largestBatch = Tokens::from(trials->batch->real() * *trials->largestShare);
+    }
     const std::optional<std::size_t> step = trace.stepHolding(event);
     failure.hoard = findHoard(history, step ? trace.steps[*step].events.first : startOfRecording, event);
     failure.stateCopy = findStateCopy(history, trace.steps, event);

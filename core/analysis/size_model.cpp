@@ -150,6 +150,10 @@ bool SizeModel::countTokensByInput() {
     if (std::ranges::any_of(tokens, [](double count) { return count != std::floor(count); })) return false;
 
     const bool named = std::ranges::any_of(m_rows, isEmbedding);
+    // Pixels can be a multiple of 8 bytes too. Only where there are no stacks does the want of an embedding prove
+    // nothing.
+    constexpr double mostTokens = 1 << 22;
+    if (!named && (m_history.recording.has.stacks || tokens.back() > mostTokens)) return false;
     const auto wide = std::find_if(input, m_rows.end(), [&](const Row& row) {
         return row.varies() && (named ? isEmbedding(row) : row.sizes.back() >= narrowestHiddenState * tokens.back());
     });

@@ -68,6 +68,7 @@ void TrainingLog::merge(TrainingLog other) {
         polledDevices[index].capacity = std::max(polledDevices[index].capacity, theirs.capacity);
         append(polledDevices[index].polls, theirs.polls);
     }
+    if (other.lengthUnit != RunFacts().lengthUnit) lengthUnit = other.lengthUnit;
     settings.merge(other.settings);
     configs.merge(other.configs);
     figures.merge(other.figures);

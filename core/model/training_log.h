@@ -75,6 +75,7 @@ using Settings = std::map<std::string, std::string>;
 struct RunFacts {
     std::string framework; ///< empty if it is none in particular
     std::string stepNoun = "step";
+    std::string lengthUnit = "tokens"; ///< or frames, or patches
     /// Those that bear on memory, by their paths: "actor.ppo_max_token_len_per_gpu".
     std::map<std::string, std::string> settings;
     /// By file. They are apart from `settings`, since a file in the run's folder need not be one that the run used.

@@ -77,7 +77,7 @@ void writeCategories(TextWriter& out, const std::vector<CategoryChange>& changes
     std::vector<Row> rows{{"Category (inferred)", "A", "B", "Change"}};
     for (const CategoryChange& change : changes)
         rows.push_back(sizeRow(std::string(nameOf(change.category).label), {change.bytes.base, change.bytes.head}));
-    writeKnown(out, "Categories at each run's peak", rows, "lrrr");
+    writeKnown(out, "Requested bytes by category, at each run's peak", rows, "lrrr");
 }
 
 std::string remarkOn(const SiteChange& change) {

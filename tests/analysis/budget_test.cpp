@@ -40,7 +40,7 @@ Analysis analysisOf(const History& history, const std::string& text) {
     const TrainingLog log = text.empty() ? TrainingLog() : test::read(text).log;
     const LoggedSteps logged = summarizeSteps(log);
     const StepOptions options;
-    return analyze({digest(history, RecordingId{}, {log, logged, options})}, log, logged, {});
+    return analyze({digest(history, RecordingId{}, {log, logged, options}, Progress())}, log, logged, {});
 }
 
 /// An engine's 10 GiB of weights and 40 of KV cache in private pools, then a trainer's 20 that fails with 3 free.

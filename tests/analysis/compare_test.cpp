@@ -33,10 +33,10 @@ const PhaseChange& phaseNamed(const Comparison& comparison, std::string_view nam
         std::ranges::find(comparison.phases, name, &PhaseChange::name) - comparison.phases.begin()));
 }
 
-Bytes truePeakOf(const QString& name) {
+Bytes truePeakOf(const QString& name, const char* key = "peak_allocated_bytes") {
     Bytes peak;
     for (const auto& step : test::truthOf(name)["steps"].toArray())
-        peak = std::max(peak, Bytes(step.toObject()["peak_allocated_bytes"].toInteger()));
+        peak = std::max(peak, Bytes(step.toObject()[key].toInteger()));
     return peak;
 }
 
@@ -55,7 +55,8 @@ private slots:
         for (const SiteChange& site : result.sites) bySites += site.delta();
         for (const CategoryChange& category : result.categories) byCategories += category.delta();
         QCOMPARE(bySites, delta);
-        QCOMPARE(byCategories, delta);
+        QCOMPARE(byCategories,
+                 truePeakOf("growth", "peak_requested_bytes") - truePeakOf("leak", "peak_requested_bytes"));
     }
 
     void sitesAreMatchedAlthoughLinesAndFoldersMoved() {

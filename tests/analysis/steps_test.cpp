@@ -56,7 +56,7 @@ struct Loop {
 
     [[nodiscard]] DeviceDigest result(std::size_t dropped = 0, const StepOptions& options = {}) const {
         const TrainingLog parsed = log.empty() ? TrainingLog() : test::read(log).log;
-        return digest(*trace.history(dropped), {}, {parsed, summarizeSteps(parsed), options});
+        return digest(*trace.history(dropped), {}, {parsed, summarizeSteps(parsed), options}, Progress());
     }
 };
 

@@ -65,7 +65,8 @@ private slots:
         for (const char* name : {"demo", "trainer"}) {
             const Verdict verdict = test::load({test::runFolder(name) + "/snapshot.pickle.zst"})->analysis.verdict;
             QCOMPARE(verdict.cause, cause::outlierSample);
-            QVERIFY(verdict.sample->id.empty() && !verdict.sample->tokens);
+            QVERIFY(verdict.sample->id.empty() && verdict.sample->inferred);
+            QCOMPARE(verdict.sample->tokens, Tokens(failedStepOf(name)["max_len"].toInteger()));
             QCOMPARE(verdict.sample->batchTokens,
                      Tokens(failedStepOf(name)["microbatch_tokens"].toArray().last().toInteger()));
             VERIFY_CONTAINS(verdict.headline, "inferred");
@@ -82,7 +83,9 @@ private slots:
         const std::string folder = test::runFolder(name);
         for (const std::string& path : {folder, folder + "/snapshot.pickle.zst", folder + "/train.log"}) {
             const RunPtr run = test::load({path});
-            QCOMPARE(run->analysis.verdict.cause, cause::undetermined);
+            const std::string cause(run->analysis.verdict.cause.key);
+            QVERIFY2(cause == "undetermined" || cause == test::truthOf(name)["cause"].toString().toStdString(),
+                     (path + ": " + cause).c_str());
             QCOMPARE(run->analysis.failure()->step, failedStepOf(name)["step"].toInteger());
         }
     }
@@ -145,11 +148,11 @@ private slots:
 
         QCOMPARE(verdictOnLengths({900, 1100, 1000, 950, 1500}, message("3.00 GiB")).cause, cause::undetermined);
         QCOMPARE(verdictOnLengths({500, 1000, 2000, 4000, 8000, 16'000}, message("3.00 GiB")).cause,
-                 cause::undetermined);
+                 cause::lengthGrowth);
         QCOMPARE(verdictOnLengths({30'000}, message("14.33 GiB")).cause, cause::undetermined);
         const std::string saving = "Traceback (most recent call last):\n  File \"/t.py\", line 4, in save_checkpoint\n";
         QCOMPARE(verdictOnLengths({900, 1100, 1000, 950, 30'000}, saving + message("3.00 GiB")).cause,
-                 cause::undetermined);
+                 cause::transition);
     }
 
     void otherSamplesInTheFolderDoNotMislead_data() {

@@ -10,7 +10,7 @@ using namespace hw;
 
 namespace {
 
-struct Outcome {
+struct Ended {
     int status = 0;
     std::string out;
     std::string err;
@@ -18,7 +18,7 @@ struct Outcome {
     [[nodiscard]] QJsonObject json() const { return QJsonDocument::fromJson(QByteArray::fromStdString(out)).object(); }
 };
 
-Outcome run(std::vector<std::string> arguments, const Graphics* graphics = nullptr) {
+Ended run(std::vector<std::string> arguments, const Graphics* graphics = nullptr) {
     std::ostringstream out;
     std::ostringstream err;
     const int status = runCommandLine(std::move(arguments), {out, err, graphics});
@@ -33,7 +33,7 @@ class CommandsTest : public QObject {
     Q_OBJECT
 private slots:
     void jsonHasTheVerdict() {
-        const Outcome outcome = run({"analyze", "--demo", "--json"});
+        const Ended outcome = run({"analyze", "--demo", "--json"});
         QCOMPARE(outcome.status, 0);
         const QJsonObject verdict = outcome.json()["verdict"].toObject();
         QCOMPARE(verdict["cause"].toString(), "outlier_sample");
@@ -66,7 +66,7 @@ private slots:
             {scratch.write("letter.txt", "Dear reader"), "no training steps"},
             {scratch.path(), "no snapshot"}};
         for (const auto& [path, cause] : cases) {
-            const Outcome outcome = run({"analyze", path});
+            const Ended outcome = run({"analyze", path});
             QCOMPARE(outcome.status, 2);
             QCOMPARE(outcome.out, "");
             QCOMPARE(std::ranges::count(outcome.err, '\n'), 1);
@@ -81,7 +81,7 @@ private slots:
         scratch.write("notes.txt", "hello");
         scratch.write("verdict.txt", run({"analyze", "--demo"}).out);
         scratch.write("verdict.json", run({"analyze", "--demo", "--json"}).out);
-        const Outcome outcome = run({"analyze", scratch.path(), "--json"});
+        const Ended outcome = run({"analyze", scratch.path(), "--json"});
         QCOMPARE(outcome.json()["verdict"].toObject()["cause"].toString(), "none");
         QCOMPARE(outcome.json()["warnings"].toArray().size(), 1);
         VERIFY_CONTAINS(outcome.err, "notes.txt");
@@ -94,13 +94,13 @@ private slots:
             "train.log",
             "Traceback (most recent call last):\n  File \"/a\x07.py\", line 1, in f\nValueError: \x1b]0;title\n" +
                 std::string(200, ' '));
-        const Outcome outcome = run({"analyze", scratch.path()});
+        const Ended outcome = run({"analyze", scratch.path()});
         VERIFY_CONTAINS(outcome.out, "ValueError");
         QCOMPARE((outcome.out + outcome.err).find_first_of("\x1b\x07"), std::string::npos);
     }
 
     void withoutQtTheWindowAndTheReportSayWhy() {
-        for (const Outcome& outcome : {run({"--demo"}), run({"report", "--demo", "-o", "a.png"})}) {
+        for (const Ended& outcome : {run({"--demo"}), run({"report", "--demo", "-o", "a.png"})}) {
             QCOMPARE(outcome.status, 2);
             VERIFY_CONTAINS(outcome.err, "without Qt");
         }
@@ -110,7 +110,7 @@ private slots:
         qputenv("DISPLAY", ":0");
         QCOMPARE(run({"--demo"}, &stubGraphics).status, 77);
         for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) qunsetenv(name);
-        const Outcome outcome = run({"--demo"}, &stubGraphics);
+        const Ended outcome = run({"--demo"}, &stubGraphics);
         QCOMPARE(outcome.status, 0);
         VERIFY_CONTAINS(outcome.out, "Step 19 ran out of memory");
     }
@@ -162,7 +162,7 @@ private slots:
         test::Scratch scratch;
         const std::string log = scratch.write("a.log", "step 1 loss 2\n");
         QCOMPARE(run({"compare", log, log}).status, 0);
-        const Outcome outcome = run({"compare", log, log, "--json", "--fail-above", "2%"});
+        const Ended outcome = run({"compare", log, log, "--json", "--fail-above", "2%"});
         QCOMPARE(outcome.status, 2);
         VERIFY_CONTAINS(outcome.err, "peak is unknown");
         for (const char* key : {"peak_allocated_delta_bytes", "step_time_ratio"})
@@ -175,7 +175,7 @@ private slots:
         const std::string failed = test::fixture("logs/plain.log");
         scratch.write("change.txt", run({"compare", log, failed}).out);
         scratch.write("change.json", run({"compare", log, failed, "--json"}).out);
-        const Outcome outcome = run({"analyze", scratch.path()});
+        const Ended outcome = run({"analyze", scratch.path()});
         VERIFY_CONTAINS(outcome.out, "(log)");
         QCOMPARE(outcome.err, "");
     }
@@ -187,7 +187,7 @@ private slots:
     }
 
     void badUsageExitsWithTwo() {
-        for (const Outcome& outcome : {run({"analyze"}), run({"analyze", "--nonsense"}), run({"report", "--demo"})})
+        for (const Ended& outcome : {run({"analyze"}), run({"analyze", "--nonsense"}), run({"report", "--demo"})})
             QCOMPARE(outcome.status, 2);
         VERIFY_CONTAINS(run({"analyze", "--help"}).out, "--json");
     }

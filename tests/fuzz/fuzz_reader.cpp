@@ -1,10 +1,12 @@
 #include "core/analysis/flame.h"
 #include "core/analysis/segment_map.h"
+#include "core/analysis/whatif/what_if.h"
 #include "core/output/json_report.h"
 #include "core/output/text_report.h"
 #include "core/readers/format.h"
 #include "core/readers/pickle/machine.h"
 #include "core/readers/pickle/tree.h"
+#include "core/readers/table/side_tables.h"
 
 #include <cstdlib>
 
@@ -22,6 +24,10 @@ void openAsARun(std::string_view bytes) {
     const hw::EventId peak = run->kept->replay.allocated.peakAt(run->kept->events().ids());
     hw::flameAt(*run->kept, peak);
     hw::segmentMapAt(*run->kept, peak);
+    for (const hw::DeviceDigest& device : run->analysis.devices)
+        if (hw::recordingToSimulate(device) == run->keptId)
+            hw::simulateWhatIf(run->analysis, device, *run->kept,
+                               {.conf = "expandable_segments:True", .room = hw::gibibyte}, progress);
 }
 
 } // namespace
@@ -36,7 +42,9 @@ extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     const std::string_view bytes(reinterpret_cast<const char*>(data), size);
     try {
-        if (ownFormat->read == nullptr || ownFormat->sniff(bytes)) {
+        if (ownFormat->key == "csv" && size % 4 == 0) { // the tables that plan and whatif take
+            if (!hw::readSweepTable(*hw::openMemory(bytes))) hw::readDatasetLengths(*hw::openMemory(bytes), {});
+        } else if (ownFormat->read == nullptr || ownFormat->sniff(bytes)) {
             openAsARun(bytes);
         } else if (ownFormat->key == "rollout") { // a zip's checksum would keep most changes from the pickle in it
             hw::pickle::Tree tree;

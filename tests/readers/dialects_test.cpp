@@ -132,13 +132,13 @@ private slots:
             "torch.OutOfMemoryError: Allocation on device 0 would exceed allowed memory. (out of memory)\nCurrently "
             "allocated     : 6.00 GiB\nRequested               : 2.00 GiB\nDevice limit            : 8.00 GiB\nFree "
             "(according to CUDA): 0 bytes\n");
-        row("1EB", "undetermined", 1 << 30, "CUDA out of memory. Tried to allocate more than 1EB memory.");
+        row("1EB", "absurd_request", 1 << 30, "CUDA out of memory. Tried to allocate more than 1EB memory.");
         row("TPU", "undetermined", 0.25,
             "ValueError: RESOURCE_EXHAUSTED: Error allocating device buffer: Attempting to allocate 256.00M. That was "
             "not possible. There are 20.00M free.");
-        row("cuBLAS", "undetermined", 0,
+        row("cuBLAS", "outside_allocator", 0,
             "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`");
-        row("NCCL", "undetermined", 0, "NCCL WARN Cuda failure 'out of memory'");
+        row("NCCL", "outside_allocator", 0, "NCCL WARN Cuda failure 'out of memory'");
         row("engine", "kv_cache", 0, "RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.");
         row("kernel", "host_memory", 0,
             "[123.4] Out of memory: Killed process 4242 (python) total-vm:9kB, anon-rss:8kB");
@@ -155,7 +155,7 @@ private slots:
             "torch._dynamo.exc.BackendCompilerFailed: backend='inductor' raised:\nOutOfMemoryError: CUDA out of "
             "memory. Tried to allocate 2.00 GiB. GPU 1");
         row("fork", "host_memory", 0, "OSError: [Errno 12] Cannot allocate memory");
-        row("bitsandbytes", "undetermined", 0, "Error out of memory at line 380 in file ops.cu");
+        row("bitsandbytes", "outside_allocator", 0, "Error out of memory at line 380 in file ops.cu");
         row("segfault", "not_memory", 0, "step 1 loss 2\nSegmentation fault (core dumped)\n");
         row("only the launcher's error", "not_memory", 0,
             "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ");

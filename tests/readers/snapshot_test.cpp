@@ -69,9 +69,10 @@ private slots:
             try {
                 for (Recording& recording : test::read(bytes).recordings) {
                     const std::size_t events = recording.events.recordedCount();
-                    QCOMPARE(
-                        digest(History(std::move(recording), Progress()), {}, {TrainingLog(), LoggedSteps()}).events,
-                        events);
+                    QCOMPARE(digest(History(std::move(recording), Progress()), {}, {TrainingLog(), LoggedSteps()},
+                                    Progress())
+                                 .events,
+                             events);
                 }
             } catch (const BadInput&) {
                 ++refused;

@@ -17,7 +17,7 @@ DeviceDigest digestOf(Recording recording, int rank, int device) {
     recording.device = device;
     const TrainingLog log;
     const LoggedSteps logged;
-    DeviceDigest result = digest(History(std::move(recording), Progress()), RecordingId{}, {log, logged});
+    DeviceDigest result = digest(History(std::move(recording), Progress()), RecordingId{}, {log, logged}, Progress());
     result.rank = rank;
     return result;
 }

@@ -17,7 +17,7 @@ const std::map<std::string_view, Names>& namesByFramework() {
     // clang-format off
     static const std::map<std::string_view, Names> table{
         {"slime", {
-            {MicroBatch, "--max-tokens-per-gpu or --micro-batch-size"}, {Loss, "--log-probs-chunk-size"},
+            {MicroBatch, "--max-tokens-per-gpu or --micro-batch-size"}, {Loss, "--log-probs-chunk-size (which keeps the logits, so saves less)"},
             {Checkpointing, recompute}, {ContextParallel, "--context-parallel-size"},
             {Offload, "--optimizer-cpu-offload"}, {Sharding, "--tensor-model-parallel-size"},
             {Attention, "--attention-backend flash"}, {LengthCap, "--rollout-max-context-len"},
@@ -40,14 +40,14 @@ const std::map<std::string_view, Names>& namesByFramework() {
             {EngineShare, "--vllm.gpu_memory_utilization"}, {Environment, "ray job submit --runtime-env-json"}}},
         {"NeMo-RL", {
             {Packing, "policy.sequence_packing.enabled"}, {MicroBatch, "policy.train_micro_batch_size or train_mb_tokens"},
-            {Loss, "policy.logprob_chunk_size"}, {Checkpointing, "activation_checkpointing"},
+            {Loss, "policy.logprob_chunk_size (which keeps the logits, so saves less)"}, {Checkpointing, "activation_checkpointing"},
             {ContextParallel, "context_parallel_size"}, {Offload, "dtensor_cfg.cpu_offload or optimizer_cpu_offload"},
             {Sharding, "tensor_parallel_size"}, {LengthCap, "policy.max_total_sequence_length"},
             {Evaluation, "grpo.val_batch_size"}, {Experts, "moe_router_load_balancing_type"},
             {EngineShare, "vllm_cfg.gpu_memory_utilization"}, {SyncBucket, "policy.refit_buffer_size_gb"},
             {Environment, "the env_vars of dtensor_cfg or megatron_cfg"}}},
         {"Megatron-LM", {
-            {MicroBatch, "--micro-batch-size"}, {Loss, "--cross-entropy-loss-fusion"}, {Checkpointing, recompute},
+            {MicroBatch, "--micro-batch-size"}, {Loss, "--cross-entropy-loss-fusion (which keeps the logits, so saves less)"}, {Checkpointing, recompute},
             {ContextParallel, "--context-parallel-size"}, {Offload, "--optimizer-cpu-offload"},
             {Sharding, "--use-distributed-optimizer or --tensor-model-parallel-size"},
             {Attention, "--attention-backend flash"}, {LengthCap, "--seq-length"},

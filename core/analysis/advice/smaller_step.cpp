@@ -24,7 +24,7 @@ std::string wordingOf(const Case& found, const CureTrial& trial) {
                                   : fmt::format("Divide the micro-batch by {}", trial.amount)) +
                withSetting(facts, Knob::MicroBatch) + (trial.amount > 0 && rows ? "" : ", if it holds several samples");
     case Cure::ChunkLoss:
-        return (trial.amount > 0 ? fmt::format("Fuse the loss, or compute it in {} chunks", trial.amount)
+        return (trial.amount > 0 ? fmt::format("Compute the logits and the loss fused, or in {} chunks", trial.amount)
                                  : "Fuse or chunk the loss") +
                withSetting(facts, Knob::Loss);
     case Cure::Checkpoint: return "Checkpoint activations" + withSetting(facts, Knob::Checkpointing);
@@ -76,7 +76,8 @@ void addSmallerStep(const Case& found, Advice& advice, std::size_t most, bool al
     std::vector<CureTrial> cures = trials != nullptr ? trials->cures : std::vector<CureTrial>();
     std::erase_if(cures, [&](const CureTrial& trial) {
         const Bytes saved = trials->demand - trial.demand;
-        return (alone && trial.cure == Cure::SmallerBatch) || saved * 200 < trials->demand ||
+        return (alone && trial.cure == Cure::SmallerBatch) ||
+               saved * (trials->ending == Ending::Unknown ? 20 : 200) < trials->demand ||
                (!trial.fits && saved * 4 < trials->lacking);
     });
     std::ranges::stable_sort(cures, {}, [](const CureTrial& trial) { return trial.fits ? Bytes() : trial.demand; });

@@ -26,10 +26,10 @@ std::optional<std::string> Case::requestEvidence(const std::optional<Factoring>&
     if (!figures.requested) return std::nullopt;
     const bool categorized = failure.traced && failure.traced->category != Category::Unknown;
     std::string text(categorized ? nameOf(failure.traced->category).label : "The code");
-    if (failure.site && !failure.site->file.empty())
-        text += " at " + locationOf(*failure.site);
-    else if (!categorized)
-        text = failure.phase == nameOf(Phase::Backward) ? "The backward pass" : "It";
+    const bool backward = failure.phase == nameOf(Phase::Backward);
+    const bool placed = failure.site && !failure.site->file.empty();
+    if (!categorized && (backward || !placed)) text = backward ? "The backward pass" : "It";
+    if (placed) text += " at " + locationOf(*failure.site);
     text += " asked for " + formatBytes(*figures.requested);
     if (factoring) text += " = " + factoring->text();
     if (figures.free) text += fmt::format(", with {} free", formatBytes(*figures.free));

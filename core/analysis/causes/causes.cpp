@@ -28,6 +28,9 @@ void addRunnerUp(Verdict& verdict, const Finding& other) {
 
 Verdict weigh(const Case& found) {
     std::vector<Finding> findings = rankedFindings(found);
+    // What is too small to matter is no runner-up.
+    std::erase_if(findings,
+                  [&](const Finding& each) { return !each.suffices && each.bytes * 20 < found.failure.usable(); });
     const std::optional<Verdict> pieces = fragmentation(found);
     Bytes together;
     for (const Finding& finding : findings) together += finding.bytes;
@@ -88,23 +91,38 @@ void addContext(const Case& found, Verdict& verdict) {
                                     "--pattern, or under File › Steps and columns.");
 }
 
-} // namespace
+/// The causes speak of tokens, whatever a sample's length counts.
+void renameTokens(Verdict& verdict, const std::string& unit) {
+    constexpr std::string_view tokens = " tokens";
+    const auto rename = [&](std::string& text) {
+        for (std::size_t at = text.find(tokens); at != std::string::npos; at = text.find(tokens, at + 1))
+            text.replace(at + 1, tokens.size() - 1, unit);
+    };
+    rename(verdict.headline);
+    for (std::vector<std::string>* list : {&verdict.evidence, &verdict.advice, &verdict.cautions})
+        std::ranges::for_each(*list, rename);
+}
 
-Verdict diagnose(const Analysis& analysis) {
-    const Failure* failure = analysis.failure();
-    if (failure == nullptr) return healthOf(analysis);
-    const Case found{analysis, *failure, failure->digest ? &analysis.devices[*failure->digest] : nullptr};
-
+Verdict explain(const Analysis& analysis, const Failure& failure) {
+    const Case found{analysis, failure, failure.digest ? &analysis.devices[*failure.digest] : nullptr};
     std::optional<Verdict> verdict;
     for (const auto test : {notDeviceMemory, kvCache, outsideAllocator, absurdRequest})
         if (!verdict) verdict = test(found);
     if (!verdict) verdict = weigh(found);
-    if (!verdict->site) verdict->site = failure->site;
-    if (!verdict->factoring && failure->traced) verdict->factoring = failure->traced->factoring;
+    if (!verdict->site) verdict->site = failure.site;
+    if (!verdict->factoring && failure.traced) verdict->factoring = failure.traced->factoring;
     verdict->longestThatFits = longestThatFits(found);
     addContext(found, *verdict);
-    addCautions(analysis, *verdict);
     return *verdict;
+}
+
+} // namespace
+
+Verdict diagnose(const Analysis& analysis) {
+    Verdict verdict = analysis.failure() != nullptr ? explain(analysis, *analysis.failure()) : healthOf(analysis);
+    addCautions(analysis, verdict);
+    renameTokens(verdict, analysis.facts.lengthUnit);
+    return verdict;
 }
 
 } // namespace hw

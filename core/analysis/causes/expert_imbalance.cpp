@@ -14,13 +14,13 @@ std::optional<Finding> expertImbalance(const Case& found) {
     if (surplus.inExperts * 5 < surplus.bytes * 4 || surplus.ratio < leastRatio || (batch && batch->grewThroughout))
         return std::nullopt;
 
-    Finding finding{.verdict = {.cause = cause::expertImbalance,
-                                .confidence = surplus.ratio >= 2.5 ? Confidence::High : Confidence::Medium,
-                                .site = surplus.site},
-                    .bytes = trials->demand - surplus.without.demand,
-                    .suffices = surplus.without.fits,
-                    .inShort =
-                        fmt::format("the experts' tensors were {} their usual size", formatTimes(surplus.ratio))};
+    Finding finding{
+        .verdict = {.cause = cause::expertImbalance,
+                    .confidence = surplus.ratio >= 2.5 && surplus.namedExperts ? Confidence::High : Confidence::Medium,
+                    .site = surplus.site},
+        .bytes = trials->demand - surplus.without.demand,
+        .suffices = surplus.without.fits,
+        .inShort = fmt::format("the experts' tensors were {} their usual size", formatTimes(surplus.ratio))};
     Verdict& verdict = finding.verdict;
     const RunFacts& facts = found.analysis.facts;
     verdict.headline = fmt::format("{} because {}, on a usual input.", found.whatHappened(), finding.inShort);
@@ -28,6 +28,9 @@ std::optional<Finding> expertImbalance(const Case& found) {
                                     "grew, so the router is the likely reason (inferred).",
                                     formatBytes(surplus.inExperts), describe(surplus.site)),
                         found.demandEvidence()};
+    if (!surplus.namedExperts)
+        verdict.evidence.emplace_back(
+            "That this code is a mixture's is inferred: its sizes change from call to call, whatever the input.");
     if (finding.suffices)
         verdict.evidence.push_back(
             fmt::format("With the usual load it would have finished, at {}.", formatBytes(surplus.without.demand)));

@@ -86,7 +86,7 @@ Verdict healthOf(const Analysis& analysis) {
     Verdict verdict = leaking                        ? *leaking
                       : analysis.device() != nullptr ? healthByTrace(analysis)
                                                      : healthByLog(analysis);
-    addCautions(analysis, verdict);
+
     if (analysis.doubts.lacksEnd) {
         verdict.confidence = Confidence::Low;
         verdict.headline =

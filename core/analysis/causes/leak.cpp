@@ -7,6 +7,8 @@
 namespace hw {
 namespace {
 
+constexpr std::size_t stepsToBeSure = 8;
+
 /// From a log: memory between steps, or each step's own peak, rises steadily where the lengths do not.
 std::optional<Leak> leakInLog(const LoggedSteps& logged) {
     constexpr std::size_t warmUp = 2;
@@ -66,7 +68,7 @@ void explain(const Leak& found, const RunFacts& facts, Verdict& verdict) {
                 ? fmt::format(
                       "The memory held between steps grew by {} over {}, in a block that is replaced by a larger one.",
                       formatBytes(found.total), counted(found.steps, facts.stepNoun))
-                : fmt::format("{} left blocks behind, and {} of them is still held.",
+                : fmt::format("Blocks were seen to pile up in {}. In all, {} is still held.",
                               counted(found.steps, facts.stepNoun), formatBytes(found.total));
         if (found.bursts == 0 && found.ofSite * 10 < found.total * 9)
             text += fmt::format(
@@ -115,13 +117,18 @@ std::optional<Finding> leak(const Case& found) {
     const RunFacts& facts = found.analysis.facts;
     const bool traceTells = found.device != nullptr && (found.device->leak || found.device->steps.size() > 5);
     const std::optional<Leak> leaked = traceTells ? found.device->leak : leakInLog(found.analysis.logged);
-    if (!leaked || leaked->total * 1000 < found.failure.figures.allocated) return std::nullopt;
+    // A few steps that leave a little behind may only be warming up.
+    if (!leaked || leaked->total * (leaked->steps < stepsToBeSure ? 20 : 200) < found.failure.figures.allocated)
+        return std::nullopt;
     Finding finding =
         Finding::of(found, cause::leak, leaked->total, fmt::format("{} had leaked", formatBytes(leaked->total)));
     Verdict& verdict = finding.verdict;
     verdict.headline = fmt::format("{} because {}: {}.", found.whatHappened(), finding.inShort, leaks(*leaked, facts));
+    if (leaked->steps < 4) verdict.confidence = Confidence::Medium;
     explain(*leaked, facts, verdict);
-    verdict.advice.emplace_back("A smaller batch, a larger card or expandable_segments will only put the failure off.");
+    if (leaked->bursts == 0)
+        verdict.advice.emplace_back(
+            "A smaller batch, a larger card or expandable_segments will only put the failure off.");
     return finding;
 }
 
@@ -140,7 +147,6 @@ std::optional<Verdict> leakBeforeFailure(const Analysis& analysis) {
     const std::optional<Leak> leaked = device != nullptr ? device->leak : leakInLog(analysis.logged);
     if (!leaked) return std::nullopt;
 
-    constexpr std::size_t stepsToBeSure = 12;
     Verdict verdict{.cause = cause::leak,
                     .confidence =
                         leaked->steps >= stepsToBeSure && leaked->bursts == 0 ? Confidence::High : Confidence::Medium};

@@ -24,13 +24,16 @@ std::optional<Verdict> byTrace(const Case& found) {
     if (trials.ending == Ending::Unknown ? !firstOfItsKind : !ordinary) return std::nullopt;
     if (!certain && trials.demand + stillToCome(traced) <= trials.room) return std::nullopt;
 
+    // Before the first step, a copy that is made by mistake looks like any other part of the set-up.
+    const bool settingUp = !traced.step || traced.phase == Phase::Init || traced.phase == Phase::Load;
     const bool knowsCard = found.failure.figures.capacity.has_value();
     Verdict verdict{.cause = cause::tooLarge,
-                    .confidence = certain && knowsCard && trials.ending != Ending::Guessed ? Confidence::High
-                                                                                           : Confidence::Medium};
+                    .confidence = certain && knowsCard && !settingUp && trials.ending != Ending::Guessed
+                                      ? Confidence::High
+                                      : Confidence::Medium};
     const CategoryBytes& held = traced.state.categories;
     const Bytes state = held[Category::Parameters] + held[Category::Gradients] + held[Category::OptimizerState];
-    const bool stateDominates = state * 3 > traced.state.allocated * 2;
+    const bool stateDominates = settingUp || state * 3 > traced.state.allocated * 2;
     verdict.headline = fmt::format(
         "{} because {} not fit: {} {}, of {}.", found.whatHappened(),
         stateDominates ? "the weights, gradients and optimizer state do" : "the ordinary work does",
@@ -60,9 +63,9 @@ std::optional<Verdict> byTrace(const Case& found) {
         verdict.advice.push_back(fmt::format("Shard the state over more GPUs{}: two save at least {} each (estimated).",
                                              withSetting(found.analysis.facts, Knob::Sharding),
                                              formatBytes(state / 2, 1)));
-    addSmallerStep(found, verdict.advice, 3);
+    if (!settingUp) addSmallerStep(found, verdict.advice, 3);
     if (!stateDominates && trials.largestShare) addLengthCap(found, verdict.advice);
-    if (traced.phase == Phase::Optimizer || traced.phase == Phase::Init)
+    if (traced.phase == Phase::Optimizer || settingUp)
         verdict.advice.emplace_back("A smaller batch will not help: it holds nothing at this point.");
     if (certain) addAllocatorSettings(found, verdict.advice);
     return verdict;
@@ -78,13 +81,13 @@ std::optional<Verdict> byLog(const Case& found) {
         failure.phaseByStack() == Phase::Init || found.tracebackHas("^(?:_init_group|from_pretrained)$");
     const bool nothingFinished =
         std::ranges::none_of(found.analysis.logged.steps, [](const auto& step) { return step.second.finished; });
-    const bool firstStep = nothingFinished && failure.step && *failure.step <= 1 && !failure.latestStep;
+    // Where lengths vary, the first batch can be an outlier as well as any other.
+    const std::string& framework = found.analysis.facts.framework;
+    const bool fixedShapes = framework == "Megatron-LM" || framework == "torchtitan" || framework == "JAX";
+    const bool firstStep = fixedShapes && nothingFinished && failure.step && *failure.step <= 1 && !failure.latestStep;
     if (!wholeProgram && !makesState && !firstStep) return std::nullopt;
 
-    Verdict verdict{.cause = cause::tooLarge,
-                    .confidence = wholeProgram ? Confidence::High
-                                  : makesState ? Confidence::Medium
-                                               : Confidence::Low};
+    Verdict verdict{.cause = cause::tooLarge, .confidence = wholeProgram ? Confidence::High : Confidence::Medium};
     verdict.headline = wholeProgram
                            ? fmt::format("{} because the program needs {}, of {}.", found.whatHappened(),
                                          formatBytes(*figures.requested), formatBytes(*figures.capacity))
@@ -93,7 +96,7 @@ std::optional<Verdict> byLog(const Case& found) {
     verdict.evidence.emplace_back(wholeProgram
                                       ? "The compiler says so itself. Shapes are fixed, so every step needs as much."
                                   : makesState ? "It failed while the model or the optimizer's state was being made."
-                                               : "The very first step failed, so nothing had time to leak or to grow.");
+                                               : "The very first step failed, and every step has the same shapes.");
     if (!wholeProgram && figures.requested) verdict.evidence.push_back(*found.requestEvidence(std::nullopt));
     if (!makesState) addSmallerStep(found, verdict.advice, 3);
     verdict.advice.push_back("Shard the model and its state over more devices" +

@@ -11,7 +11,7 @@ namespace {
 void addObservations(const Case& found, std::vector<std::string>& evidence) {
     const Failure& failure = found.failure;
     const MemoryFigures& figures = failure.figures;
-    if (figures.allocated && figures.reservedUnallocated)
+    if (figures.allocated && figures.reservedUnallocated > Bytes())
         evidence.push_back(fmt::format("{} was allocated, and {} more was cached but could not serve the request.",
                                        formatBytes(*figures.allocated), formatBytes(*figures.reservedUnallocated)));
     if (figures.allowed)

@@ -29,6 +29,8 @@ std::map<StackId, std::vector<AllocId>> findTurns(const History& history, AllocR
 /// A script may call its layers in a loop too. What tells a pass is that it begins or ends the model's work, or
 /// that nothing is kept for a backward pass.
 bool isWholePass(const History& history, AllocRange turn, Bytes kept) {
+    const EventId end = history.blocks().allocatedAt[turn.limit];
+    std::size_t results = 0;
     Bytes made;
     for (const AllocId block : turn) {
         const StackTraits& traits = history.traitsOf(block);
@@ -44,8 +46,21 @@ bool isWholePass(const History& history, AllocRange turn, Bytes kept) {
             }))
             return false;
         made += history.blocks().requested[block];
+        // The turn may begin anywhere in the loop's body, so one block in use at its end can be an intermediate.
+        if (history.blocks().allocatedAtMoment(block, end) && history.blocks().requested[block] * 20 > kept) ++results;
     }
-    return kept * 3 < made;
+    return kept * 3 < made || (results <= 3 && kept * 2 < made);
+}
+
+/// Generation keeps keys and values for each layer, and replaces them with longer ones at every token. It needs them.
+bool isCacheOfLayers(const History& history, std::span<const AllocId> kept, std::span<const AllocId> turns) {
+    constexpr std::size_t fewestBlocks = 4;
+    const AllocId largest =
+        std::ranges::max(kept, {}, [&](AllocId block) { return history.blocks().requested[block]; });
+    const auto alike = static_cast<std::size_t>(std::ranges::count_if(kept, [&](AllocId block) {
+        return history.blocks().requested[block] * 10 > history.blocks().requested[largest] * 9;
+    }));
+    return history.categories[largest] == Category::KvCache || (alike >= fewestBlocks && alike * 4 < turns.size());
 }
 
 /// The line of the loop: the innermost that all of a turn's requests share a function with.
@@ -85,7 +100,7 @@ std::optional<Hoard> findHoard(const History& history, EventId stepStart, EventI
         std::vector<AllocId> kept;
         for (const AllocId block : AllocRange{turns.front(), turns.back()})
             if (blocks.allocatedAtMoment(block, failure)) kept.push_back(block);
-        if (!kept.empty())
+        if (!kept.empty() && !isCacheOfLayers(history, kept, turns))
             best = {largestSiteOf(history, kept).first, loopOf(history, turns.back()), risen, turns.size()};
     }
     return best;

@@ -1,6 +1,7 @@
 #include "core/analysis/lifetimes/lifetimes.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace hw {
 namespace {
@@ -82,7 +83,11 @@ std::optional<StateCopy> findStateCopy(const History& history, std::span<const S
     const StackTraits& failing = history.stacks[failed.stack];
     const bool named =
         movesState(failing.phase) && !(failing.phase == Phase::Load && failing.roles.has(FrameRole::Weights));
-    StateCopy copy{.underWay = named || (isUnusual(failed.stack, failure) && parameters.resembles(failed.size))};
+    const bool flattens = std::ranges::any_of(std::array{0.5, 1.0, 2.0}, [&](double times) {
+        return std::abs(failed.size / parameters.total / times - 1) < 0.02;
+    });
+    StateCopy copy{.underWay =
+                       named || (isUnusual(failed.stack, failure) && (flattens || parameters.resembles(failed.size)))};
     // Loading may have made the optimizer's state too, which is needed. Only a twin of a parameter is surely a copy.
     std::erase_if(candidates, [&](AllocId block) {
         const Phase phase = history.traitsOf(block).phase;

@@ -4,7 +4,7 @@
 #include "core/io/text.h"
 #include "core/model/format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <ranges>
@@ -103,7 +103,7 @@ void warnOfWhatNeverRan(std::span<const SweptRun> runs, SweepPlan& plan) {
     if (!missing.empty())
         plan.warnings.push_back(fmt::format(
             "No run of the sweep shows {}, which may need more. Nor does it cover longer samples than its own.",
-            listOf(missing)));
+            fmt::join(missing, " or ")));
     const auto isShort = [](const SweptRun& run) {
         return run.analysis->failure() == nullptr && run.analysis->device() != nullptr &&
                run.analysis->device()->steps.size() < 2;
@@ -132,8 +132,7 @@ SweepPlan planFromRuns(std::vector<SweptRun> runs, const PlanLimits& limits, con
     if (!traced.empty() && traced.front().value != traced.back().value) model.emplace(traced, progress);
     plan.simulated =
         model && std::ranges::all_of(traced, [&](const SweptRun& run) { return model->predicts(run); }) &&
-        checkSimulator(*traced.back().history, traced.back().history->events().ids(), std::nullopt, progress)
-            .reproduces();
+        checkSimulator(*traced.back().history, traced.back().history->events().ids(), {}, progress).reproduces();
     if (plan.simulated) {
         const std::int64_t unit = limits.multiple;
         const auto fits = [&](std::int64_t units) { return model->fits(units * unit, plan.budget); };

@@ -67,6 +67,7 @@ public:
 
     void playFrom(AllocId counterpart, RequestId failed) {
         pair(failed, counterpart, m_history.events().size[m_failure], true);
+        Bytes mostDoubtful = m_doubtful;
         for (const AllocId block : m_history.replay.activeAt(m_failure))
             if (block < m_failing.blocks.first) m_older[m_blocks.stack[block]].push_back(block);
         for (const EventId event :
@@ -74,11 +75,13 @@ public:
             const AllocId block = m_history.replay.allocationOfEvent[event];
             if (block == noAllocation) continue;
             if (m_blocks.allocatedAt[block] == event) allocateLike(block);
+            mostDoubtful = std::max(mostDoubtful, m_doubtful);
             if (m_blocks.reusableAt[block] != event) continue;
+            if (const auto doubtful = m_doubtfulBlocks.extract(block)) m_doubtful -= doubtful.mapped();
             if (const std::optional<RequestId> request = counterpartOf(block)) m_builder.free(*request);
         }
-        constexpr double mostUnexplained = 0.03;
-        result.ending = m_unexplained <= mostUnexplained * m_total ? Ending::Modelled : Ending::Guessed;
+        const Bytes needed = m_history.replay.allocated[m_failure] + m_history.events().size[m_failure];
+        result.ending = mostDoubtful * 40 <= needed ? Ending::Modelled : Ending::Guessed;
     }
 
     PlayedOut result;
@@ -112,9 +115,10 @@ private:
     void pair(RequestId request, std::optional<AllocId> model, Bytes size, bool held) {
         if (model) m_requests[*model] = request;
         const Bytes usual = model ? expected(*model).size : Bytes();
-        m_total += size.real();
+
         if (agree(size, usual)) return;
-        m_unexplained += std::abs((size - usual).real());
+        if (held) m_doubtful += size > usual ? size - usual : usual - size;
+
         if (size < usual) return;
         result.surpluses.push_back({request, usual, held});
         if (model && usual >= mebibyte) m_ratioOfStack[m_blocks.stack[*model]] = m_ratioOfSize[usual] = size / usual;
@@ -135,8 +139,8 @@ private:
             const SizedTrace::Resized resized = expected(block);
             usual = resized.size;
             request.size = Bytes::from(usual.real() * surplusRatioOf(block, usual)).value_or(usual);
-            m_total += usual.real();
-            if (!resized.byRule && m_model.scale != m_failing.scale) m_unexplained += usual.real();
+
+            if (!resized.byRule && m_model.scale != m_failing.scale) m_doubtful += m_doubtfulBlocks[block] = usual;
         }
         const RequestId id = m_requests[block] = m_builder.allocate(request);
         result.scales.emplace_back(id, sameBatch ? m_failing.scale : pass->scale);
@@ -182,8 +186,8 @@ private:
     std::map<StackId, std::vector<AllocId>> m_older;
     std::map<StackId, double> m_ratioOfStack;
     std::map<Bytes, double> m_ratioOfSize;
-    double m_total = 0;
-    double m_unexplained = 0;
+    Bytes m_doubtful; ///< in use, and of a size that the model does not account for
+    std::map<AllocId, Bytes> m_doubtfulBlocks;
 };
 
 } // namespace

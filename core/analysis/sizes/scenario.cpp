@@ -10,11 +10,10 @@ WorkloadBuilder workloadFrom(const History& history, EventId first) {
             [&history](const Segment& segment) { return history.sleeps(segment); }};
 }
 
-SelfCheck checkSimulator(const History& history, EventRange events, std::optional<Bytes> cap,
-                         const Progress& progress) {
+SelfCheck checkSimulator(const History& history, EventRange events, const Machine& known, const Progress& progress) {
     WorkloadBuilder builder = workloadFrom(history, events.first);
     builder.addUntil(events.limit);
-    return checkSimulator(history.recording, history.replay, builder.take(), cap, progress);
+    return checkSimulator(history.recording, history.replay, builder.take(), known, progress);
 }
 
 Scenario::Scenario(const SizedTrace& trace, EventRange events) : m_trace(trace) {

@@ -53,6 +53,6 @@ private:
 WorkloadBuilder workloadFrom(const History& history, EventId first);
 
 /// Checks the simulator on a stretch of a trace.
-SelfCheck checkSimulator(const History& history, EventRange events, std::optional<Bytes> cap, const Progress& progress);
+SelfCheck checkSimulator(const History& history, EventRange events, const Machine& known, const Progress& progress);
 
 } // namespace hw

@@ -56,6 +56,8 @@ void SizeLaw::learn(std::span<const Sample> samples) {
                 for (const int power : {0, 1, 2})
                     if (const auto rule = test(key, size.real(), base.scale, power, samples)) {
                         m_rules[key].push_back(*rule);
+                        if (power > 0 && m_growing.size() < mostRules)
+                            m_growing.try_emplace({power, rule->factor, rule->offset}, *rule);
                         break;
                     }
             }
@@ -73,6 +75,12 @@ const SizeLaw::Rule* SizeLaw::ruleFor(Key key, Bytes size, double scale) const {
         best = &rule;
     }
     return best;
+}
+
+const SizeLaw::Rule* SizeLaw::growingRuleFor(Bytes size, double scale) const {
+    for (const auto& [terms, rule] : m_growing)
+        if (std::abs(rule.at(scale) - size.real()) < 1) return &rule;
+    return nullptr;
 }
 
 } // namespace hw

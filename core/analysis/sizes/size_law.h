@@ -35,10 +35,13 @@ public:
 
     /// The rule that gives this size at this scale, or null.
     [[nodiscard]] const Rule* ruleFor(Key key, Bytes size, double scale) const;
+    /// One of any key that gives just this size, and is not constant.
+    [[nodiscard]] const Rule* growingRuleFor(Bytes size, double scale) const;
     [[nodiscard]] const std::map<Key, std::vector<Rule>>& rules() const { return m_rules; }
 
 private:
     std::map<Key, std::vector<Rule>> m_rules;
+    std::map<std::tuple<int, double, double>, Rule> m_growing; ///< each once
 };
 
 } // namespace hw

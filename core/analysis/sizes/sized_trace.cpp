@@ -17,6 +17,9 @@ std::optional<std::int64_t> commonest(const std::map<std::int64_t, int>& votes, 
 
 SizedTrace::SizedTrace(const History& recorded, std::vector<StepSpan> spans)
     : history(recorded), steps(std::move(spans)), passes(history, steps) {
+    const Allocations& blocks = history.blocks();
+    for (const AllocId block : history.replay.activeAt(history.events().ids().last()))
+        if (history.categories[block] == Category::Parameters) m_parameterSizes.insert(blocks.requested[block]);
     std::map<StackId, std::vector<const Pass*>> kinds;
     for (const Pass& pass : passes.all())
         if (steps[pass.step].complete) kinds[pass.kind].push_back(&pass);
@@ -51,6 +54,12 @@ SizedTrace::Resized SizedTrace::resize(StackId stack, Category category, Bytes s
     if (category == Category::Parameters || category == Category::OptimizerState) return {size, 0, true};
     if (const SizeLaw::Rule* rule = m_law.ruleFor(indexOf(stack), size, from))
         return {times(rule->at(to) / rule->at(from)), rule->power, true};
+    // A gradient is as large as its parameter, or as its activation.
+    if (history.stacks[stack].path.empty() && category != Category::Gradients) {
+        if (const SizeLaw::Rule* rule = m_law.growingRuleFor(size, from))
+            return {times(rule->at(to) / rule->at(from)), rule->power, true};
+        if (m_parameterSizes.contains(size)) return {size, 0, true};
+    }
     const bool followsBatch = category == Category::Activations || category == Category::LogitsAndLoss ||
                               (category == Category::Temporaries && history.stacks[stack].phase != Phase::Optimizer) ||
                               (category == Category::KvCache && history.stacks[stack].roles.has(FrameRole::Forward));

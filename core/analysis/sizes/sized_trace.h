@@ -45,6 +45,7 @@ private:
     [[nodiscard]] std::optional<std::int64_t> rowsByShifts(double scalePerToken) const;
 
     SizeLaw m_law;
+    std::set<Bytes> m_parameterSizes;
 };
 
 } // namespace hw

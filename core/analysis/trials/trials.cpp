@@ -54,19 +54,44 @@ bool isInExperts(const History& history, StackId stack) {
            (traits.site && file.foundIn(history.recording.stacks->frame(*traits.site).file));
 }
 
+/// Code whose sizes follow the data, as a router's choices do: many in one pass, and others in the next.
+bool followsRouting(const Bench& bench, StackId stack) {
+    constexpr std::size_t fewestSizes = 6;
+    std::vector<std::pair<double, std::set<Bytes>>> passes;
+    const Allocations& blocks = bench.trace.history.blocks();
+    for (const Pass* pass = bench.pass;
+         pass != nullptr && pass != bench.trace.passes.all().data() && passes.size() < 2;) {
+        if ((--pass)->kind != bench.pass->kind) continue;
+        passes.emplace_back(pass->scale, std::set<Bytes>());
+        for (const AllocId block : pass->blocks)
+            if (blocks.stack[block] == stack) passes.back().second.insert(blocks.requested[block]);
+    }
+    if (passes.size() < 2 || passes[0].second.size() < fewestSizes) return false;
+    const auto recurs = [&](Bytes size) {
+        const Bytes scaled = Bytes::from(size.real() * passes[1].first / passes[0].first).value_or(size);
+        return passes[1].second.contains(size) || passes[1].second.contains(scaled);
+    };
+    return 2 * std::ranges::count_if(passes[0].second, recurs) < std::ssize(passes[0].second);
+}
+
 std::optional<Trials::Surplus> findSurplus(const Bench& bench) {
     const History& history = bench.trace.history;
     Workload usual = bench.scenario.workload;
     Trials::Surplus result;
     Bytes largest;
     Bytes stackless;
+    std::map<StackId, bool> isRouted;
     for (const auto& [id, expected, held] : bench.scenario.surpluses) {
         const Bytes size = std::exchange(usual.requests[id].size, expected);
         const StackId stack = bench.scenario.stackOf(id);
         if (!held) continue;
         result.bytes += size - expected;
         if (history.stacks[stack].path.empty()) stackless += size - expected;
-        if (isInExperts(history, stack)) result.inExperts += size - expected;
+        const auto [routed, isNew] = isRouted.try_emplace(stack, isInExperts(history, stack));
+        if (isNew) result.namedExperts = result.namedExperts || routed->second;
+        if (isNew && !routed->second && history.stacks[stack].roles.has(FrameRole::Forward))
+            routed->second = followsRouting(bench, stack);
+        if (routed->second) result.inExperts += size - expected;
         if (size - expected <= largest) continue;
         largest = size - expected;
         result.site = history.siteAt(usual.requests[id].event, stack);
@@ -101,7 +126,7 @@ std::optional<Machine> machineAt(const History& history, EventId failure, const 
     for (const Segment& segment : history.replay.segmentsAt(failure))
         if (history.sleeps(segment)) sleeping += segment.size;
     const Bytes reserved = history.replay.reserved[failure];
-    Machine machine{recording.settings, reserved + *free, context.allowed};
+    Machine machine{recording.settings, reserved + *free, context.allowed, context.card};
     // The driver had room to spare, so a fraction must have refused: one that lies between these two sizes.
     const Bytes segment = allocator::segmentSizeFor(history.events().size[failure]);
     if (!machine.cap && *free >= segment + gibibyte)
@@ -148,7 +173,7 @@ std::optional<Trials> runTrials(const SizedTrace& trace, EventId failure, const 
     const Trial asRecorded = bench.run(bench.scenario.workload);
     trials.demand = asRecorded.demand;
     trials.reproduced = !asRecorded.fits && (!history.recording.has.segments ||
-                                             checkSimulator(history, events, machine->cap, progress).reproduces());
+                                             checkSimulator(history, events, *machine, progress).reproduces());
     trials.lacking = findLacking(bench, trials.demand);
     trials.inFirstStep = step.value_or(0) == 0 && !history.startsLate();
     trials.surplus = findSurplus(bench);

@@ -48,7 +48,8 @@ struct Trials {
     struct Surplus {
         Bytes bytes;
         Bytes inExperts;
-        double ratio = 1; ///< of its largest request
+        bool namedExperts = false; ///< else they are told by sizes that follow the data
+        double ratio = 1;          ///< of its largest request
         Frame site;
         Trial without;
     };
@@ -79,6 +80,7 @@ struct TrialContext {
     BatchShape shape;
     std::optional<Bytes> free;    ///< for a profile, which lacks it
     std::optional<Bytes> allowed; ///< by a memory fraction
+    std::optional<Bytes> card;
     const LoggedStep* logged = nullptr;
 };
 

@@ -136,7 +136,7 @@ Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, c
     result.room = machine.limit();
     DeviceWhatIf(device, history, progress).run(machine, change.length, result);
 
-    result.check = checkSimulator(history, history.events().ids(), recordedMachine(analysis, device).cap, progress);
+    result.check = checkSimulator(history, history.events().ids(), recordedMachine(analysis, device), progress);
     if (!result.check.reproduces())
         result.notes.insert(result.notes.begin(),
                             fmt::format("The simulator cannot reproduce this trace: under the run's own settings its "

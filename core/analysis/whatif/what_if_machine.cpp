@@ -21,7 +21,7 @@ std::optional<Bytes> cardOf(const Analysis& analysis, const DeviceDigest& device
 
 Machine recordedMachine(const Analysis& analysis, const DeviceDigest& device) {
     if (!device.failures.empty() && device.failures.back().trials) return device.failures.back().trials->machine;
-    Machine machine{device.outline.settings, roomOf(analysis, &device), std::nullopt};
+    Machine machine{device.outline.settings, roomOf(analysis, &device), std::nullopt, cardOf(analysis, device)};
     // Another rank's failure tells the card, but this one has shown what it could hold.
     if (machine.room) machine.room = std::max(*machine.room, device.peaks.reserved);
     if (const std::optional<Bytes> card = cardOf(analysis, device); card && machine.settings.fraction < 1)
@@ -39,8 +39,9 @@ Machine machineFor(const Analysis& analysis, const DeviceDigest& device, const W
         recorded.room;
     const Bytes outside = knowsOutside ? std::max(Bytes(), *recordedCard - *recorded.room) : assumedOutsideAllocator;
     Machine machine = recorded;
-    if (change.room) machine.room = change.room;
+    if (change.room) machine = {recorded.settings, change.room, recorded.cap, *change.room + outside};
     if (change.card) {
+        machine.card = change.card;
         machine.room = std::max(Bytes(), *change.card - outside);
         if (machine.cap && recordedCard > Bytes())
             machine.cap = Bytes::from(*machine.cap / *recordedCard * change.card->real());
@@ -54,10 +55,9 @@ Machine machineFor(const Analysis& analysis, const DeviceDigest& device, const W
         notes.emplace_back("The room is inferred from the run's retries, as the most that it reserved.");
 
     if (change.conf) machine.settings = reconfigured(recorded.settings, *change.conf);
-    if (change.conf && (contains(*change.conf, "per_process_memory_fraction") || recorded.settings.fraction < 1)) {
-        const std::optional<Bytes> card = change.card   ? change.card
-                                          : change.room ? *change.room + outside
-                                                        : recordedCard;
+    if (contains(change.conf.value_or(""), "per_process_memory_fraction") ||
+        (recorded.settings.fraction < 1 && machine.card)) {
+        const std::optional<Bytes> card = machine.card;
         if (!card && machine.settings.fraction < 1)
             throw BadInput("a memory fraction needs the card's size: add --card");
         machine.cap =

@@ -42,6 +42,17 @@ bool readsLikeALog(const Entry& entry) {
                                [&](const FailureSignature& each) { return each.pattern.foundIn(line); });
 }
 
+/// YAML takes a last line of plain prose for a key without a value.
+bool reportsFailure(std::string_view text) {
+    static const Pattern prose = R"((?m)^([^\s#:][^:\n]* [^:\n]*)$)";
+    while (const auto match = prose.find(text)) {
+        const auto isIt = [&](const FailureSignature& each) { return each.pattern.foundIn((*match)[1]); };
+        if (std::ranges::any_of(failureSignatures(), isIt)) return true;
+        text = {match->front().end(), text.end()};
+    }
+    return false;
+}
+
 /// As pasted from a page, or with lines that end in a bare carriage return, YAML would not parse.
 std::string plainText(std::string_view raw) {
     std::string text = withPlainCharacters(raw);
@@ -84,6 +95,7 @@ bool isConfig(std::string_view head) {
     if ((!indented && head.size() >= sniffedBytes) || !looksLikeText(head) || !namesASetting(plainText(head)))
         return false;
     if (indented) return true;
+    if (reportsFailure(head)) return false;
     try {
         const std::optional<Entries> entries = flatten(head);
         return entries && !entries->empty() && std::ranges::none_of(*entries, readsLikeALog);

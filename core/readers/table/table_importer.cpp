@@ -106,6 +106,8 @@ bool TableImporter::addRow(std::span<const Cell> row) {
     if (id != nullptr && plainName(id->column->name) == "gpu") id = nullptr;
     const std::optional<Tokens> tokens = Tokens::from(numberOf(length, true).value_or(Metric{{}, -1}).value);
     if (tokens) {
+        for (const char* unit : {"frames", "patches"})
+            if (length->column->name.ends_with(unit)) m_log.lengthUnit = unit;
         Sample sample{.id = id != nullptr ? boundedName(trimmedCell(id->text)) : "",
                       .tokens = *tokens,
                       .rank = smallIndexOf(find(row, ColumnRole::Rank))};

@@ -1,0 +1,222 @@
+#include "tests/support/files.h"
+#include "tests/support/made_up_run.h"
+
+#include <QJsonArray>
+#include <fmt/format.h>
+
+using namespace hw;
+
+namespace {
+
+std::string joined(const std::vector<std::string>& lines) { return fmt::format("{}", fmt::join(lines, "\n")); }
+Verdict verdictOf(const QString& name, const RunOptions& options = {}) {
+    return test::load({test::runFolder(name)}, options)->analysis.verdict;
+}
+Verdict verdictOnLog(const std::string& log) { return test::loadFiles({{"train.log", log}})->analysis.verdict; }
+
+/// In GiB, on a card of 80.
+std::string message(double requested, double free, double allocated, double cached, std::string_view more = "") {
+    return fmt::format("CUDA out of memory. Tried to allocate {:.2f} GiB. GPU 0 has a total capacity of 80.00 GiB of "
+                       "which {:.2f} GiB is free. {}"
+                       "Of the allocated memory {:.2f} GiB is allocated by PyTorch, and {:.2f} GiB is reserved by "
+                       "PyTorch but unallocated.\n",
+                       requested, free, more, allocated, cached);
+}
+
+std::string failedIn(std::string_view function) {
+    return fmt::format("Traceback (most recent call last):\n  File \"/a/train.py\", line 4, in {}\n", function);
+}
+
+template <class Fields> std::string stepLines(int count, Fields fields) {
+    std::string log;
+    for (int step = 1; step <= count; ++step) log += fmt::format("step {} loss 1.0 {}\n", step, fields(step));
+    return log;
+}
+
+} // namespace
+
+class CausesTest : public QObject {
+    Q_OBJECT
+private slots:
+    void namesThePlantedCause_data() {
+        QTest::addColumn<QString>("name");
+        for (const char* name : {"leak",
+                                 "growth",
+                                 "experts",
+                                 "cap",
+                                 "neighbour",
+                                 "fragmentation",
+                                 "too-large",
+                                 "chunk-list",
+                                 "resume-at-start",
+                                 "resume-rollback",
+                                 "weight-sync",
+                                 "gc-cycles",
+                                 "router-collapse",
+                                 "streams-stranded",
+                                 "video-outlier",
+                                 "image-outlier",
+                                 "healthy-warmup",
+                                 "hook-slow-leak",
+                                 "two-outlier-leak",
+                                 "generate-kv-growth",
+                                 "padded-growth"})
+            QTest::newRow(name) << name;
+    }
+
+    void namesThePlantedCause() {
+        QFETCH(QString, name);
+        const QJsonObject truth = test::truthOf(name);
+        const RunPtr run = test::load({test::runFolder(name)});
+        const Verdict& verdict = run->analysis.verdict;
+        QCOMPARE(std::string(verdict.cause.key), truth["cause"].toString().toStdString());
+        if (truth.contains("site")) QCOMPARE(verdict.site->function, truth["site"].toString().toStdString());
+        if (const Failure* failure = run->analysis.failure()) QVERIFY(failure->traced->trials->reproduced);
+    }
+
+    void findsTheLongestThatFitsAsARealBisectionDoes() {
+        for (const char* name : {"lora-outlier", "packed-outlier"})
+            QVERIFY(
+                std::abs(verdictOf(name).longestThatFits->real() / test::truthOf(name)["longest_that_fits"].toDouble() -
+                         1) <= 0.03);
+    }
+
+    void namesTheRunnerUp() {
+        QCOMPARE(verdictOf("two-outlier-leak").runnerUp, cause::leak);
+        QCOMPARE(verdictOf("padded-growth").runnerUp, cause::fragmentation);
+        QVERIFY(!verdictOf("streams-stranded").runnerUp); // its streams' slots filling up is no leak
+        VERIFY_CONTAINS(verdictOf("streams-stranded").headline, "other streams");
+        VERIFY_CONTAINS(joined(verdictOf("gc-cycles").evidence), "reference cycles");
+    }
+
+    void pixelsAndFramesAreNotCalledTokens() {
+        VERIFY_CONTAINS(verdictOf("video-outlier").headline, "clip_97c07b, has 610 frames");
+        QVERIFY(!verdictOf("image-outlier").sample->batchTokens);
+    }
+
+    void forecastsWhenASlowLeakWillKillTheRun() {
+        QVERIFY(!verdictOf("hook-slow-leak").leak->fatalStep);
+        const QJsonObject last = test::truthOf("hook-slow-leak")["steps"].toArray().last().toObject();
+        // Room for 100.5 more steps of 6 MiB, beside the 1 GiB that is taken to lie outside the allocator.
+        const Bytes card = Bytes(last["peak_allocated_bytes"].toInteger()) + mebibyte * 603 + gibibyte;
+        const LeakForecast leak = *verdictOf("hook-slow-leak", {.card = card}).leak;
+        QCOMPARE(leak.perStep, mebibyte * 6);
+        QVERIFY(std::abs(*leak.fatalStep - (last["step"].toInteger() + 101)) <= 1);
+    }
+
+    void aBufferThatIsEmptiedOnPurposeIsNoLeak() {
+        test::TraceWriter trace;
+        std::vector<Address> buffer;
+        for (int step = 1; step <= 30; ++step) {
+            test::writeStep(trace, step, {{200, "main:1 forward:2"}});
+            buffer.push_back(trace.allocate(mebibyte * 50, "main:3"));
+            for (const Address block : step % 8 == 0 ? std::exchange(buffer, {}) : std::vector<Address>())
+                trace.free(block);
+        }
+        QCOMPARE(test::analysisOf({test::digestOf(trace.recording())}).verdict.cause, cause::none);
+    }
+
+    void ranksCuresThatLoseNoDataFirstAndSaysWhatWillNotHelp() {
+        const std::vector<std::string> advice = verdictOf("demo").advice;
+        VERIFY_CONTAINS(advice.front(), "Pack instead of padding");
+        VERIFY_CONTAINS(advice.front(), "(simulated)");
+        VERIFY_CONTAINS(advice[advice.size() - 2], "This loses data");
+        VERIFY_CONTAINS(advice.back(), "expandable_segments will not help");
+        VERIFY_CONTAINS(joined(verdictOf("trainer").advice), "per_device_train_batch_size");
+    }
+
+    // Real reruns of this run finish with the first two settings, and fail with the third.
+    void offersOnlyTheSettingsThatCure() {
+        const std::string advice = joined(verdictOf("fragmentation").advice);
+        VERIFY_CONTAINS(advice, "expandable_segments:True");
+        VERIFY_CONTAINS(advice, "max_split_size_mb:512");
+        QVERIFY(advice.find("roundup") == std::string::npos);
+    }
+
+    void withholdsOrQualifiesACureThatConflicts() {
+        const std::string failure = message(12, 10, 20, 49);
+        VERIFY_CONTAINS(verdictOnLog(failure).advice.front(), "expandable_segments:True (untested)");
+        const std::string saver = joined(verdictOnLog("enable_memory_saver: True\n" + failure).advice);
+        QVERIFY(saver.find("expandable_segments:True") == std::string::npos);
+        VERIFY_CONTAINS(saver, "torch_memory_saver");
+        VERIFY_CONTAINS(verdictOnLog("enable_sleep_mode: True\n" + failure).advice.front(), "sleep mode");
+        QVERIFY(joined(verdictOnLog("PYTORCH_ALLOC_CONF=expandable_segments:True\n" + failure).advice)
+                    .find("Set PYTORCH") == std::string::npos);
+    }
+
+    void warnsOfNearMissesAndRetries() {
+        const std::string log =
+            stepLines(9, [](int step) { return fmt::format("peak_mem {} GiB", step == 4 ? 76 : 50); });
+        test::Scratch scratch;
+        const Verdict verdict = test::load({scratch.write("a.log", log)}, {.card = gibibyte * 80})->analysis.verdict;
+        QCOMPARE(verdict.cause, cause::none);
+        VERIFY_CONTAINS(joined(verdict.cautions), "Near miss: step 4 peaked at 76.00 GiB");
+        QVERIFY(verdictOnLog(log).cautions.empty());
+        VERIFY_CONTAINS(joined(verdictOnLog(log + "| CUDA OOMs: 0  |  cudaMalloc retries: 12 |\n").cautions),
+                        "retries of the allocator (12)");
+    }
+
+    void fromALogAlone_data() {
+        QTest::addColumn<QString>("log");
+        QTest::addColumn<QString>("cause");
+        const auto row = [](const char* name, const std::string& log, const Cause& cause) {
+            QTest::newRow(name) << QString::fromStdString(log) << QString::fromUtf8(cause.key);
+        };
+        const std::string full = message(2, 1, 76, 2);
+        const std::string nccl = "Cuda failure 2 'out of memory'\n";
+        const auto rising = [](int step) { return fmt::format("mem_allocated {} GiB", 40 + 2 * step); };
+        row("a full card", full, cause::undetermined);
+        row("cache in pieces", message(12, 10, 20, 49), cause::fragmentation);
+        row("much cache, but little margin", message(25, 15, 48, 16), cause::undetermined);
+        row("a cap", message(2, 58, 19, 1, "20.00 GiB allowed; "), cause::memoryCap);
+        row("a cap that is not the limit", message(9, 1, 76, 2, "79.00 GiB allowed; "), cause::undetermined);
+        row("a neighbour", message(2, 1, 30, 1), cause::otherProcess);
+        row("a small neighbour",
+            message(2, 1, 73, 1,
+                    "Process 1 has 4.00 GiB memory in use. Including non-PyTorch memory, this process has 75.00 GiB "
+                    "memory in use. "),
+            cause::undetermined);
+        row("an absurd size", message(3e7, 70, 8, 1), cause::absurdRequest);
+        row("saving", failedIn("save_checkpoint") + full, cause::transition);
+        row("the optimizer's state", failedIn("_init_group") + full, cause::tooLarge);
+        row("a notebook's evaluation", "File /a/trainer_pt_utils.py:99, in torch_pad_and_concatenate(a, b)\n" + full,
+            cause::accumulation);
+        row("rising memory", stepLines(15, rising) + full, cause::leak);
+        row("rising memory, no failure", stepLines(15, rising), cause::leak);
+        row("a peak that is never reset",
+            stepLines(30,
+                      [](int step) {
+                          return fmt::format("max_mem {} GiB", 40 + std::bit_width(static_cast<unsigned>(step)));
+                      }),
+            cause::none);
+        row("rising lengths",
+            stepLines(
+                15,
+                [](int step) { return fmt::format("max_len {} peak_mem {} GiB", 1000 + 150 * step, 30 + 3 * step); }) +
+                full,
+            cause::lengthGrowth);
+        row("NCCL beside a large cache", "step 1 loss 2 allocated 30 GiB reserved 75 GiB\n" + nccl,
+            cause::outsideAllocator);
+        row("NCCL on a full card", "step 1 loss 2 allocated 74.8 GiB reserved 75 GiB\n" + nccl, cause::undetermined);
+    }
+
+    void fromALogAlone() {
+        QFETCH(QString, log);
+        QFETCH(QString, cause);
+        QCOMPARE(std::string(verdictOnLog(log.toStdString()).cause.key), cause.toStdString());
+    }
+
+    void factorsABareRequestWithTheAlternatives() {
+        // 30 GiB is 32,212,254,720 bytes.
+        const std::string failure = message(30, 10, 68, 1);
+        const std::string open = joined(verdictOnLog(failure).evidence);
+        VERIFY_CONTAINS(open, "105,917 tokens × 76,032 × 4 B");
+        VERIFY_CONTAINS(open, "62,789 tokens × 128,256 × 4 B");
+        VERIFY_CONTAINS(open, "Likely causes");
+        VERIFY_CONTAINS(joined(verdictOnLog("vocab_size: 32768\ntensor_parallel_size: 1\n" + failure).evidence),
+                        "about 245,760 tokens × 32,768 × 4 B.");
+    }
+};
+
+QTEST_APPLESS_MAIN(CausesTest)
+#include "causes_test.moc"

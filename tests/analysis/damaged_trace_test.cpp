@@ -1,0 +1,43 @@
+#include "core/analysis/whatif/what_if.h"
+#include "tests/support/files.h"
+#include "tests/support/made_up_run.h"
+
+#include <random>
+
+using namespace hw;
+
+class DamagedTraceTest : public QObject {
+    Q_OBJECT
+private slots:
+    /// A file can say anything, and the simulator and the causes work on what it says.
+    void anyEventsGiveAVerdictAndAWhatIf() {
+        std::mt19937_64 random(3);
+        for (const char* name : {"packed-outlier", "streams-stranded", "chunk-list", "weight-sync"}) {
+            const Recording original =
+                test::read(test::bytesOf(test::runFolder(name) + "/snapshot.pickle.zst")).recordings.front();
+            for (int round = 0; round < 12; ++round) {
+                Recording recording = original;
+                Events& events = recording.events;
+                const auto anyEvent = [&] { return idAt<EventId>(1 + random() % events.recordedCount()); };
+                for (int change = 0; change < 1 << round / 2; ++change) {
+                    events.action[anyEvent()] = static_cast<Action>(random() % 9);
+                    events.size[anyEvent()] = Bytes(static_cast<std::int64_t>(random() >> random() % 64));
+                    events.address[anyEvent()] = events.address[anyEvent()];
+                    events.stack[anyEvent()] = events.stack[anyEvent()];
+                }
+                recording.settings.expandableSegments = round % 3 == 0;
+                const History history(recording, Progress());
+                const Analysis analysis = test::analysisOf({test::digestOf(recording)});
+                QVERIFY(!analysis.verdict.headline.empty());
+                const Simulated result =
+                    simulateWhatIf(analysis, analysis.devices.front(), history,
+                                   {.conf = "max_split_size_mb:64", .room = gibibyte * 20}, Progress());
+                QVERIFY(result.outcome.peakAllocated <= result.outcome.peakReserved &&
+                        result.outcome.peakReserved <= gibibyte * 20);
+            }
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(DamagedTraceTest)
+#include "damaged_trace_test.moc"
