@@ -88,7 +88,7 @@ private slots:
         test::Scratch scratch;
         const std::string folder = test::runFolder("lora-outlier");
         for (const char* text :
-             {"id;seq_len\r\na;1000\r\nb;9.000\r\nc;2000\r\nd;8000\r\n", "length\n1000\n9000\n2000\n8000\n",
+             {"id;seq_len\r\na;1000\r\nb;9000\r\nc;2000\r\nd;8000\r\n", "length\n1000\n9000\n2000\n8000\n",
               "{\"num_tokens\": 1000}\n{\"num_tokens\": \"9000\"}\n{\"num_tokens\": 2000}\n{\"num_tokens\": 8000}\n"}) {
             const std::string file = scratch.write("lengths", text);
             const QJsonArray tooLong =
