@@ -1,5 +1,5 @@
 #include "app/window/main_window.h"
-#include "app/window/report_picture.h"
+#include "app/window/report_files.h"
 #include "widgets/theme.h"
 
 #include <QApplication>
@@ -12,6 +12,7 @@ namespace {
 class Application {
 public:
     Application() {
+        QApplication::setOrganizationName("Highwater");
         QApplication::setApplicationName("Highwater");
         hw::theme::apply();
     }
@@ -23,23 +24,24 @@ private:
     QApplication m_qt{m_count, m_arguments.data()};
 };
 
-int openWindow(const hw::RunArguments& run) {
+int openWindow(const hw::Opening& opening) {
     const Application application;
     hw::MainWindow window;
-    if (!run.empty()) window.open(run);
+    if (!opening.workspace.run.empty()) window.session().open(opening);
     window.show();
     return QApplication::exec();
 }
 
-std::string drawReport(const hw::RunPtr& run) {
+std::vector<hw::OutputFile> drawReport(const hw::ReportSubject& subject, const hw::ReportOptions& options,
+                                       const std::string& path) {
     qputenv("QT_QPA_PLATFORM", "offscreen");
-    qputenv("QT_SCALE_FACTOR", "2"); // stays sharp when a bug tracker scales it
+    qunsetenv("QT_SCALE_FACTOR");
     qunsetenv("QT_QPA_PLATFORMTHEME");
     qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& message) {
         if (type == QtCriticalMsg || type == QtFatalMsg) std::cerr << "highwater: " << message.toStdString() << '\n';
     });
     const Application application;
-    return hw::drawReportPicture(run);
+    return hw::reportFiles(subject, options, path);
 }
 
 } // namespace

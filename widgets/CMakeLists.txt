@@ -1,4 +1,4 @@
 add_layer(hw_layout widgets/layout USES hw_analysis)
-add_layer(hw_widgets widgets NOT_RECURSIVE USES hw_layout hw_output Qt6::Widgets
+add_layer(hw_widgets widgets EXCEPT layout USES hw_layout hw_output Qt6::Widgets
   PRIVATE hw_resources Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(hw_widgets PROPERTIES AUTOMOC ON)

@@ -2,9 +2,13 @@
 
 #include "widgets/theme.h"
 
+#include <QAbstractScrollArea>
+#include <QApplication>
 #include <QBoxLayout>
+#include <QEvent>
 #include <QLabel>
 #include <QPainter>
+#include <QStyle>
 
 namespace hw {
 namespace {
@@ -13,22 +17,44 @@ constexpr int markWidth = 12;
 constexpr int textOffset = 17;
 constexpr int rowHeight = 18;
 
-void drawMark(QPainter& painter, const Legend::Entry& entry, QPointF centre) {
+class ElidedLabel final : public QLabel {
+public:
+    ElidedLabel() {
+        setTextFormat(Qt::PlainText);
+        setFont(theme::smallFont());
+        setContentsMargins(0, 0, 4, 0);
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.setPen(theme::quietInk);
+        painter.drawText(contentsRect(), Qt::AlignVCenter | Qt::AlignRight,
+                         fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width() + 1));
+    }
+};
+
+} // namespace
+
+void drawMark(QPainter& painter, Legend::Mark mark, QColor colour, QPointF centre) {
     using enum Legend::Mark;
-    QPen pen(entry.colour, entry.mark == DashedBox ? 1 : 1.5);
-    if (entry.mark == DashedBox) pen.setDashPattern({2, 2});
-    painter.setPen(entry.mark == Square ? QPen(Qt::NoPen) : pen);
-    painter.setBrush(entry.mark == Ring ? theme::paper : entry.mark == DashedBox ? theme::failureTint : entry.colour);
-    const QPointF half = entry.mark == Line ? QPointF(markWidth / 2.0, 0) : QPointF(0, markWidth / 2.0);
-    if (entry.mark == Line || entry.mark == Upright)
+    QPen pen(colour, mark == DashedBox ? 1 : 1.5);
+    if (mark == DashedBox) pen.setDashPattern({2, 2});
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(mark == Square || mark == Triangle || mark == Diamond ? QPen(Qt::NoPen) : pen);
+    painter.setBrush(mark == Ring || mark == Box ? theme::paper : mark == DashedBox ? theme::failureTint : colour);
+    const QPointF half = mark == Line ? QPointF(markWidth / 2.0, 0) : QPointF(0, markWidth / 2.0);
+    if (mark == Line || mark == Upright)
         painter.drawLine(centre - half, centre + half);
-    else if (entry.mark == Dot || entry.mark == Ring)
+    else if (mark == Dot || mark == Ring)
         painter.drawEllipse(centre, 3.5, 3.5);
+    else if (mark == Triangle)
+        painter.drawPolygon(QPolygonF({{-5, 4}, {5, 4}, {0, -5}}).translated(centre));
+    else if (mark == Diamond)
+        painter.drawPolygon(QPolygonF({{-5, 0}, {0, 5}, {5, 0}, {0, -5}}).translated(centre));
     else
         painter.drawRoundedRect(QRectF(centre - QPointF(5, 5), QSizeF(10, 10)), 1.5, 1.5);
 }
-
-} // namespace
 
 Legend::Legend() {
     QSizePolicy policy(QSizePolicy::Expanding, QSizePolicy::Preferred);
@@ -38,6 +64,7 @@ Legend::Legend() {
 }
 
 void Legend::setEntries(std::vector<Entry> entries) {
+    if (entries == m_entries) return;
     m_entries = std::move(entries);
     if (isVisible()) setMinimumHeight(heightForWidth(width()));
     updateGeometry();
@@ -45,7 +72,7 @@ void Legend::setEntries(std::vector<Entry> entries) {
 }
 
 std::vector<QRect> Legend::places(int width) const {
-    constexpr int gap = 16;
+    constexpr int gap = 12;
     std::vector<QRect> result;
     QPoint next;
     for (const Entry& entry : m_entries) {
@@ -81,7 +108,7 @@ void Legend::paintEvent(QPaintEvent* /*event*/) {
     const std::vector<QRect> rects = places(width());
     for (std::size_t i = 0; i < rects.size(); ++i) {
         if (m_entries[i].mark != Mark::None)
-            drawMark(painter, m_entries[i],
+            drawMark(painter, m_entries[i].mark, m_entries[i].colour,
                      QPointF(rects[i].left() + markWidth / 2.0, rects[i].top() + rowHeight / 2.0));
         painter.setPen(theme::quietInk);
         painter.drawText(rects[i], Qt::AlignVCenter | Qt::AlignRight, m_entries[i].text);
@@ -89,25 +116,75 @@ void Legend::paintEvent(QPaintEvent* /*event*/) {
 }
 
 Card::Card(const QString& title)
-    : m_title(plainLabel(title, theme::font(14, QFont::DemiBold), theme::ink)),
-      m_note(plainLabel({}, theme::smallFont(), theme::quietInk)),
+    : m_header(new QHBoxLayout),
+      m_secondRow(new QHBoxLayout),
+      m_title(plainLabel(title, theme::font(14, QFont::DemiBold), theme::ink)),
+      m_note(new ElidedLabel),
       m_layout(new QVBoxLayout(this)) {
     setProperty("role", "card");
     setAccessibleName(title);
-    auto* header = new QHBoxLayout;
-    header->setSpacing(18);
-    header->addWidget(m_title, 0, Qt::AlignTop);
-    header->addWidget(m_legend, 1);
-    header->addWidget(m_note, 0, Qt::AlignTop);
+    m_header->setSpacing(4);
+    m_header->addWidget(m_title, 0, Qt::AlignTop);
+    m_header->addSpacing(10);
+    m_header->addWidget(m_legend, 1);
+    m_header->addStretch();
+    m_header->addWidget(m_note, 0, Qt::AlignTop);
     m_note->setMinimumSize(1, rowHeight);
-    m_layout->setContentsMargins(12, 8, 12, 8);
+    m_layout->setContentsMargins(12, 7, 12, 7);
     m_layout->setSpacing(4);
-    m_layout->addLayout(header);
+    m_layout->addLayout(m_header);
+    m_layout->addLayout(m_secondRow);
+    connect(qApp, &QApplication::focusChanged, this, [this](QWidget*, QWidget* now) {
+        if (property("focused").toBool() == isAncestorOf(now)) return;
+        setProperty("focused", isAncestorOf(now));
+        style()->polish(this);
+        update();
+    });
 }
 
-void Card::setTitle(const QString& title) { m_title->setText(title); }
-void Card::setNote(const QString& note) { m_note->setText(note); }
+bool Card::event(QEvent* event) {
+    if (event->type() == QEvent::Resize || event->type() == QEvent::LayoutRequest) placeLegend();
+    return QFrame::event(event);
+}
+
+void Card::placeLegend() {
+    int wanted = m_legend->sizeHint().width() + m_layout->contentsMargins().left() * 2;
+    for (int index = 0; index < m_header->count(); ++index)
+        if (const QLayoutItem* item = m_header->itemAt(index); item->widget() != m_legend)
+            wanted += item->sizeHint().width() + m_header->spacing();
+    const bool below = !m_legend->entries().empty() && wanted > width();
+    if (below == (m_header->indexOf(m_legend) < 0)) return;
+    (below ? m_header : m_secondRow)->removeWidget(m_legend);
+    (below ? m_secondRow : m_header)->insertWidget(below ? 0 : m_header->indexOf(m_note) - 1, m_legend, 1);
+}
+
+void Card::setTitle(const QString& title) {
+    m_title->setText(title);
+    emit titleChanged();
+}
+
+void Card::setTabs(QWidget* tabs) {
+    m_title->hide();
+    m_header->insertWidget(0, tabs, 0, Qt::AlignTop);
+}
+
+void Card::makeStatic() {
+    m_static = true;
+    for (QWidget* child : findChildren<QWidget*>()) {
+        if (child->property("onScreenOnly").toBool()) child->hide();
+        if (child->property("role") == "choice") child->setEnabled(false);
+        if (auto* list = qobject_cast<QAbstractScrollArea*>(child))
+            list->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    }
+}
+
+QString Card::title() const { return m_title->text(); }
+void Card::setNote(const QString& note) {
+    m_note->setText(note);
+    m_note->setToolTip(note.isEmpty() ? note : plainTip(note));
+}
 QString Card::note() const { return m_note->text(); }
-void Card::addBody(QWidget* body) { m_layout->addWidget(body, 1); }
+void Card::addBody(QWidget* body, int stretch) { m_layout->addWidget(body, stretch); }
+void Card::addToHeader(QWidget* control) { m_header->addWidget(control, 0, Qt::AlignTop); }
 
 } // namespace hw

@@ -6,10 +6,26 @@
 
 namespace hw {
 
-/// All the views of one run, arranged. The window and the report each show one.
+class Deck;
+class VerdictPanel;
+
+/// All the views of the window, arranged. The selection has to be shown after it is built.
 class Dashboard final : public QWidget {
+    Q_OBJECT
 public:
     explicit Dashboard(Selection& selection);
+
+    /// Brings a view to the top of its deck, and gives it the keyboard.
+    void bringUp(const QString& key);
+    /// These act on the view that has the keyboard, or else on the likeliest.
+    void startSearch();
+    void addNote();
+    void togglePlay();
+    [[nodiscard]] VerdictPanel& verdict() const { return *m_verdict; }
+
+private:
+    VerdictPanel* m_verdict;
+    std::vector<Deck*> m_decks;
 };
 
 /// "sft · snapshot + log"

@@ -3,58 +3,76 @@
 #include "core/model/format.h"
 #include "widgets/theme.h"
 
+// Where the selection is, and how it moves. What it fetches for that place is in selection_fetching.cpp.
 namespace hw {
 
-Selection::Selection() {
-    for (JobRunner* job : {&m_historyJob, &m_detailsJob}) connect(job, &JobRunner::failed, this, &Selection::failed);
-    // The views' placeholders say whether the history is on its way.
-    connect(&m_historyJob, &JobRunner::busyChanged, this, [this] {
-        if (!m_details) emit detailsChanged();
-    });
+const DeviceDigest* Selection::device() const {
+    return m_place.device ? &m_run->analysis.devices[*m_place.device] : nullptr;
 }
 
-const DeviceDigest* Selection::device() const { return m_device ? &m_run->analysis.devices[*m_device] : nullptr; }
+const StepRow* Selection::findStep(StepNumber number) const {
+    const auto row = std::ranges::lower_bound(m_steps, number, {}, &StepRow::number);
+    return row != m_steps.end() && row->number == number ? &*row : nullptr;
+}
 
-void Selection::setRun(RunPtr run) {
-    const RunPtr previous = std::exchange(m_run, std::move(run)); // the rows point into it until they are replaced
-    setDevice(m_run->analysis.deviceIndex);
+void Selection::show(RunPtr run, RunPtr rival, const ViewState& state) {
+    emit runEnding();
+    const RunPtr previous = std::exchange(m_run, std::move(run));
+    m_options = state.options;
+    m_trail.clear();
+    m_place = {};
+    m_steps.clear();
+    setRival(std::move(rival), state.offset);
+    std::optional<std::size_t> index = m_comparison ? m_comparison->runs.base.deviceIndex : m_run->analysis.deviceIndex;
+    const std::vector<DeviceDigest>& devices = m_run->analysis.devices;
+    for (std::size_t i = 0; i < devices.size(); ++i)
+        if (state.rank == devices[i].rank && state.device == devices[i].device) index = i;
+    setDevice(index);
     emit runChanged();
+    restore(state);
+}
+
+void Selection::restore(const ViewState& state) {
+    const StepRow* row = state.step ? findStep(*state.step) : nullptr;
+    if (state.event && row != nullptr && row->traced != nullptr && row->traced->events.contains(*state.event))
+        return selectMoment({row->traced->recording, *state.event});
+    if (row != nullptr) return selectStep(static_cast<std::size_t>(row - m_steps.data()));
+    if (state.event && !state.step && device() != nullptr &&
+        indexOf(*state.event) <= device()->recordings.back().events)
+        return selectMoment({device()->recordings.back().peak.recording, *state.event});
     selectFocus();
+}
+
+ViewState Selection::state() {
+    ViewState result{.offset = m_comparison ? m_comparison->offset : 0, .options = m_options};
+    if (device() != nullptr) std::tie(result.rank, result.device) = std::pair(device()->rank, device()->device);
+    if (step() != nullptr) result.step = step()->number;
+    if (moment()) result.event = moment()->event;
+    emit collecting(result);
+    return result;
 }
 
 void Selection::selectVerdict() {
     if (!m_run) return;
-    if (m_device != m_run->analysis.deviceIndex) setDevice(m_run->analysis.deviceIndex);
+    if (m_place.device != m_run->analysis.deviceIndex) setDevice(m_run->analysis.deviceIndex);
     selectFocus();
 }
 
 void Selection::selectDevice(std::size_t index) {
-    if (index == m_device) return;
-    const std::optional<StepNumber> number = m_step ? std::optional(step()->number) : std::nullopt;
+    if (index == m_place.device) return;
+    const std::optional<StepNumber> number = step() != nullptr ? std::optional(step()->number) : std::nullopt;
     setDevice(index);
-    const auto same = std::ranges::find_if(
-        m_steps, [&](const StepRow& row) { return row.number == number && row.traced != nullptr; });
-    if (same == m_steps.end()) return selectFocus();
-    selectStep(static_cast<std::size_t>(same - m_steps.begin()));
-}
-
-void Selection::setDevice(std::optional<std::size_t> index) {
-    m_device = index;
-    m_steps = stepRows(m_run->analysis, device());
-    m_step.reset();
-    m_moment.reset();
-    m_history.reset();
-    m_details.reset();
-    m_historyJob.cancel();
-    m_detailsJob.cancel();
-    emit deviceChanged();
-    emit historyChanged();
-    emit detailsChanged();
+    const StepRow* same = number ? findStep(*number) : nullptr;
+    if (same == nullptr || same->traced == nullptr) return selectFocus();
+    selectStepNumber(same->number);
 }
 
 void Selection::selectFocus() {
     const DeviceDigest* current = device();
     if (current != nullptr && !current->failures.empty()) return selectMoment(current->failures.back().state.moment);
+    if (m_comparison && m_comparison->runs.head.peakStep &&
+        selectStepNumber(*m_comparison->runs.head.peakStep - m_comparison->offset))
+        return;
     if (!m_steps.empty() && (current == nullptr || !current->steps.empty()))
         return selectStep(focusOf(m_steps, m_run->analysis));
     if (current != nullptr) return selectMoment(current->atPeak.moment);
@@ -67,82 +85,107 @@ void Selection::selectStep(std::size_t row) {
                                   : std::nullopt);
 }
 
+bool Selection::selectStepNumber(StepNumber number) {
+    const StepRow* row = findStep(number);
+    if (row != nullptr) selectStep(static_cast<std::size_t>(row - m_steps.data()));
+    return row != nullptr;
+}
+
 void Selection::selectNeighbourStep(int direction) {
     if (m_steps.empty()) return;
-    const auto wanted = m_step ? static_cast<std::ptrdiff_t>(*m_step) + direction : 0;
+    const auto wanted = m_place.step ? static_cast<std::ptrdiff_t>(*m_place.step) + direction : 0;
     selectStep(static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(wanted, 0, std::ssize(m_steps) - 1)));
 }
 
-void Selection::selectMoment(Moment moment) {
+void Selection::selectMarkedStep(int direction) {
+    const std::size_t count = m_steps.size();
+    for (std::size_t i = 1; i <= count; ++i) {
+        const std::size_t row = (m_place.step.value_or(0) + (direction > 0 ? i : count - i)) % count;
+        if (m_steps[row].isMarked()) return selectStep(row);
+    }
+}
+
+void Selection::selectMoment(Moment moment, Move move) {
     const auto row = std::ranges::find_if(m_steps, [&](const StepRow& each) {
         return each.traced != nullptr && each.traced->recording == moment.recording &&
                each.traced->events.contains(moment.event);
     });
-    select(row == m_steps.end() ? std::nullopt : std::optional(static_cast<std::size_t>(row - m_steps.begin())),
-           moment);
+    select(row == m_steps.end() ? std::nullopt : std::optional(static_cast<std::size_t>(row - m_steps.begin())), moment,
+           move);
 }
 
-void Selection::select(std::optional<std::size_t> step, std::optional<Moment> moment) {
-    m_step = step;
-    m_moment = moment;
-    if (device() != nullptr)
-        fetchHistory(moment ? moment->recording : m_history ? m_historyId : device()->recordings.back().peak.recording);
+void Selection::select(std::optional<std::size_t> step, std::optional<Moment> moment, Move move) {
+    m_place = {m_place.device, step, moment};
+    if (m_trail.empty() || m_trail[m_trailIndex] != m_place) {
+        const bool goesOn = move == Move::Scrub && m_lastMove == Move::Scrub;
+        if (!m_trail.empty()) m_trail.resize(m_trailIndex + (goesOn ? 0 : 1));
+        m_trailIndex = m_trail.size();
+        m_trail.push_back(m_place);
+    }
+    m_lastMove = move;
+    if (device() != nullptr) fetchHistory(moment ? moment->recording : m_historyId);
+    followInRival();
     emit momentChanged();
     fetchDetails();
 }
 
-void Selection::fetchHistory(RecordingId id) {
-    if (id == m_historyId && (m_history || m_historyJob.busy())) return;
-    m_historyId = id;
-    m_history = id == m_run->keptId ? m_run->kept : nullptr;
-    m_historyJob.cancel();
-    if (!m_history)
-        m_historyJob.start([run = m_run, id](Progress& progress) { return run->history(id, progress); },
-                           [this](const HistoryPtr& history) {
-                               m_history = history;
-                               emit historyChanged();
-                               fetchDetails();
-                           });
-    emit historyChanged();
+bool Selection::canGo(int direction) const {
+    return !m_trail.empty() && (direction < 0 ? m_trailIndex > 0 : m_trailIndex + 1 < m_trail.size());
 }
 
-void Selection::fetchDetails() {
-    if (!m_moment || !m_history) {
-        m_detailsJob.cancel();
-        m_details.reset();
-        emit detailsChanged();
-        return;
-    }
-    m_detailsJob.start(
-        [history = m_history, event = m_moment->event](Progress&) {
-            return std::make_shared<const MomentDetails>(MomentDetails{history, event, flameAt(*history, event),
-                                                                       segmentMapAt(*history, event),
-                                                                       blockGroupsAt(*history, event)});
-        },
-        [this](const std::shared_ptr<const MomentDetails>& details) {
-            m_details = details;
-            emit detailsChanged();
-        });
+void Selection::go(int direction) {
+    if (!canGo(direction)) return;
+    m_trailIndex = direction < 0 ? m_trailIndex - 1 : m_trailIndex + 1;
+    const Place place = m_trail[m_trailIndex];
+    if (place.device != m_place.device) setDevice(place.device);
+    select(place.step, place.moment);
+}
+
+void Selection::selectBlock(std::optional<AllocId> block) {
+    if (std::exchange(m_block, block) != block) emit blockChanged();
+}
+
+void Selection::selectRange(std::optional<EventRange> range) {
+    if (std::exchange(m_range, range) != range) emit rangeChanged();
+}
+
+QString Selection::option(std::string_view key, const QString& fallback) const {
+    const auto found = m_options.find(key);
+    return found == m_options.end() ? fallback : toQt(found->second);
+}
+
+void Selection::setOption(std::string_view key, const QString& value) {
+    if (m_options.contains(key) && option(key) == value) return;
+    m_options[std::string(key)] = value.toStdString();
+    if (key.starts_with("whatif.")) fetchWhatIf();
+    emit optionChanged(toQt(key));
+}
+
+QString Selection::takeOption(std::string_view key) {
+    QString value = option(key);
+    m_options.erase(std::string(key));
+    return value;
 }
 
 QString Selection::describeMoment() const {
     const StepRow* row = step();
     QString name =
         row != nullptr ? toQt(m_run->analysis.facts.stepNoun) + " " + QString::number(row->number) : QString();
-    if (!m_moment) return name;
-    QString when = "at event " + toQt(formatCount(static_cast<std::int64_t>(indexOf(m_moment->event))));
+    if (!moment()) return name;
+    QString when = "at event " + toQt(formatCount(static_cast<std::int64_t>(indexOf(moment()->event))));
     for (const DeviceDigest::Part& part : device()->recordings)
-        if (m_moment == part.peak) when = part.events > 1 ? "at the peak" : "when the snapshot was taken";
-    if (row != nullptr && m_moment->event == row->traced->peakAt) when = "at its peak";
+        if (moment() == part.peak) when = part.events > 1 ? "at the peak" : "when the snapshot was taken";
+    if (row != nullptr && row->traced != nullptr && moment()->event == row->traced->peakAt) when = "at its peak";
     if (std::ranges::any_of(device()->failures,
-                            [this](const TracedFailure& failure) { return failure.state.moment == m_moment; }))
+                            [this](const TracedFailure& failure) { return failure.state.moment == moment(); }))
         when = "at the failure";
     return name.isEmpty() ? when : name + " · " + when;
 }
 
 QString Selection::whyNoDetails() const {
-    if (!settled()) return "Loading…";
-    if (!m_moment && m_step) return "The trace does not reach " + describeMoment() + ": only the log knows it.";
+    if (m_historyJob.busy() || m_detailsJob.busy()) return "Loading…";
+    if (!moment() && step() != nullptr)
+        return "The trace does not reach " + describeMoment() + ": only the log knows it.";
     return "This history is not loaded. Select a step to load it.";
 }
 

@@ -4,44 +4,59 @@
 
 #include <QColor>
 #include <QFont>
+#include <QPixmap>
 #include <QString>
 
 class QLabel;
+class QWidget;
 
 /// Colour means category, the same in every view. Red is kept for failure.
 namespace hw::theme {
 
-constexpr QColor paper{255, 255, 255};
-constexpr QColor ink{31, 41, 51};
-constexpr QColor quietInk{96, 109, 123};
-constexpr QColor rule{226, 230, 235};
-constexpr QColor band{238, 241, 245};
-constexpr QColor accent{37, 99, 201};
-constexpr QColor selected{222, 234, 252};
-constexpr QColor failure{208, 44, 44};
-constexpr QColor failureTint{253, 234, 234};
-constexpr QColor healthy{32, 128, 90};
-constexpr QColor length{118, 58, 190};
-constexpr QColor bar{158, 175, 194};
-constexpr QColor mixed{205, 216, 228};
-constexpr QColor rounding{94, 66, 55};
-constexpr QColor pendingFrees{60, 40, 90};
-constexpr QColor freePieces{244, 226, 150};
-constexpr QColor stranded{214, 182, 92};
-constexpr QColor cached{218, 223, 229};
-constexpr QColor outside{138, 148, 160};
-constexpr QColor otherProcesses{78, 87, 99};
+// `apply` sets these.
+inline QColor paper;
+inline QColor window;
+inline QColor ink;
+inline QColor quietInk;
+inline QColor rule;
+inline QColor band;
+inline QColor accent;
+inline QColor selected;
+inline QColor failure;
+inline QColor failureTint;
+inline QColor warning;
+inline QColor warningTint;
+inline QColor healthy;
+inline QColor length;
+inline QColor rival;
+inline QColor simulated;
+inline QColor bar;
+inline QColor mixed;
+inline QColor rounding;
+inline QColor pendingFrees;
+inline QColor freePieces;
+inline QColor stranded;
+inline QColor cached;
+inline QColor outside;
+inline QColor otherProcesses;
 
 QColor colourOf(Category category);
 
-/// Mixed with white: 0 leaves it as it is.
-QColor tinted(QColor colour, double whiteness);
+/// Mixed with the paper: 0 leaves it as it is.
+QColor tinted(QColor colour, double paleness);
+QColor translucent(QColor colour, double opacity);
 
 QFont font(int pixels = 13, QFont::Weight weight = QFont::Normal);
 QFont smallFont(QFont::Weight weight = QFont::Normal);
 
-/// Sets the application's style, palette and font.
-void apply();
+QFont fixedFont();
+
+enum class Mode : std::uint8_t { Light, Dark };
+
+/// Sets the colours, and the application's style, palette and font. Widgets take colours as they are built, so any
+/// that exist have to be built again.
+void apply(Mode mode = Mode::Light);
+Mode current();
 
 } // namespace hw::theme
 
@@ -53,7 +68,12 @@ inline QString toQt(std::string_view text) {
 
 // Qt reads text that looks like HTML as HTML, so text from a file goes through one of these.
 QLabel* plainLabel(const QString& text, const QFont& font, QColor colour);
+QLabel* paragraph(const QString& text, const QFont& font);
 QString plainTip(const QString& text);
+
+/// Lets the content of a card scroll up and down.
+QWidget* scrolled(QWidget* content);
+QPixmap swatchOf(QColor colour);
 
 void setTextColour(QLabel& label, QColor colour);
 

@@ -33,8 +33,7 @@ double parseShareArgument(std::string_view flag, std::string_view text) {
 }
 
 Bytes parseCardArgument(std::string_view flag, std::string_view text) {
-    if (const CardModel* model = findCardModel(text)) return model->capacity;
-    if (const std::optional<Bytes> size = parseSize(withPlainCharacters(text)); size >= gibibyte) return *size;
+    if (const std::optional<Bytes> card = cardFrom(text)) return *card;
     std::vector<std::string_view> names;
     for (const CardModel& model : cardModels()) names.push_back(model.name);
     throw UsageError(fmt::format("{}: \"{}\" is neither a size such as 80GB nor one of {}", flag, boundedName(text),

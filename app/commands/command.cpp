@@ -4,10 +4,23 @@
 
 namespace hw {
 
+RunPtr load(const RunInputs& run, Progress& progress) {
+    return run.demo ? loadDemoRun(run.options, progress) : loadRun(run.paths, run.options, progress);
+}
+
+Opening openingOf(const RunArguments& run, const std::vector<std::string>& compared) {
+    if (!compared.empty() && !run.empty()) throw UsageError("--compare takes the two runs, and no other paths");
+    if (!compared.empty())
+        return {{{{compared[0]}, false, run.options}, {{compared[1]}, false, run.options}, {}, {}}, {}};
+    if (run.paths.size() == 1 && isWorkspaceFile(run.paths.front()))
+        return {readWorkspace(run.paths.front()), run.paths.front()};
+    return {{run, {}, {}, {}}, {}};
+}
+
 RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment) {
     if (run.empty()) throw UsageError("name a snapshot, a log or a run's folder, or pass --demo");
     Progress progress;
-    RunPtr loaded = run.load(progress);
+    RunPtr loaded = load(run, progress);
     for (const std::string& warning : loaded->warnings) environment.err << "highwater: warning: " << warning << '\n';
     return loaded;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/output/workspace.h"
 #include "core/run/run.h"
 
 #include <iosfwd>
@@ -11,16 +12,43 @@ constexpr int exitGateFailed = 1;
 constexpr int exitBadInput = 2;
 
 /// The run that a command line names.
-struct RunArguments {
-    std::vector<std::string> paths;
-    bool demo = false;
-    RunOptions options;
+using RunArguments = RunInputs;
+RunPtr load(const RunInputs& run, Progress& progress);
 
-    [[nodiscard]] bool empty() const { return paths.empty() && !demo; }
-    [[nodiscard]] RunPtr load(Progress& progress) const {
-        return demo ? loadDemoRun(options, progress) : loadRun(paths, options, progress);
-    }
+/// What the window or a report starts from: one run, two with `--compare`, or a saved workspace.
+struct Opening {
+    Workspace workspace;
+    std::string path; ///< of the workspace, if it came from one
 };
+/// Throws UsageError or FileError.
+Opening openingOf(const RunArguments& run, const std::vector<std::string>& compared);
+
+struct ReportOptions {
+    std::string title;
+    /// Of those in `reportPanels`. Empty for those that suit the run.
+    std::vector<std::string> panels;
+    bool dark = false;
+    double scale = 2;       ///< so that it stays sharp when a bug tracker scales it
+    bool hideNames = false; ///< of folders and samples
+};
+
+inline constexpr std::array reportPanels{"verdict", "steps",    "lengths", "ranks",  "polls",     "timeline",
+                                         "flame",   "segments", "changes", "whatif", "inspector", "notes"};
+
+/// All that a report shows.
+struct ReportSubject {
+    RunPtr run;
+    RunPtr rival; ///< may be null
+    ViewState view;
+    std::vector<Note> notes;
+};
+
+struct OutputFile {
+    std::string path;
+    std::string bytes;
+};
+/// Writes each atomically, and none if any would replace an input. Throws FileError.
+void writeReport(const ReportSubject& subject, const std::vector<OutputFile>& files);
 
 struct CompareArguments {
     std::string base;
@@ -51,9 +79,10 @@ struct PlanArguments {
 /// The parts that need Qt. `highwater-cli` has none.
 struct Graphics {
     /// Runs the window until it closes, and returns the exit status.
-    int (*openWindow)(const RunArguments& run);
-    /// Returns the bytes of a PNG file.
-    std::string (*drawReport)(const RunPtr& run);
+    int (*openWindow)(const Opening& opening);
+    /// The name's ending chooses PNG, PDF or Markdown, whose pictures are files beside it.
+    std::vector<OutputFile> (*drawReport)(const ReportSubject& subject, const ReportOptions& options,
+                                          const std::string& path);
 };
 
 struct Environment {
@@ -79,8 +108,9 @@ int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, boo
 int planCommand(const PlanArguments& arguments, bool json, const Environment& environment);
 int analyzeCommand(const RunArguments& run, bool json, const Environment& environment);
 int compareCommand(const CompareArguments& arguments, bool json, const Environment& environment);
-int reportCommand(const RunArguments& run, const std::string& output, const Environment& environment);
-int windowCommand(const RunArguments& run, const Environment& environment);
+int reportCommand(const Opening& opening, const ReportOptions& options, const std::string& output,
+                  const Environment& environment);
+int windowCommand(const Opening& opening, const Environment& environment);
 
 /// Parses the arguments, without the program's name, runs the command and returns the exit status.
 int runCommandLine(std::vector<std::string> arguments, const Environment& environment);

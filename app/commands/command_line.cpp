@@ -67,6 +67,34 @@ CLI::App* addCompare(CLI::App& app, CompareArguments& arguments, bool& json) {
     return command;
 }
 
+void addTwoRuns(CLI::App& command, std::vector<std::string>& compared) {
+    command.add_option("--compare", compared, "Two runs, to be compared")->expected(2)->type_name("A B");
+}
+
+CLI::App* addReport(CLI::App& app, RunArguments& run, ReportOptions& options, std::string& output) {
+    CLI::App* command =
+        app.add_subcommand("report", "Draw the annotated report of a run or a workspace; needs no display");
+    addRunArguments(*command, run);
+    addCard(*command, run.options.card);
+    command->add_option("-o,--output", output, "The file to write: .png, .pdf, or .md with pictures beside it")
+        ->type_name("FILE")
+        ->required();
+    command->add_option("--title", options.title, "In place of the run's name")->type_name("TEXT");
+    command->add_option("--panels", options.panels, "Which to show, between commas")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("LIST")
+        ->check(CLI::IsMember(std::vector<std::string>(reportPanels.begin(), reportPanels.end())));
+    command->add_flag("--dark", options.dark, "Use the dark theme");
+    command->add_option("--scale", options.scale, "Pixels to a point: by default 2")
+        ->type_name("N")
+        ->check(CLI::Range(1.0, 4.0).description(""));
+    command->add_flag("--hide-names", options.hideNames, "Leave out folders, file names of inputs, and sample ids");
+    command->footer("Examples:\n  highwater report runs/sft -o oom.png\n  highwater report --compare runs/main "
+                    "runs/branch -o change.md");
+    return command;
+}
+
 CLI::App* addWhatIf(CLI::App& app, RunArguments& run, WhatIfArguments& arguments, bool& json) {
     CLI::App* command = app.add_subcommand(
         "whatif", "Simulate the run with other allocator settings, another card or a cap on lengths");
@@ -130,6 +158,7 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     RunArguments run;
     bool json = false;
     CLI::App* analyze = app.add_subcommand("analyze", "Print the verdict, the failures and the memory of each step");
+    analyze->alias("analyse");
     addRunArguments(*analyze, run);
     addCard(*analyze, run.options.card);
     analyze->add_flag("--json", json, "Print JSON instead of text");
@@ -145,11 +174,11 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     const CLI::App* plan = addPlan(app, planned, json);
 
     std::string output;
-    CLI::App* report = app.add_subcommand("report", "Draw the annotated report; needs no display");
-    addRunArguments(*report, run);
-    addCard(*report, run.options.card);
-    report->add_option("-o,--output", output, "The picture to write")->type_name("FILE.png")->required();
-    report->footer("Example:\n  highwater report runs/sft -o oom.png");
+    ReportOptions reportOptions;
+    CLI::App* report = addReport(app, run, reportOptions, output);
+    std::vector<std::string> twoRuns;
+    addTwoRuns(app, twoRuns);
+    addTwoRuns(*report, twoRuns);
 
     try {
         std::ranges::reverse(arguments); // as CLI11 wants them
@@ -160,8 +189,8 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
         if (*compare) return compareCommand(compared, json, environment);
         if (*whatIf) return whatIfCommand(run, changes, json, environment);
         if (*plan) return planCommand(planned, json, environment);
-        if (*report) return reportCommand(run, output, environment);
-        return windowCommand(windowRun, environment);
+        if (*report) return reportCommand(openingOf(run, twoRuns), reportOptions, output, environment);
+        return windowCommand(openingOf(windowRun, twoRuns), environment);
     } catch (const CLI::Success& request) {
         return app.exit(request, environment.out, environment.err);
     } catch (const CLI::ParseError& error) {

@@ -4,15 +4,20 @@
 
 namespace hw {
 
-int windowCommand(const RunArguments& run, const Environment& environment) {
+int windowCommand(const Opening& opening, const Environment& environment) {
+    const auto& [run, compared, view, notes] = opening.workspace;
     if (environment.graphics == nullptr)
         throw UsageError(
             "highwater-cli is built without Qt, so it has no window: use 'highwater-cli analyze PATH', or highwater");
-    if (hasDisplay()) return environment.graphics->openWindow(run);
+    if (hasDisplay()) return environment.graphics->openWindow(opening);
     if (run.empty())
         throw UsageError(
             "there is no display for the window: use 'highwater analyze PATH' or 'highwater report PATH -o FILE.png'");
-    const int status = analyzeCommand(run, false, environment);
+    const bool twoPaths = run.paths.size() == 1 && compared.paths.size() == 1;
+    const int status = twoPaths
+                           ? compareCommand({run.paths.front(), compared.paths.front(), run.options, view.offset, {}},
+                                            false, environment)
+                           : analyzeCommand(run, false, environment);
     environment.err << "highwater: there is no display, so the verdict was printed instead of shown in the window\n";
     return status;
 }

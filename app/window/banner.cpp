@@ -36,6 +36,15 @@ void Banner::showMessages(const QStringList& messages) {
     setVisible(!messages.isEmpty());
 }
 
+void Banner::addButton(const QString& text, const std::function<void()>& act) {
+    auto* button = new QToolButton;
+    button->setText(text);
+    button->setObjectName(text);
+    connect(button, &QToolButton::clicked, this, act);
+    connect(button, &QToolButton::clicked, this, &QWidget::hide);
+    static_cast<QBoxLayout*>(layout())->insertWidget(layout()->count() - 1, button);
+}
+
 QString Banner::text() const { return m_label->text(); }
 
 } // namespace hw

@@ -2,6 +2,8 @@
 
 #include <QFrame>
 
+#include <functional>
+
 class QLabel;
 
 namespace hw {
@@ -16,6 +18,8 @@ public:
     /// Shows the first few, or hides the banner if there are none.
     void showMessages(const QStringList& messages);
     [[nodiscard]] QString text() const;
+    /// The banner goes once it is clicked.
+    void addButton(const QString& text, const std::function<void()>& act);
 
 private:
     QLabel* m_label;

@@ -1,192 +1,241 @@
 #include "app/window/main_window.h"
 
 #include "app/window/banner.h"
+#include "app/window/drop_targets.h"
 #include "app/window/options_dialog.h"
 #include "app/window/progress_strip.h"
-#include "app/window/report_picture.h"
 #include "app/window/run_corner.h"
 #include "app/window/welcome.h"
-#include "core/io/text.h"
+#include "core/run/file_names.h"
 #include "widgets/dashboard.h"
+#include "widgets/panels/verdict_panel.h"
 #include "widgets/theme.h"
 
 #include <QBoxLayout>
 #include <QDropEvent>
 #include <QFileDialog>
 #include <QMenuBar>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QScreen>
 #include <QScrollArea>
+#include <QSettings>
 #include <QStackedWidget>
-
-#include <variant>
 
 namespace hw {
 namespace {
 
+constexpr int roomyHeight = 880;
+
 QStringList localPaths(const QMimeData& data) {
     QStringList paths;
     for (const QUrl& url : data.urls())
-        if (url.isLocalFile()) paths.append(url.toLocalFile());
+        if (url.isLocalFile()) paths.append(QDir::cleanPath(url.toLocalFile()));
     return paths;
+}
+
+/// What dropping these does whatever is open, or nothing if that is the user's choice.
+QString fixedEffectOf(const std::vector<std::string>& paths) {
+    if (paths.size() == 1 && isWorkspaceFile(paths.front())) return "Open this workspace";
+    return paths.size() == 2 && areTwoRuns(paths[0], paths[1]) ? "Compare these two runs" : "";
 }
 
 } // namespace
 
-MainWindow::MainWindow()
-    : m_error(new Banner("error")),
-      m_warnings(new Banner("warning")),
-      m_loading(new ProgressStrip(m_loader, {})),
-      m_pages(new QStackedWidget) {
-    setWindowTitle("Highwater");
-    setAcceptDrops(true);
-    m_pages->addWidget(makeWelcome(addFileMenu()));
-    auto* scroller = new QScrollArea; // for a screen too small for a long verdict and all the views
-    scroller->setFrameShape(QFrame::NoFrame);
-    scroller->setWidgetResizable(true);
-    scroller->setFocusPolicy(Qt::NoFocus);
-    scroller->setWidget(new Dashboard(m_selection));
-    m_pages->addWidget(scroller);
-    addViewMenu();
-    auto* corner = new RunCorner(m_selection, menuBar()->sizeHint().height() - 8);
-    menuBar()->setCornerWidget(corner);
-    connect(corner, &RunCorner::resized, this,
-            [this, corner] { menuBar()->setCornerWidget(corner); }); // places it anew
+std::vector<std::string> encoded(const QStringList& paths) {
+    std::vector<std::string> result;
+    for (const QString& path : paths) result.push_back(QFile::encodeName(path).toStdString());
+    return result;
+}
 
-    for (QAction* action : std::as_const(m_needRun)) action->setEnabled(false);
+MainWindow::MainWindow() : m_targets(new DropTargets(this)) {
+    setWindowTitle("Highwater[*]");
+    setAcceptDrops(true);
+    const QSettings settings;
+    if (settings.value("dark").toBool() != (theme::current() == theme::Mode::Dark))
+        theme::apply(settings.value("dark").toBool() ? theme::Mode::Dark : theme::Mode::Light);
+    addFileMenu();
+    addEditMenu();
+    addViewMenu();
+    addCompareMenu();
+    resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
+    restoreGeometry(settings.value("layout/window").toByteArray());
+    build();
+    enableActions();
+    offerRecovery();
+
+    connect(&m_session, &Session::failed, this, [this](const QString& message) { m_error->showMessages({message}); });
+    connect(&m_session, &Session::loading, this, [this] { m_error->hide(); });
+    connect(&m_session, &Session::opened, this, &MainWindow::remember);
+    connect(&m_session, &Session::columnsNeeded, this, &MainWindow::askForOptions);
+    connect(&selection(), &Selection::runChanged, this, &MainWindow::showRun);
+    connect(&selection(), &Selection::momentChanged, this, &MainWindow::enableActions);
+    connect(&selection().notes(), &NoteBook::changed, this,
+            [this] { setWindowModified(selection().notes().hasUnsavedChanges()); });
+}
+
+MainWindow::~MainWindow() {
+    // These refer to the selection, so they go first.
+    delete takeCentralWidget();
+    delete menuBar()->cornerWidget();
+}
+
+void MainWindow::build() {
+    delete takeCentralWidget();
+    delete menuBar()->cornerWidget();
+    m_error = new Banner("error");
+    m_warnings = new Banner("warning");
+    m_dashboard = new Dashboard(selection());
+    m_dashboard->verdict().setCompact(height() < roomyHeight);
+    connect(&m_dashboard->verdict(), &VerdictPanel::swapWanted, &m_session, &Session::swapRuns);
+    connect(&m_dashboard->verdict(), &VerdictPanel::closeWanted, &m_session, &Session::closeRun);
+    m_page = new QScrollArea; // for a screen too small for a long verdict and all the views
+    m_page->setFrameShape(QFrame::NoFrame);
+    m_page->setWidgetResizable(true);
+    m_page->setFocusPolicy(Qt::NoFocus);
+    m_page->setWidget(m_dashboard);
+    auto* pages = new QStackedWidget;
+    pages->addWidget(makeWelcome(m_opening));
+    pages->addWidget(m_page);
+    connect(&selection(), &Selection::runChanged, pages, [pages] { pages->setCurrentIndex(1); });
+    auto* loading = new ProgressStrip(m_session.loader(), {});
+    connect(&m_session, &Session::loading, loading, [this, loading](const QString& name) {
+        loading->setText("Loading " + fontMetrics().elidedText(name, Qt::ElideLeft, 400) + "…");
+    });
 
     setCentralWidget(new QWidget);
     auto* layout = new QVBoxLayout(centralWidget());
-    layout->setContentsMargins(8, 8, 8, 8);
-    layout->setSpacing(8);
+    layout->setContentsMargins(6, 6, 6, 6);
+    layout->setSpacing(6);
     layout->addWidget(m_error);
     layout->addWidget(m_warnings);
-    layout->addWidget(m_pages, 1);
-    layout->addWidget(m_loading);
-    layout->addWidget(new ProgressStrip(m_selection.historyJob(), "Loading this device's history…"));
-    resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
+    layout->addWidget(pages, 1);
+    layout->addWidget(loading);
+    layout->addWidget(new ProgressStrip(selection().historyJob(), "Loading this device's history…"));
 
-    const auto showError = [this](const QString& message) { m_error->showMessages({message}); };
-    connect(&m_loader, &JobRunner::failed, this, showError);
-    connect(&m_selection, &Selection::failed, this, showError);
-    connect(&m_selection, &Selection::runChanged, this, &MainWindow::showRun);
+    auto* corner = new RunCorner(selection(), menuBar()->sizeHint().height() - 8);
+    menuBar()->setCornerWidget(corner);
+    corner->show();
+    connect(corner, &RunCorner::resized, this,
+            [this, corner] { menuBar()->setCornerWidget(corner); }); // places it anew
 }
 
-MainWindow::~MainWindow() { delete takeCentralWidget(); } // the views refer to the selection, so they go first
-
-QList<QAction*> MainWindow::addFileMenu() {
-    QMenu* menu = menuBar()->addMenu("&File");
-    QList<QAction*> opening{
-        menu->addAction("Open &folder…", QKeySequence("Ctrl+Shift+O"), this, &MainWindow::chooseFolder),
-        menu->addAction("&Open files…", QKeySequence::Open, this, &MainWindow::chooseFiles),
-        menu->addAction("Open the &demo", this, [this] { open({.demo = true}); }),
-    };
-    menu->addSeparator();
-    m_needRun.append(menu->addAction("&Steps and columns…", this, [this] {
-        const std::set<std::string>& columns = m_selection.run()->analysis.facts.columns;
-        askForOptions(m_opened, {columns.begin(), columns.end()});
-    }));
-    m_needRun.append(menu->addAction("&Export report…", QKeySequence("Ctrl+E"), this, &MainWindow::chooseReportPath));
-    menu->addSeparator();
-    menu->addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
-    return opening;
-}
-
-void MainWindow::addViewMenu() {
-    QMenu* menu = menuBar()->addMenu("&View");
-    m_needRun.append({
-        menu->addAction("Go to the &verdict's step", QKeySequence(Qt::Key_Home), &m_selection,
-                        &Selection::selectVerdict),
-        menu->addAction("&Previous step", QKeySequence(Qt::Key_Left), this,
-                        [this] { m_selection.selectNeighbourStep(-1); }),
-        menu->addAction("&Next step", QKeySequence(Qt::Key_Right), this,
-                        [this] { m_selection.selectNeighbourStep(1); }),
-    });
+void MainWindow::setDark(bool dark) {
+    QSettings().setValue("dark", dark);
+    const ReportSubject shown = selection().run() ? m_session.subject() : ReportSubject();
+    theme::apply(dark ? theme::Mode::Dark : theme::Mode::Light);
+    build();
+    if (shown.run) selection().show(shown.run, shown.rival, shown.view);
 }
 
 void MainWindow::showRun() {
-    const Run& run = *m_selection.run();
-    setWindowTitle(toQt(run.name) + " – Highwater");
+    const Run& run = *selection().run();
+    const Selection* rival = selection().rival();
+    // Qt takes [*] for the place of the mark of unsaved changes.
+    setWindowTitle(
+        toQt(run.name + (rival != nullptr ? " against " + rival->run()->name : "")).replace("[*]", "[*][*]") +
+        "[*] – Highwater");
     QStringList warnings;
-    for (const std::string& warning : run.warnings) warnings.append(toQt(warning));
+    for (const Run* each : {&run, rival != nullptr ? rival->run().get() : nullptr})
+        for (const std::string& warning : each != nullptr ? each->warnings : std::span<const std::string>())
+            warnings.append(toQt(warning));
     m_warnings->showMessages(warnings);
-    for (QAction* action : std::as_const(m_needRun)) action->setEnabled(true);
-    m_pages->setCurrentIndex(1);
+    enableActions();
 }
 
-void MainWindow::open(const RunArguments& run) {
-    m_error->hide();
-    m_loading->setText(
-        "Loading " +
-        (run.demo ? "the demo" : fontMetrics().elidedText(toQt(printable(run.paths.front())), Qt::ElideLeft, 400)) +
-        "…");
-    using Loaded = std::variant<RunPtr, ColumnsNeeded>;
-    const auto load = [run](Progress& progress) -> Loaded {
-        try {
-            return run.load(progress);
-        } catch (const ColumnsNeeded& error) {
-            return error;
-        }
-    };
-    m_loader.start(load, [this, run](const Loaded& outcome) {
-        if (const auto* error = std::get_if<ColumnsNeeded>(&outcome)) {
-            m_error->showMessages({QString::fromUtf8(error->what())});
-            if (!error->columns.empty()) askForOptions(run, error->columns);
-            return;
-        }
-        m_opened = run;
-        m_selection.setRun(std::get<RunPtr>(outcome));
+void MainWindow::offerRecovery() {
+    const QStringList orphans = Recovery::orphans();
+    if (orphans.isEmpty()) return;
+    auto* banner = new Banner("warning");
+    banner->setObjectName("recovery");
+    banner->showMessages({"Highwater stopped with notes that had not been saved."});
+    banner->addButton("Recover them", [this, path = orphans.front()] {
+        if (mayDiscardNotes()) m_session.recover(path);
     });
+    banner->addButton("Delete them", [path = orphans.front()] { Recovery::discard(path); });
+    static_cast<QBoxLayout*>(centralWidget()->layout())->insertWidget(0, banner);
 }
 
-void MainWindow::askForOptions(const RunArguments& run, const std::vector<std::string>& columns) {
+void MainWindow::askForOptions(const RunInputs& run, const std::vector<std::string>& columns) {
     auto* dialog = new OptionsDialog(run.options, columns, this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, dialog, run] { open({run.paths, run.demo, dialog->options()}); });
+    connect(dialog, &QDialog::accepted, this,
+            [this, dialog, run] { m_session.retry({run.paths, run.demo, dialog->options()}); });
     dialog->open();
 }
 
 void MainWindow::openPaths(const QStringList& paths) {
-    RunArguments run;
-    for (const QString& path : paths) run.paths.push_back(QFile::encodeName(path).toStdString());
-    if (!run.empty()) open(run);
-}
-
-void MainWindow::chooseFiles() { openPaths(QFileDialog::getOpenFileNames(this, "Open the files of one run")); }
-
-void MainWindow::chooseFolder() {
-    if (const QString folder = QFileDialog::getExistingDirectory(this, "Open a run's folder"); !folder.isEmpty())
-        openPaths({folder});
-}
-
-void MainWindow::chooseReportPath() {
-    QFileDialog dialog(this, "Export the report", "highwater-report.png", "PNG picture (*.png)");
-    dialog.setAcceptMode(QFileDialog::AcceptSave);
-    dialog.setDefaultSuffix("png");
-    if (dialog.exec() == QDialog::Accepted) exportReport(dialog.selectedFiles().constFirst());
-}
-
-void MainWindow::exportReport(const QString& path) {
+    if (paths.isEmpty() || !mayDiscardNotes()) return;
+    const std::vector<std::string> names = encoded(paths);
     try {
-        const RunPtr run = m_selection.run();
-        const std::string target = QFile::encodeName(path).toStdString();
-        refuseToOverwriteInput(*run, target);
-        writeAtomically(target, drawReportPicture(run));
-    } catch (const std::exception& error) {
+        m_session.open(names.size() == 2 && areTwoRuns(names[0], names[1]) ? openingOf({}, names)
+                                                                           : openingOf({names, false, {}}, {}));
+    } catch (const FileError& error) {
         m_error->showMessages({QString::fromUtf8(error.what())});
     }
 }
 
+bool MainWindow::save(bool askForName) {
+    QString path = m_session.workspacePath();
+    if (askForName || path.isEmpty()) {
+        const std::vector<std::string>& inputs = m_session.inputs().paths;
+        const QFileInfo first(inputs.empty() ? "." : QFile::decodeName(inputs.front().c_str()));
+        QFileDialog dialog(this, "Save the workspace",
+                           !path.isEmpty() ? path
+                                           : (first.isDir() ? first.filePath() : first.path()) + "/notes.highwater",
+                           "Workspace (*.highwater)");
+        dialog.setAcceptMode(QFileDialog::AcceptSave);
+        dialog.setDefaultSuffix("highwater");
+        if (dialog.exec() != QDialog::Accepted) return false;
+        path = dialog.selectedFiles().constFirst();
+    }
+    return m_session.save(path);
+}
+
+bool MainWindow::mayDiscardNotes() {
+    if (!selection().notes().hasUnsavedChanges()) return true;
+    const auto answer =
+        QMessageBox::question(this, "Unsaved notes", "Your notes have changed. Save them in a workspace?",
+                              QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
+    return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save(false));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    event->setAccepted(mayDiscardNotes());
+    if (event->isAccepted()) QSettings().setValue("layout/window", saveGeometry());
+}
+
+void MainWindow::resizeEvent(QResizeEvent* /*event*/) { m_dashboard->verdict().setCompact(height() < roomyHeight); }
+
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-    if (localPaths(*event->mimeData()).isEmpty()) return;
+    const QStringList paths = localPaths(*event->mimeData());
+    if (paths.isEmpty()) return;
+    const QString effect = fixedEffectOf(encoded(paths));
+    // The demo has no files to add to, and nobody means to compare with it.
+    const bool replaces = !selection().run() || m_session.inputs().demo;
+    m_targets->present(effect.isEmpty() && replaces ? "Open this run" : effect);
+    dragMoveEvent(event);
+}
+
+void MainWindow::dragMoveEvent(QDragMoveEvent* event) {
+    m_targets->hover(event->position());
     event->setDropAction(Qt::CopyAction); // a move would let the file manager delete the input
     event->accept();
 }
 
+void MainWindow::dragLeaveEvent(QDragLeaveEvent* /*event*/) { m_targets->hide(); }
+
 void MainWindow::dropEvent(QDropEvent* event) {
-    openPaths(localPaths(*event->mimeData()));
+    m_targets->hide();
     event->setDropAction(Qt::CopyAction);
     event->accept();
+    const QStringList paths = localPaths(*event->mimeData());
+    if (m_targets->labels().size() == 1)
+        openPaths(paths);
+    else if (m_targets->targetAt(event->position()) == DropTargets::Target::Add)
+        m_session.addToRun(encoded(paths));
+    else
+        m_session.compareWith(encoded(paths));
 }
 
 } // namespace hw

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "app/commands/command.h"
-#include "widgets/selection.h"
+#include "app/window/session.h"
 
 #include <QMainWindow>
 
-class QStackedWidget;
+class QScrollArea;
 
 namespace hw {
 
 class Banner;
-class ProgressStrip;
+class Dashboard;
+class DropTargets;
 
 class MainWindow final : public QMainWindow {
     Q_OBJECT
@@ -18,35 +18,52 @@ public:
     MainWindow();
     ~MainWindow() override;
 
-    /// Loads in the background. The open run stays until the new one is ready, and stays if that fails.
-    void open(const RunArguments& run);
-    void exportReport(const QString& path);
-
-    Selection& selection() { return m_selection; }
-    [[nodiscard]] bool busy() const { return m_loader.busy() || !m_selection.settled(); }
+    Session& session() { return m_session; }
+    Selection& selection() { return m_session.selection(); }
+    /// A run, a workspace, or two runs to compare. It asks first if notes would be lost.
+    void openPaths(const QStringList& paths);
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
+    void dragMoveEvent(QDragMoveEvent* event) override;
+    void dragLeaveEvent(QDragLeaveEvent* event) override;
     void dropEvent(QDropEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
-    QList<QAction*> addFileMenu();
-    void addViewMenu();
-    void askForOptions(const RunArguments& run, const std::vector<std::string>& columns);
-    void chooseFiles();
-    void chooseFolder();
-    void chooseReportPath();
-    void openPaths(const QStringList& paths);
+    /// Builds all that has colours, again after the theme has changed.
+    void build();
+    void setDark(bool dark);
     void showRun();
+    void offerRecovery();
+    void askForOptions(const RunInputs& run, const std::vector<std::string>& columns);
+    /// Returns false if the user would rather keep what is open.
+    bool mayDiscardNotes();
+    bool save(bool askForName);
 
-    Selection m_selection;
-    JobRunner m_loader;
-    Banner* m_error;
-    Banner* m_warnings;
-    ProgressStrip* m_loading;
-    QStackedWidget* m_pages;
-    RunArguments m_opened;
+    // In menus.cpp.
+    void addFileMenu();
+    void addEditMenu();
+    void addViewMenu();
+    void addCompareMenu();
+    void fillRecent(QMenu& menu);
+    void remember(const Opening& opening);
+    void enableActions();
+    template <class Act> QAction* addRunAction(QMenu& menu, const QString& text, const QKeySequence& keys, Act act);
+
+    Session m_session;
+    Banner* m_error = nullptr;
+    Banner* m_warnings = nullptr;
+    QScrollArea* m_page = nullptr;
+    Dashboard* m_dashboard = nullptr;
+    DropTargets* m_targets;
+    QList<QAction*> m_opening;
     QList<QAction*> m_needRun;
+    QList<QAction*> m_needTwoRuns;
+    std::array<QAction*, 2> m_backAndForward{};
 };
+
+std::vector<std::string> encoded(const QStringList& paths);
 
 } // namespace hw

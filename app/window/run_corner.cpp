@@ -13,6 +13,7 @@ namespace hw {
 RunCorner::RunCorner(Selection& selection, int height)
     : m_selection(selection), m_name(plainLabel({}, theme::font(), theme::quietInk)), m_list(new QComboBox) {
     m_name->setMinimumHeight(height);
+    m_list->setObjectName("devices");
     m_list->setAccessibleName("Rank and GPU");
     m_list->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     m_list->hide();
@@ -51,7 +52,9 @@ void RunCorner::reset() {
         }
     }
     const QString name =
-        describeRun(run) + (m_choices.size() == 1 ? " · " + describeDevice(run.analysis.devices.front()) : "");
+        m_selection.rival() != nullptr
+            ? "A: " + describeRun(run) + "    B: " + describeRun(*m_selection.rival()->run())
+            : describeRun(run) + (m_choices.size() == 1 ? " · " + describeDevice(run.analysis.devices.front()) : "");
     m_name->setText(fontMetrics().elidedText(name, Qt::ElideMiddle, 700));
     m_list->setVisible(m_choices.size() > 1);
     adjustSize();

@@ -1,6 +1,6 @@
 #include "app/window/welcome.h"
 
-#include "widgets/record_hint.h"
+#include "widgets/panels/record_hint.h"
 #include "widgets/theme.h"
 
 #include <QAction>

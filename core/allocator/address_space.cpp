@@ -6,9 +6,10 @@ namespace hw {
 
 Address AddressSpace::take(Bytes size, std::optional<Address> preferred) {
     if (preferred) {
-        auto gap = m_gaps.upper_bound(*preferred);
-        if (gap != m_gaps.begin() && *preferred < (--gap)->second && gap->second - *preferred >= size)
-            return cut(gap, *preferred, size);
+        if (auto gap = m_gaps.upper_bound(*preferred); gap != m_gaps.begin()) {
+            --gap;
+            if (*preferred < gap->second && gap->second - *preferred >= size) return cut(gap, *preferred, size);
+        }
     }
     for (auto gap = m_gaps.end(); gap != m_gaps.begin();)
         if (--gap; gap->second - gap->first >= size) return cut(gap, gap->second + (Bytes() - size), size);

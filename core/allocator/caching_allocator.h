@@ -23,7 +23,7 @@ struct Machine {
 /// PyTorch's caching allocator for one device, without the memory.
 class CachingAllocator {
 public:
-    CachingAllocator(Machine machine, Address top) : m_machine(std::move(machine)), m_addresses(top) {}
+    CachingAllocator(const Machine& machine, Address top) : m_machine(machine), m_addresses(top) {}
 
     struct Use {
         Address address{};

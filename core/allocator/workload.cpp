@@ -112,13 +112,13 @@ void WorkloadBuilder::addUntil(EventId limit) {
             add(std::exchange(m_next, after(m_next)));
 }
 
-bool WorkloadBuilder::endsEmptyCache(EventId id) const {
-    if (!shrinks(m_events.action[id])) return false;
-    return id == m_events.ids().last() || (!shrinks(m_events.action[after(id)]) && !endsRetry(m_events, after(id)));
+bool endsEmptyCache(const Events& events, EventId id) {
+    if (!shrinks(events.action[id])) return false;
+    return id == events.ids().last() || (!shrinks(events.action[after(id)]) && !endsRetry(events, after(id)));
 }
 
 void WorkloadBuilder::add(EventId id) {
-    if (endsEmptyCache(id)) m_workload.operations.push_back({Operation::Kind::EmptyCache, {}});
+    if (endsEmptyCache(m_events, id)) m_workload.operations.push_back({Operation::Kind::EmptyCache, {}});
     const AllocId block = m_replay.allocationOfEvent[id];
     if (block == noAllocation) return;
     const Allocations& blocks = m_replay.allocations;

@@ -43,6 +43,8 @@ struct Workload {
 /// `empty_cache()` leaves the same events, with another stack.
 bool endsRetry(const Events& events, EventId id);
 
+bool endsEmptyCache(const Events& events, EventId id);
+
 class WorkloadBuilder {
 public:
     /// Blocks in private pools for which `leaveOut` holds are no part of the workload.
@@ -59,11 +61,11 @@ public:
 
     [[nodiscard]] std::optional<RequestId> requestOf(AllocId block) const;
     [[nodiscard]] Request describe(AllocId block) const;
+    [[nodiscard]] Bytes sizeOf(RequestId request) const { return m_workload.requests[request].size; }
     Workload take() { return std::move(m_workload); }
 
 private:
     void add(EventId id);
-    [[nodiscard]] bool endsEmptyCache(EventId id) const;
 
     const Events& m_events;
     const Replay& m_replay;

@@ -79,6 +79,7 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
     analysis.devices = oneForEachDevice(std::move(digests));
     analysis.failures = mergeFailures(analysis.devices, log);
     analysis.logged = std::move(logged);
+    analysis.logged.series = std::move(log.series);
     analysis.facts = std::move(static_cast<RunFacts&>(log));
     analysis.doubts = doubts;
     analysis.failureIndex = chooseFailure(analysis.failures);

@@ -46,6 +46,12 @@ const CardModel* findCardModel(std::string_view name) {
     return nullptr;
 }
 
+std::optional<Bytes> cardFrom(std::string_view text) {
+    if (const CardModel* model = findCardModel(text)) return model->capacity;
+    const std::optional<Bytes> size = parseSize(withPlainCharacters(text));
+    return size >= gibibyte && size < gibibyte * 100'000 ? size : std::nullopt;
+}
+
 std::optional<CardModel> smallestUsualCard(Bytes needed) {
     for (const std::string_view name : {"RTX 4090", "A100-40GB", "H100", "H200", "B200", "MI325X"})
         if (const CardModel* model = findCardModel(name); model->capacity >= needed) return *model;

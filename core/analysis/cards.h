@@ -18,6 +18,9 @@ std::span<const CardModel> cardModels();
 /// Case, blanks, dashes and a maker's name do not matter, nor a suffix that is the card's size. Null if unknown.
 const CardModel* findCardModel(std::string_view name);
 
+/// A card's bytes, from its name or from a size of at least 1 GiB.
+std::optional<Bytes> cardFrom(std::string_view text);
+
 /// The smallest of the cards in widest use that holds so much.
 std::optional<CardModel> smallestUsualCard(Bytes needed);
 

@@ -89,6 +89,16 @@ const StepSummary* DeviceDigest::findStep(std::optional<StepNumber> number) cons
     return found == steps.rend() ? nullptr : &*found;
 }
 
+std::optional<Bytes> DeviceDigest::finalGrowthPerStep() const {
+    constexpr std::size_t looked = 6;
+    if (steps.size() < looked + 2) return std::nullopt;
+    for (std::size_t i = steps.size() - looked; i < steps.size(); ++i)
+        if (steps[i].heldAtStart <= steps[i - 1].heldAtStart) return std::nullopt;
+    const Bytes growth =
+        (steps.back().heldAtStart - steps[steps.size() - looked - 1].heldAtStart) / std::int64_t{looked};
+    return growth >= kibibyte * 64 ? std::optional(growth) : std::nullopt;
+}
+
 void DeviceDigest::append(DeviceDigest later) {
     // A later dump of the same process repeats what its ring still holds.
     std::erase_if(later.steps, [this](const StepSummary& step) {

@@ -131,6 +131,9 @@ struct DeviceDigest {
 
     [[nodiscard]] const StepSummary* findStep(std::optional<StepNumber> number) const;
 
+    /// By how much the memory held between steps was rising at the end, if it rose with each of the last few.
+    [[nodiscard]] std::optional<Bytes> finalGrowthPerStep() const;
+
     /// Adds a later recording of the same device. The two may overlap, or leave a gap.
     void append(DeviceDigest later);
 };

@@ -57,7 +57,7 @@ void addFindings(DeviceDigest& digest, const SizedTrace& trace, const SizeModel*
         trials->largestBatch = Tokens::from(trials->batch->real() * *trials->largestShare);
     }
     const std::optional<std::size_t> step = trace.stepHolding(event);
-    failure.hoard = findHoard(history, step ? trace.steps[*step].events.first : startOfRecording, event);
+    failure.hoard = findHoard(history, std::span(trace.steps).first(step ? *step + 1 : 0), event);
     failure.stateCopy = findStateCopy(history, trace.steps, event);
 }
 

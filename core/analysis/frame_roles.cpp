@@ -30,7 +30,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
          R"((?:/nn/|model|layers)[^|]*\|(?:__init__|_apply|to_empty)$|\|(?:from_pretrained|_?from_config|_init_weights|reset_parameters)$)"},
         {Weights, R"(/fsdp/[^|]*\|(?:__init__|fully_shard|reset_sharded_param|flat_param_to)$|\|create_weights$)"},
         {Load,
-         R"(\|(?:from_pretrained|_?load_(?:from_)?(?:state|checkpoint|ckpt|weights|model|optimizer)\w*|_?(?:resume|restore)(?:_(?:from|checkpoint|ckpt|state|model|train)\w*)?)$|serialization\.py\|_?load$)"},
+         R"(\|(?:from_pretrained|_?load_(?:from_)?(?:state|checkpoint|ckpt|weights|model|optimizer)\w*|_?(?:resume|restore)(?:_(?:from|checkpoint|ckpt|state|model)\w*)?)$|serialization\.py\|_?load$)"},
         {Evaluation,
          R"(\|_?(?:run_|do_)?(?:eval|evaluate|evaluation|validate|validation|predict|prediction)(?:_(?:loop|step|epoch|model|one_epoch))?$)"},
         {Save, R"(\|_?save(?:_(?:checkpoint|ckpt|model|pretrained|state)\w*)?$)"},

@@ -41,6 +41,7 @@ class FrameRoles {
 public:
     [[nodiscard]] bool has(FrameRole role) const { return (m_bits & bit(role)) != 0; }
     void add(FrameRole role) { m_bits |= bit(role); }
+    void remove(FrameRole role) { m_bits &= ~bit(role); }
     void add(FrameRoles other) { m_bits |= other.m_bits; }
 
     /// Code that the user wrote or chose.

@@ -31,6 +31,8 @@ struct LoggedSteps {
     std::optional<Bytes> capacity;
 
     std::vector<std::string> metricNames;
+    /// Filled in by `analyze`, which takes them over from the log.
+    std::map<std::string, Series, std::less<>> series;
     LoggedPace pace;
 
     [[nodiscard]] const LoggedStep* find(std::optional<StepNumber> step) const;

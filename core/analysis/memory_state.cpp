@@ -1,7 +1,7 @@
 #include "core/analysis/memory_state.h"
 
 #include "core/allocator/rules.h"
-#include "core/analysis/segment_map.h"
+#include "core/analysis/explore/segment_map.h"
 #include "core/analysis/sleeping_pools.h"
 
 #include <algorithm>
@@ -39,7 +39,7 @@ std::optional<MemoryState> bySegments(MemoryState state, const History& history,
     const SegmentMap map = segmentMapAt(history, state.moment.event);
     const Viewpoint viewpoint = viewpointAt(history, state.moment.event, map);
     Bytes allocated;
-    for (const auto& [segment, pieces] : map.segments) {
+    for (const auto& [segment, pieces, pinned] : map.segments) {
         const bool sleeps = asleep && history.sleeps(segment);
         for (const SegmentMap::Piece& piece : pieces) {
             const bool isFree = piece.block == noAllocation;

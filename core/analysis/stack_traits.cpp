@@ -12,13 +12,16 @@ Phase phaseOf(FrameRoles roles) {
         {FrameRole::Evaluation, Phase::Evaluation},
         {FrameRole::Save, Phase::Save},
         {FrameRole::WeightSync, Phase::WeightSync},
-        {FrameRole::Load, Phase::Load},
+
         {FrameRole::Backward, Phase::Backward},
         {FrameRole::Forward, Phase::Forward},
         {FrameRole::OptimizerStep, Phase::Optimizer},
+        {FrameRole::Load, Phase::Load},
         {FrameRole::Construction, Phase::Init},
         {FrameRole::Weights, Phase::Init},
     }};
+    if (roles.has(FrameRole::Load) && roles.has(FrameRole::Loss) && !roles.has(FrameRole::Backward))
+        return Phase::Forward;
     for (const auto& [role, phase] : precedence)
         if (roles.has(role)) return phase;
     if (roles.has(FrameRole::GradientWork)) return Phase::Optimizer;
@@ -35,6 +38,11 @@ std::string_view nameOf(Phase phase) {
 
 StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
     for (const FrameId frame : stacks.frameIds()) m_roles.add(rolesOf(stacks.frame(frame)));
+    // A function that trains is no loader, whatever its name.
+    for (const StackId stack : stacks.stackIds())
+        if (std::ranges::any_of(stacks.frames(stack),
+                                [this](FrameId id) { return m_roles[id].has(FrameRole::Forward); }))
+            for (const FrameId frame : stacks.frames(stack)) m_roles[frame].remove(FrameRole::Load);
     for (const StackId stack : stacks.stackIds()) {
         StackTraits traits;
         for (const FrameId frame : stacks.frames(stack)) {

@@ -1,9 +1,36 @@
 #include "core/analysis/step_rows.h"
 
+#include "core/analysis/causes/causes.h"
+
 namespace hw {
+namespace {
+
+void mark(std::span<StepRow> rows, std::optional<Bytes> room) {
+    constexpr double nearlyFull = 0.9;
+    const bool byLength = std::ranges::any_of(rows, [](const StepRow& row) { return row.longest.has_value(); });
+    std::vector<double> sizes;
+    double usual = 0;
+    for (StepRow& row : rows) {
+        const bool ownPeak = row.traced != nullptr || (row.logged != nullptr && !row.logged->peaksSinceStart);
+        row.nearMiss =
+            room && ownPeak && row.failure == nullptr && row.peakAllocated && *row.peakAllocated / *room >= nearlyFull;
+        const double size = byLength                ? row.longest.value_or(Tokens()).real()
+                            : row.traced != nullptr ? row.traced->scale
+                                                    : 0;
+        if (size <= 0) continue;
+        // The full test is slow, and no step below this can pass it.
+        row.outlier = sizes.size() >= 3 && size > 1.3 * usual && standingOf(size, sizes).isOutlier();
+        sizes.push_back(size);
+        usual = sizes.size() < 2 ? size : std::min(size, sizes[sizes.size() - 2]);
+    }
+}
+
+} // namespace
 
 std::string_view StepRow::remark() const {
     if (failure != nullptr) return failure->kind == FailureKind::Other ? "failed" : "out of memory";
+    if (nearMiss) return "near miss";
+    if (outlier) return "outlier";
     if (traced == nullptr && !peakAllocated && !peakReserved) return "";
     if (traced == nullptr)
         return logged != nullptr && logged->peaksSinceStart ? "the peak so far, from the log" : "from the log";
@@ -20,6 +47,7 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
         StepRow& row = rows[step.number];
         row.number = step.number;
         row.traced = &step;
+        if (!row.longest) row.longest = step.longest;
         // The log knows more about a step whose beginning the trace has lost.
         row.peakAllocated = step.events.first == startOfRecording
                                 ? std::max<std::optional<Bytes>>(row.peakAllocated, step.peaks.allocated)
@@ -42,6 +70,7 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
     std::vector<StepRow> result;
     result.reserve(rows.size());
     for (const auto& [number, row] : rows) result.push_back(row);
+    mark(result, roomOf(analysis, device));
     return result;
 }
 

@@ -14,6 +14,10 @@ struct StepRow {
     std::optional<Bytes> peakReserved;
     std::optional<Tokens> longest;
 
+    bool outlier = false;  ///< its batch is far larger than those before it
+    bool nearMiss = false; ///< it finished, within a tenth of the room
+
+    [[nodiscard]] bool isMarked() const { return failure != nullptr || outlier || nearMiss; }
     /// What sets it apart from an ordinary traced step, if anything.
     [[nodiscard]] std::string_view remark() const;
 };

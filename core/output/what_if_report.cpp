@@ -81,6 +81,12 @@ std::string describeChange(const WhatIf& change) {
     return parts.empty() ? "nothing changed" : listOf(parts);
 }
 
+std::string describeDataset(const DatasetFit& dataset) {
+    TextWriter out;
+    writeDataset(out, dataset);
+    return out.take();
+}
+
 std::string whatIfText(const Run& run, const WhatIfAnswer& answer) {
     const Simulated& result = deciding(answer.devices);
     TextWriter out;

@@ -20,4 +20,6 @@ std::string whatIfJson(const Run& run, const WhatIfAnswer& answer);
 /// "expandable_segments:True and samples capped at 4,096 tokens"
 std::string describeChange(const WhatIf& change);
 
+std::string describeDataset(const DatasetFit& dataset);
+
 } // namespace hw

@@ -8,8 +8,12 @@ namespace hw {
 bool isOwnOutput(std::string_view head) {
     static const Pattern commandJson =
         R"re(^\{\s*"format":\s*\d+,\s*"(?:fits|largest_that_fits|verdict|peak_allocated_delta_bytes)":)re";
-    return head.starts_with(reportSignature) || (head.starts_with("\x89PNG") && contains(head, reportSignature)) ||
-           commandJson.foundIn(head);
+    static const Pattern workspace = R"(^\s*\{\s*"highwater_workspace")";
+    const bool isDocument = head.starts_with("\x89PNG") || head.starts_with("<!-- ");
+    // A PDF names its creator in UTF-16.
+    static const Pattern pdf = R"(^%PDF(?s:.)*/Creator \(..\x00H\x00i\x00g\x00h\x00w\x00a\x00t\x00e\x00r)";
+    return head.starts_with(reportSignature) || pdf.foundIn(head) || (isDocument && contains(head, reportSignature)) ||
+           commandJson.foundIn(head) || workspace.foundIn(head);
 }
 
 } // namespace hw

@@ -2,6 +2,7 @@
 
 #include "core/model/units.h"
 
+#include <string>
 #include <string_view>
 
 /// What the usual names of files and folders say.
@@ -14,5 +15,8 @@ bool namesEvaluation(std::string_view path);
 
 /// The last step that a snapshot holds.
 std::optional<StepNumber> lastStepInPath(std::string_view path);
+
+/// Whether two paths that are dropped together are two runs, rather than two parts of one.
+bool areTwoRuns(const std::string& first, const std::string& second);
 
 } // namespace hw

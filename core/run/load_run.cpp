@@ -32,6 +32,7 @@ public:
     RunLoader(std::string name, const RunOptions& options, Progress& progress)
         : m_options(options), m_progress(progress) {
         m_run->name = std::move(name);
+        m_run->options = options;
         checkPattern(options.log.pattern);
     }
 
@@ -121,7 +122,7 @@ private:
         for (auto& [number, step] : contents.log.steps)
             for (Sample& sample : step.samples)
                 if (!sample.rank) sample.rank = rank;
-        m_logInputs.push_back({known.source, kind});
+        m_logInputs.push_back({known.source, kind, fingerprintOf(known.source)});
         m_log.merge(std::move(contents.log));
     }
 
@@ -140,7 +141,7 @@ private:
         const int guessedRank =
             recordings.size() == 1 || traced == 1 ? std::ranges::max_element(recordings, {}, eventsOf)->device : 0;
 
-        m_run->inputs.push_back({known.source, known.format->name});
+        m_run->inputs.push_back({known.source, known.format->name, fingerprintOf(known.source)});
         for (std::size_t index = 0; index < recordings.size(); ++index) {
             const std::optional<int> rank = recordings[index].rank ? recordings[index].rank : namedRank;
             const RecordingId id =

@@ -23,6 +23,9 @@ template <class Work> auto namingErrors(const Source& source, Work work) {
 const Format& sniffSource(const Source& source);
 Contents readSource(const Source& source, const Format& format, const LogOptions& options, Progress& progress);
 
+/// From its size and its first megabyte, as stored.
+std::string fingerprintOf(const Source& source);
+
 /// The files of a zip or tar that are of a known format, copied to a temporary file. Others give a warning.
 std::vector<Source> unpackArchive(const Source& archive, std::vector<std::string>& warnings, Progress& progress);
 

@@ -21,6 +21,7 @@ std::string Run::describeInputs() const {
 
 HistoryPtr Run::history(RecordingId id, Progress& progress) const {
     if (kept && id == keptId) return kept;
+    if (const std::scoped_lock guard(loaned->lock); HistoryPtr held = loaned->histories[id].lock()) return held;
     const RecordingPlace place = recordings[id];
     const Source& source = inputs[place.input].source;
     progress.expect(source.storedBytes);
@@ -28,7 +29,10 @@ HistoryPtr Run::history(RecordingId id, Progress& progress) const {
         std::vector<Recording> read = readSource(source, sniffSource(source), {}, progress).recordings;
         if (place.index >= read.size() || read[place.index].events.recordedCount() != place.events)
             throw BadInput("the file has changed since it was opened");
-        return std::make_shared<const History>(std::move(read[place.index]), progress);
+        auto loaded = std::make_shared<const History>(std::move(read[place.index]), progress);
+        const std::scoped_lock guard(loaned->lock);
+        loaned->histories[id] = loaded;
+        return loaded;
     });
 }
 

@@ -4,6 +4,8 @@
 #include "core/io/source.h"
 #include "core/model/options.h"
 
+#include <mutex>
+
 namespace hw {
 
 /// The inputs of one training run, analysed. Of the histories it keeps only the one that the verdict is about.
@@ -11,6 +13,8 @@ struct Run {
     struct Input {
         Source source;
         std::string_view format;
+        /// Tells whether a file is still the one that a note was made on, wherever it has moved.
+        std::string fingerprint;
     };
     struct RecordingPlace {
         std::size_t input = 0;
@@ -19,6 +23,7 @@ struct Run {
     };
 
     std::string name;
+    RunOptions options;
     std::vector<Input> inputs; ///< those that were read
     Column<RecordingId, RecordingPlace> recordings;
     Analysis analysis;
@@ -26,6 +31,12 @@ struct Run {
 
     RecordingId keptId{};
     HistoryPtr kept;
+    /// The histories that something still holds, so that a second view of one does not read it again.
+    struct Loaned {
+        std::mutex lock;
+        std::map<RecordingId, std::weak_ptr<const History>> histories;
+    };
+    std::shared_ptr<Loaned> loaned = std::make_shared<Loaned>();
 
     /// "4 snapshots + log"
     [[nodiscard]] std::string describeInputs() const;

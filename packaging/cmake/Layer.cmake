@@ -1,14 +1,13 @@
-# add_layer(TARGET FOLDER [NOT_RECURSIVE] [USES public...] [PRIVATE private...])
+# add_layer(TARGET FOLDER [EXCEPT subfolder] [USES public...] [PRIVATE private...])
 #
 # A static library of the sources in FOLDER, which is relative to the project. A layer sees its own headers and
 # those of the layers that it USES, and no others: each gets an include directory that links to its folder alone.
 function(add_layer target folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "NOT_RECURSIVE" "" "USES;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "EXCEPT" "USES;PRIVATE")
   set(source "${PROJECT_SOURCE_DIR}/${folder}")
-  if(arg_NOT_RECURSIVE)
-    file(GLOB files CONFIGURE_DEPENDS "${source}/*.cpp" "${source}/*.h")
-  else()
-    file(GLOB_RECURSE files CONFIGURE_DEPENDS "${source}/*.cpp" "${source}/*.h")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${source}/*.cpp" "${source}/*.h")
+  if(arg_EXCEPT)
+    list(FILTER files EXCLUDE REGEX "/${folder}/${arg_EXCEPT}/")
   endif()
   add_library(${target} STATIC ${files})
 

@@ -1,5 +1,5 @@
 #include "core/allocator/rules.h"
-#include "core/analysis/segment_map.h"
+#include "core/analysis/explore/segment_map.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_writer.h"
 

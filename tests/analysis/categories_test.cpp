@@ -1,6 +1,6 @@
 #include "core/analysis/backward_ties.h"
 #include "core/analysis/categorize.h"
-#include "core/analysis/flame.h"
+#include "core/analysis/explore/flame.h"
 #include "core/analysis/sites.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_writer.h"

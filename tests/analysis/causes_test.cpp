@@ -60,7 +60,13 @@ private slots:
                                  "hook-slow-leak",
                                  "two-outlier-leak",
                                  "generate-kv-growth",
-                                 "padded-growth"})
+                                 "padded-growth",
+                                 "long-recurrence",
+                                 "leak-in-ring",
+                                 "kept-checkpoint",
+                                 "resume-named",
+                                 "functional",
+                                 "generate-tokens"})
             QTest::newRow(name) << name;
     }
 
@@ -79,6 +85,16 @@ private slots:
             QVERIFY(
                 std::abs(verdictOf(name).longestThatFits->real() / test::truthOf(name)["longest_that_fits"].toDouble() -
                          1) <= 0.03);
+    }
+
+    void aWorkspaceOfUnknownSizeAwayFromThePeakDoesNotHideTheLimit() {
+        const std::optional<Tokens> longest = verdictOf("third-micro-batch").longestThatFits;
+        QVERIFY(longest > Tokens(7000) && longest < Tokens(8000));
+    }
+
+    void aFirstStepOfActivationsIsNotBlamedOnTheWeights() {
+        VERIFY_CONTAINS(verdictOf("functional").headline, "the ordinary work");
+        QVERIFY(joined(verdictOf("functional").advice).find("batch will not help") == std::string::npos);
     }
 
     void namesTheRunnerUp() {
@@ -120,8 +136,8 @@ private slots:
         const std::vector<std::string> advice = verdictOf("demo").advice;
         VERIFY_CONTAINS(advice.front(), "Pack instead of padding");
         VERIFY_CONTAINS(advice.front(), "(simulated)");
-        VERIFY_CONTAINS(advice[advice.size() - 2], "This loses data");
-        VERIFY_CONTAINS(advice.back(), "expandable_segments will not help");
+        VERIFY_CONTAINS(advice.back(), "This loses data");
+        VERIFY_CONTAINS(advice[advice.size() - 2], "expandable_segments will not help");
         VERIFY_CONTAINS(joined(verdictOf("trainer").advice), "per_device_train_batch_size");
     }
 
@@ -181,6 +197,20 @@ private slots:
         row("the optimizer's state", failedIn("_init_group") + full, cause::tooLarge);
         row("a notebook's evaluation", "File /a/trainer_pt_utils.py:99, in torch_pad_and_concatenate(a, b)\n" + full,
             cause::accumulation);
+        row("loading a model", failedIn("load_model") + full, cause::tooLarge);
+        row("attention over a huge input", failedIn("get_attention_scores") + message(2048, 70, 8, 1),
+            cause::undetermined);
+        row("an engine that serves",
+            "server_args=ServerArgs(mem_fraction_static=0.95)\nKV Cache is allocated. #tokens: 9, K size: 30.00 GB, V "
+            "size: 30.00 GB\n"
+            "Traceback (most recent call last):\n  File \"/a/sglang/srt/models/qwen2.py\", line 4, in forward\n" +
+                full,
+            cause::kvCache);
+        row("sorted lengths that are not logged",
+            stepLines(
+                15,
+                [](int step) { return fmt::format("mem_allocated {} GiB peak_mem {} GiB", 10 + step, 20 + 4 * step); }),
+            cause::none);
         row("rising memory", stepLines(15, rising) + full, cause::leak);
         row("rising memory, no failure", stepLines(15, rising), cause::leak);
         row("a peak that is never reset",

@@ -25,7 +25,10 @@ Ended run(std::vector<std::string> arguments, const Graphics* graphics = nullptr
     return {status, out.str(), err.str()};
 }
 
-const Graphics stubGraphics{[](const RunArguments&) { return 77; }, [](const RunPtr& loaded) { return loaded->name; }};
+const Graphics stubGraphics{[](const Opening&) { return 77; },
+                            [](const ReportSubject& subject, const ReportOptions&, const std::string& path) {
+                                return std::vector<OutputFile>{{path, subject.run->name}};
+                            }};
 
 } // namespace
 

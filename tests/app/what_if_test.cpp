@@ -82,6 +82,8 @@ private slots:
     void doesNotClaimThatAStepFitsWhoseEndIsUnknown() {
         const QJsonObject answer = ask({"whatif", test::runFolder("too-large"), "--card", "25GB"});
         QVERIFY(answer.contains("fits") && answer["fits"].isNull());
+        QVERIFY(ask({"whatif", test::runFolder("long-recurrence"), "--capacity", "8GB"})["fits"].isNull());
+        VERIFY_CONTAINS(run({"whatif", test::runFolder("leak"), "--card", "H200"}).out, "still growing");
     }
 
     void listsTheSamplesThatWillNotFit() {

@@ -1,5 +1,5 @@
-#include "core/analysis/flame.h"
-#include "core/analysis/segment_map.h"
+#include "core/analysis/explore/flame.h"
+#include "core/analysis/explore/segment_map.h"
 #include "core/analysis/whatif/what_if.h"
 #include "core/output/json_report.h"
 #include "core/output/text_report.h"

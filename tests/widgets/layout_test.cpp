@@ -58,7 +58,8 @@ private slots:
         test::TraceWriter trace;
         for (int i = 0; i < 5000; ++i) trace.free(trace.allocate(i == 3333 ? mebibyte : kibibyte));
         const HistoryPtr history = trace.history();
-        const std::vector<TimelineColumn> columns = layoutTimeline(*history, {0, 15'002}, 50);
+        const std::vector<TimelineColumn> columns =
+            layoutTimeline(*history, {history->events(), false}, {0, 15'002}, 50);
         QCOMPARE(
             std::ranges::count_if(
                 columns, [](const TimelineColumn& column) { return column.categories[Category::Unknown] == mebibyte; }),

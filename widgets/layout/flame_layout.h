@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/flame.h"
+#include "core/analysis/explore/flame.h"
 #include "widgets/layout/geometry.h"
 
 namespace hw {

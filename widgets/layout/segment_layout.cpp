@@ -8,12 +8,24 @@ namespace {
 constexpr double preferredRow = 18;
 constexpr double rowGap = 3;
 
+constexpr double nameWidth = 62;
+
+bool opensGroup(const SegmentMap& map, std::size_t index) {
+    const Segment& segment = map.segments[index].segment;
+    return index == 0 || segment.stream != map.segments[index - 1].segment.stream ||
+           segment.pool != map.segments[index - 1].segment.pool;
+}
+
 /// Puts each segment, largest first, in the first row with room; one longer than a row wraps. Tops are row numbers.
 /// Returns the rows used.
-std::size_t pack(const SegmentMap& map, double width, SegmentLayout& layout) {
+std::size_t pack(const SegmentMap& map, double width, std::size_t mostGroups, SegmentLayout& layout) {
     std::vector<double> used;
     for (std::size_t index = 0; index < map.segments.size(); ++index) {
         const double length = map.segments[index].segment.size.real() * layout.pixelsPerByte;
+        if (layout.groups.size() < mostGroups && opensGroup(map, index)) {
+            std::ranges::fill(used, 2 * width); // the last group's rows are closed
+            layout.groups.push_back({static_cast<double>(used.size()), index});
+        }
         auto row = std::ranges::find_if(used, [&](double taken) { return taken + length <= width; });
         for (double done = 0; done < length; row = used.end()) {
             if (row == used.end()) row = used.insert(row, 0);
@@ -53,20 +65,31 @@ void addCells(const SegmentMap& map, const SegmentLayout::Strip& strip, SegmentL
 
 } // namespace
 
-SegmentLayout layoutSegments(const SegmentMap& map, double width, double height) {
+SegmentLayout layoutSegments(const SegmentMap& map, double width, double height,
+                             std::optional<double> mostPixelsPerByte) {
     double total = map.failedRequest.value_or(Bytes()).real();
     for (const SegmentMap::Entry& entry : map.segments) total += entry.segment.size.real();
     if (total <= 0 || width < 1 || height < preferredRow) return {};
 
     const auto mostRows = static_cast<std::size_t>(std::max(2.0, std::floor(height / preferredRow)));
+    std::size_t groups = 0;
+    for (std::size_t index = 0; index < map.segments.size(); ++index) groups += opensGroup(map, index) ? 1U : 0U;
+    // Each needs a row, so the last that gets one takes all the rest.
+    groups = std::min(groups, mostRows * 2 / 3);
+    const double left = groups > 1 && width > 3 * nameWidth ? nameWidth : 0;
+    width -= left;
     SegmentLayout layout;
     std::size_t rows = mostRows + 1;
-    for (double scale = static_cast<double>(mostRows) * width / total; rows > mostRows; scale *= 0.96) {
-        layout = {.pixelsPerByte = scale};
-        rows = pack(map, width, layout);
+    const double largest = static_cast<double>(mostRows) * width / total;
+    for (double scale = std::min(largest, mostPixelsPerByte.value_or(largest)); rows > mostRows; scale *= 0.96) {
+        layout = {.left = left, .pixelsPerByte = scale};
+        rows = pack(map, width, left > 0 ? groups : 0, layout);
     }
-    const double pitch = std::min(std::floor(height / static_cast<double>(rows)), 2 * preferredRow);
-    const auto toPixels = [pitch](PixelBox& box) { box = {box.left, box.top * pitch, box.width, pitch - rowGap}; };
+    // Two maps on one scale need rows of one height too.
+    const double pitch =
+        std::min(std::floor(height / static_cast<double>(mostPixelsPerByte ? mostRows : rows)), 2 * preferredRow);
+    const auto toPixels = [&](PixelBox& box) { box = {box.left + left, box.top * pitch, box.width, pitch - rowGap}; };
+    for (SegmentLayout::Group& group : layout.groups) group.top *= pitch;
     for (PixelBox& box : layout.request) toPixels(box);
     for (SegmentLayout::Strip& strip : layout.strips) {
         toPixels(strip.box);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/segment_map.h"
+#include "core/analysis/explore/segment_map.h"
 #include "widgets/layout/geometry.h"
 
 namespace hw {
@@ -20,12 +20,22 @@ struct SegmentLayout {
         std::size_t piece = 0;
     };
 
+    /// The first row of a stream's or a pool's segments, where there are several.
+    struct Group {
+        double top = 0;
+        std::size_t segment = 0;
+    };
+
+    double left = 0; ///< what the groups' names take
+    std::vector<Group> groups;
     std::vector<Strip> strips;
     std::vector<Cell> cells;
     std::vector<PixelBox> request;
     double pixelsPerByte = 0;
 };
 
-SegmentLayout layoutSegments(const SegmentMap& map, double width, double height);
+/// On the largest scale that fits, or the largest up to `mostPixelsPerByte`.
+SegmentLayout layoutSegments(const SegmentMap& map, double width, double height,
+                             std::optional<double> mostPixelsPerByte = std::nullopt);
 
 } // namespace hw

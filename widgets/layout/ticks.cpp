@@ -44,4 +44,13 @@ std::vector<Tick> countTicks(Span span, double most) {
     return ticks;
 }
 
+std::vector<Tick> numberTicks(Span span, double most, std::string_view unit) {
+    if (!(span.length() > 1e-12 * std::abs(span.high) && span.length() > 1e-300)) return {};
+    const double scale = std::pow(10.0, std::floor(std::log10(span.length())) - 3);
+    std::vector<Tick> ticks;
+    for (const double value : roundValues({span.low / scale, span.high / scale}, most))
+        ticks.push_back({value * scale, fmt::format("{:.9g}{}", value * scale + 0.0, unit)});
+    return ticks;
+}
+
 } // namespace hw

@@ -19,4 +19,7 @@ std::vector<Tick> byteTicks(double highest, double most);  ///< 20 GiB
 std::vector<Tick> tokenTicks(double highest, double most); ///< 20k
 std::vector<Tick> countTicks(Span span, double most);      ///< 20,000
 
+/// For any range, however small or negative: 0.25 s
+std::vector<Tick> numberTicks(Span span, double most, std::string_view unit = {});
+
 } // namespace hw

@@ -19,6 +19,8 @@ std::string wordingOf(const Case& found, const CureTrial& trial) {
     case Cure::FusedAttention:
         return "Use SDPA or FlashAttention, which store no scores" + withSetting(facts, Knob::Attention);
     case Cure::SmallerBatch:
+        if (found.failure.phaseByStack() == Phase::Evaluation)
+            return "Evaluate in smaller batches" + withSetting(facts, Knob::Evaluation);
         return (trial.amount == 0 ? "Use a smaller micro-batch"
                 : rows            ? fmt::format("Use micro-batches of {} instead of {}", *rows / trial.amount, *rows)
                                   : fmt::format("Divide the micro-batch by {}", trial.amount)) +
@@ -57,7 +59,8 @@ std::vector<Cure> plausibleCures(const Case& found, bool alone) {
     if (phase == Phase::Optimizer) return {Cure::Offload};
     if (phase == Phase::Init || phase == Phase::Load) return {};
     std::vector<Cure> cures;
-    if (found.tracebackHas("eager_attention") || (failure.traced && failure.traced->growth == Growth::Quadratic))
+    if (found.tracebackHas("eager_attention|attention_scores") ||
+        (failure.traced && failure.traced->growth == Growth::Quadratic))
         cures.push_back(Cure::FusedAttention);
     if (!alone) cures.push_back(Cure::SmallerBatch);
     if (failure.traced ? failure.traced->category == Category::LogitsAndLoss

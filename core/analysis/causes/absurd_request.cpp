@@ -8,7 +8,9 @@ namespace hw {
 std::optional<Verdict> absurdRequest(const Case& found) {
     // Attention over a very long sample can ask for a few TiB in earnest.
     const std::optional<Bytes> size = found.failure.figures.requested;
-    if (!(size >= gibibyte * 1024) || (*size < gibibyte * 1024 * 64 && outlierSample(found))) return std::nullopt;
+    if (!(size >= gibibyte * 1024) ||
+        (*size < gibibyte * 1024 * 64 && (outlierSample(found) || found.tracebackHas("(?i)att(?:entio)?n"))))
+        return std::nullopt;
     Verdict verdict{.cause = cause::absurdRequest,
                     .confidence = *size >= gibibyte * 1024 * 64 ? Confidence::High : Confidence::Medium};
     verdict.headline = fmt::format("{}: it asked for {}, far beyond any card. That size is a bug.",

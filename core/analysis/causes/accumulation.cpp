@@ -15,7 +15,29 @@ void addAdvice(const Case& found, Advice& advice) {
             advice.begin(),
             {"Set eval_accumulation_steps=1, which moves each batch's outputs to the CPU (untested).",
              "Or reduce the logits with preprocess_logits_for_metrics, or set prediction_loss_only (untested)."});
-    advice.emplace_back("A smaller batch will not help: the loop would keep as much, in more passes.");
+    if (found.tracebackHas(joinsOutputs) || found.failure.phaseByStack() == Phase::Evaluation)
+        advice.emplace_back("A smaller batch will not help: the loop would keep as much, in more passes.");
+}
+
+/// Every step runs this loop, as a recurrent model does over its sequence. What is new is how long it went on.
+Finding longSequence(const Case& found, const Hoard& hoard, const std::string& loop) {
+    const double times = static_cast<double>(hoard.passes) / static_cast<double>(hoard.usualPasses);
+    Finding finding{.verdict = {.cause = cause::outlierSample,
+                                .confidence = Confidence::Medium,
+                                .site = hoard.site,
+                                .sample = BlamedSample{.timesTypical = times, .inferred = true}},
+                    .bytes = hoard.total,
+                    .suffices = true,
+                    .inShort = fmt::format("one batch is at least {} as long as usual (inferred)", formatTimes(times))};
+    Verdict& verdict = finding.verdict;
+    verdict.headline = fmt::format("{} because {}.", found.whatHappened(), finding.inShort);
+    verdict.evidence.push_back(fmt::format("{} had gone round {} times, where the steps before needed about {}, and "
+                                           "had kept {}. How long it would have gone on is unknown.",
+                                           capitalized(loop), hoard.passes, hoard.usualPasses,
+                                           formatBytes(hoard.total)));
+    addSmallerStep(found, verdict.advice, 2);
+    addLengthCap(found, verdict.advice);
+    return finding;
 }
 
 } // namespace
@@ -38,6 +60,7 @@ std::optional<Finding> accumulation(const Case& found) {
     if (hoard->total * 20 < found.failure.figures.allocated) return std::nullopt;
 
     const std::string loop = hoard->loop ? "the loop in " + hoard->loop->function : "a loop";
+    if (hoard->usualPasses >= 2 && hoard->passes >= 2 * hoard->usualPasses) return longSequence(found, *hoard, loop);
     Finding finding =
         Finding::of(found, cause::accumulation, hoard->total,
                     fmt::format("{0} kept the result of each pass: {1} so far", loop, formatBytes(hoard->total)));

@@ -10,8 +10,8 @@ namespace {
 
 /// Those that suffice come first, and among them the one that took the most.
 std::vector<Finding> rankedFindings(const Case& found) {
-    constexpr std::array tests{outlierSample, expertImbalance, lengthGrowth, leak,
-                               accumulation,  transition,      otherProcess, memoryCap};
+    constexpr std::array tests{outlierSample, expertImbalance, lengthGrowth, leak,     accumulation,
+                               transition,    growingCache,    otherProcess, memoryCap};
     std::vector<Finding> findings;
     for (const auto test : tests)
         if (std::optional<Finding> finding = test(found)) findings.push_back(std::move(*finding));
@@ -26,6 +26,21 @@ void addRunnerUp(Verdict& verdict, const Finding& other) {
                                            other.suffices ? "would have done too" : "would not have been enough"));
 }
 
+/// That nothing was out of the ordinary cannot be said of what a short trace does not show.
+void doubtIfMuchIsOlderThanTheTrace(const Case& found, Verdict& verdict) {
+    constexpr std::size_t stepsToSeeALeak = 6;
+    if (found.device == nullptr || found.device->steps.size() >= stepsToSeeALeak || found.device->steps.empty() ||
+        found.device->steps.front().events.first != startOfRecording)
+        return;
+    const MemoryState& state = found.failure.traced->state;
+    const Bytes unknown = state.categories[Category::Unknown];
+    verdict.confidence =
+        std::min(verdict.confidence, unknown * 2 > state.allocated ? Confidence::Low : Confidence::Medium);
+    verdict.evidence.push_back(
+        fmt::format("The trace is too short to rule out a leak{}. A larger max_entries would tell.",
+                    unknown * 10 > state.allocated ? ", and what " + formatBytes(unknown) + " is for is unknown" : ""));
+}
+
 Verdict weigh(const Case& found) {
     std::vector<Finding> findings = rankedFindings(found);
     // What is too small to matter is no runner-up.
@@ -38,6 +53,7 @@ Verdict weigh(const Case& found) {
     if (findings.empty() || (!findings.front().suffices && !onlyTogether)) {
         Verdict verdict = pieces ? *pieces : tooLarge(found).value_or(undetermined(found));
         if (!findings.empty()) addRunnerUp(verdict, findings.front());
+        doubtIfMuchIsOlderThanTheTrace(found, verdict);
         return verdict;
     }
 
@@ -55,7 +71,7 @@ Verdict weigh(const Case& found) {
                                   findings[1].verdict.advice.front());
     } else if (findings.size() > 1 && (findings[1].suffices || !pieces)) {
         addRunnerUp(verdict, findings[1]);
-    } else if (pieces) {
+    } else if (pieces && verdict.cause != cause::tooLarge) {
         verdict.runnerUp = cause::fragmentation;
         verdict.evidence.push_back(
             fmt::format("Runner-up: fragmentation. {} of cache could not serve the request, and without such waste "

@@ -56,6 +56,7 @@ std::optional<Finding> lengthGrowth(const Case& found);
 std::optional<Finding> leak(const Case& found);
 std::optional<Finding> accumulation(const Case& found);
 std::optional<Finding> transition(const Case& found);
+std::optional<Finding> growingCache(const Case& found);
 std::optional<Finding> otherProcess(const Case& found);
 std::optional<Finding> memoryCap(const Case& found);
 

@@ -7,8 +7,6 @@
 namespace hw {
 namespace {
 
-constexpr double nearlyFull = 0.9;
-
 /// A step that came close to the room or, where that is unknown, one that took far more than the others.
 void addNearMisses(const Analysis& analysis, Verdict& verdict) {
     std::vector<StepRow> rows = stepRows(analysis, analysis.device());
@@ -21,8 +19,7 @@ void addNearMisses(const Analysis& analysis, Verdict& verdict) {
         fmt::format("{} {} peaked at {}", analysis.facts.stepNoun, highest.number, formatBytes(*highest.peakAllocated));
     const std::string sample = highest.longest ? ", with a sample of " + formatTokens(*highest.longest) : "";
     if (const std::optional<Bytes> room = roomOf(analysis, analysis.device())) {
-        const auto count =
-            std::ranges::count_if(rows, [&](const StepRow& row) { return *row.peakAllocated / *room >= nearlyFull; });
+        const auto count = std::ranges::count_if(rows, &StepRow::nearMiss);
         if (count > 0)
             verdict.cautions.push_back(fmt::format(
                 "Near miss: {}{}, {} of the room.{}", step, sample, formatShare(*highest.peakAllocated / *room),

@@ -37,8 +37,8 @@ std::optional<Finding> expertImbalance(const Case& found) {
     verdict.advice.emplace_back(
         "Log the tokens of each expert, and strengthen the router's load balancing (untested).");
     addSmallerStep(found, verdict.advice, 2);
-    verdict.advice.push_back("Limit each expert's tokens" + withSetting(facts, Knob::Experts) + ". This drops tokens.");
     addAllocatorSettings(found, verdict.advice);
+    verdict.advice.push_back("Limit each expert's tokens" + withSetting(facts, Knob::Experts) + ". This drops tokens.");
     return finding;
 }
 

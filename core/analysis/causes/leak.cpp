@@ -17,15 +17,24 @@ std::optional<Leak> leakInLog(const LoggedSteps& logged) {
         std::vector<double> sizes;
         std::vector<double> lengthSteps;
         std::vector<double> lengths;
+        std::vector<double> extraSteps;
+        std::vector<double> extras;
         std::size_t seen = 0;
         for (const auto& [number, step] : logged.steps) {
             if (!(step.*figure) || seen++ < warmUp) continue;
             steps.push_back(static_cast<double>(number));
             sizes.push_back((step.*figure)->real());
+            if (step.allocated && step.peakAllocated) {
+                extraSteps.push_back(steps.back());
+                extras.push_back((*step.peakAllocated - *step.allocated).real());
+            }
             if (!step.longest && !step.meanLength) continue;
             lengthSteps.push_back(steps.back());
             lengths.push_back((step.meanLength ? step.meanLength : step.longest)->real());
         }
+        // Where each step's peak rises faster than what it leaves, the steps themselves are growing.
+        const std::optional<Trend> own = risingTrend(extraSteps, extras, 0.85);
+        if (own && own->last > 1.25 * own->first && own->first > 0) return std::nullopt;
         // A peak that is never reset cannot fall, but it rises ever more rarely. A leak goes on to the end.
         const std::optional<Trend> trend = risingTrend(steps, sizes, 0.9);
         const std::size_t half = sizes.size() / 2;
@@ -56,10 +65,11 @@ void explain(const Leak& found, const RunFacts& facts, Verdict& verdict) {
     verdict.leak = {found.perStep, std::nullopt};
     if (!hasSite(found)) {
         verdict.confidence = Confidence::Medium;
-        verdict.evidence.insert(
-            verdict.evidence.begin(),
-            fmt::format("It rose by {} over {}, and no logged length rose with it. A leak is inferred from that.",
-                        formatBytes(found.total), counted(found.steps, "logged " + facts.stepNoun)));
+        verdict.evidence.insert(verdict.evidence.begin(),
+                                fmt::format("It rose by {} over {}. A leak is inferred from that; lengths that rise "
+                                            "and are not logged would look the same.",
+                                            formatBytes(found.total),
+                                            counted(found.steps, "logged " + facts.stepNoun)));
         verdict.advice.emplace_back("Record a snapshot of ten steps, which will name the line.");
     } else {
         verdict.site = found.site;

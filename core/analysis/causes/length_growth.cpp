@@ -82,8 +82,8 @@ std::optional<Finding> lengthGrowth(const Case& found) {
         verdict.evidence.emplace_back("That the lengths made it fail is inferred: a snapshot would show it.");
     }
     addSmallerStep(found, verdict.advice, 3);
-    addLengthCap(found, verdict.advice);
     if (trials != nullptr) addAllocatorSettings(found, verdict.advice);
+    addLengthCap(found, verdict.advice);
     verdict.advice.emplace_back(
         "Size the cure for the lengths still to come: one that just fits this step will fail a few steps later.");
     return finding;

@@ -85,7 +85,6 @@ private:
             advice.push_back("Pack instead of padding" + withSetting(m_found.analysis.facts, Knob::Packing) +
                              " (untested).");
         addSmallerStep(m_found, advice, 3, overBudget || (m_sample && m_sample->paddedRows == 1));
-        addLengthCap(m_found, advice);
         if (overBudget)
             advice.push_back(fmt::format(
                 "Lowering {} will not help: this sample would still get a micro-batch of its own.", budget->setting));
@@ -95,6 +94,7 @@ private:
                                    *m_failure.allocatedOnCard() + *figures.requested > *m_failure.usable();
         if (requestIsOver || (trials != nullptr && trials->ending != Ending::Unknown))
             addAllocatorSettings(m_found, advice);
+        addLengthCap(m_found, advice);
     }
 
     /// What a usual batch would have needed, on top of what the failing step began with.

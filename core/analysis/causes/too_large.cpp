@@ -25,22 +25,22 @@ std::optional<Verdict> byTrace(const Case& found) {
     if (!certain && trials.demand + stillToCome(traced) <= trials.room) return std::nullopt;
 
     // Before the first step, a copy that is made by mistake looks like any other part of the set-up.
-    const bool settingUp = !traced.step || traced.phase == Phase::Init || traced.phase == Phase::Load;
+    const bool settingUp = traced.phase == Phase::Init || traced.phase == Phase::Load;
     const bool knowsCard = found.failure.figures.capacity.has_value();
     Verdict verdict{.cause = cause::tooLarge,
-                    .confidence = certain && knowsCard && !settingUp && trials.ending != Ending::Guessed
+                    .confidence = certain && knowsCard && traced.step && !settingUp && trials.ending != Ending::Guessed
                                       ? Confidence::High
                                       : Confidence::Medium};
     const CategoryBytes& held = traced.state.categories;
     const Bytes state = held[Category::Parameters] + held[Category::Gradients] + held[Category::OptimizerState];
     const bool stateDominates = settingUp || state * 3 > traced.state.allocated * 2;
-    verdict.headline = fmt::format(
-        "{} because {} not fit: {} {}, of {}.", found.whatHappened(),
-        stateDominates ? "the weights, gradients and optimizer state do" : "the ordinary work does",
-        found.knowsWholeStep() ? "the step needs"
-        : certain              ? "it needs at least"
-                               : "it needs about",
-        formatBytes(trials.demand + (certain ? Bytes() : stillToCome(traced)), 1), formatBytes(trials.room, 1));
+    verdict.headline =
+        fmt::format("{} because {} not fit: {} {}, of {}.", found.whatHappened(),
+                    stateDominates ? "the weights, gradients and optimizer state do" : "the ordinary work does",
+                    found.knowsWholeStep() ? "the step needs"
+                    : certain              ? "it needs at least"
+                                           : "it needs about",
+                    formatBytes(trials.demand + (certain ? Bytes() : stillToCome(traced))), formatBytes(trials.room));
     verdict.evidence.push_back(found.demandEvidence());
     if (!certain)
         verdict.evidence.push_back(
@@ -56,18 +56,15 @@ std::optional<Verdict> byTrace(const Case& found) {
         verdict.evidence.push_back(
             fmt::format("No input states the card. If it has much more than {}, another process held the rest.",
                         formatBytes(trials.room, 0)));
-    if (traced.phase == Phase::Evaluation)
-        verdict.advice.push_back("Evaluate in smaller batches" + withSetting(found.analysis.facts, Knob::Evaluation) +
-                                 ", under torch.no_grad() (untested).");
-    if (stateDominates)
+    if (stateDominates && state > Bytes())
         verdict.advice.push_back(fmt::format("Shard the state over more GPUs{}: two save at least {} each (estimated).",
                                              withSetting(found.analysis.facts, Knob::Sharding),
                                              formatBytes(state / 2, 1)));
     if (!settingUp) addSmallerStep(found, verdict.advice, 3);
-    if (!stateDominates && trials.largestShare) addLengthCap(found, verdict.advice);
     if (traced.phase == Phase::Optimizer || settingUp)
         verdict.advice.emplace_back("A smaller batch will not help: it holds nothing at this point.");
     if (certain) addAllocatorSettings(found, verdict.advice);
+    if (!stateDominates && trials.largestShare) addLengthCap(found, verdict.advice);
     return verdict;
 }
 
@@ -77,8 +74,8 @@ std::optional<Verdict> byLog(const Case& found) {
     // Only XLA's compiler reports a whole program's need, and so no state of an allocator.
     const bool wholeProgram =
         figures.capacity && figures.requested > figures.capacity && !figures.free && !figures.allocated;
-    const bool makesState =
-        failure.phaseByStack() == Phase::Init || found.tracebackHas("^(?:_init_group|from_pretrained)$");
+    const bool makesState = failure.phaseByStack() == Phase::Init || failure.phaseByStack() == Phase::Load ||
+                            found.tracebackHas("^_init_group$");
     const bool nothingFinished =
         std::ranges::none_of(found.analysis.logged.steps, [](const auto& step) { return step.second.finished; });
     // Where lengths vary, the first batch can be an outlier as well as any other.

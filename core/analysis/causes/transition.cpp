@@ -13,7 +13,11 @@ Phase phaseByLog(const Case& found) {
     if (name.starts_with("save")) return Phase::Save;
     const Phase phase = found.failure.phaseByStack();
     // Loading the model itself is ordinary work.
-    if (phase == Phase::Load) return found.tracebackHas("^from_pretrained$") ? Phase::Unknown : phase;
+    if (phase == Phase::Load)
+        return found.tracebackHas("^(?:from_pretrained|_?load_(?:model|weights)\\w*|__init__)$") &&
+                       !found.tracebackHas("checkpoint|resume|restore")
+                   ? Phase::Unknown
+                   : phase;
     return phase == Phase::Save || phase == Phase::WeightSync ? phase : Phase::Unknown;
 }
 

@@ -1,4 +1,5 @@
 #include "core/analysis/advice/advice.h"
+#include "core/io/pattern.h"
 #include "core/model/format.h"
 #include "core/readers/log/numbers.h"
 
@@ -16,7 +17,7 @@ void addObservations(const Case& found, std::vector<std::string>& evidence) {
                                        formatBytes(*figures.allocated), formatBytes(*figures.reservedUnallocated)));
     if (figures.allowed)
         evidence.push_back(fmt::format("The process was limited to {}.", formatBytes(*figures.allowed)));
-    if (failure.otherProcesses() > Bytes())
+    if (failure.otherProcesses() > mebibyte * 256)
         evidence.push_back(fmt::format("Other processes held {}.", formatBytes(*failure.otherProcesses())));
     if (const Trials* trials = found.trials()) {
         evidence.push_back(found.demandEvidence());
@@ -38,7 +39,9 @@ std::string likelyCauses(const Case& found) {
     const MemoryFigures& figures = failure.figures;
     const bool largeRequest = figures.requested && *figures.requested * 10 >= figures.capacity.value_or(gibibyte * 80);
     std::vector<std::string_view> causes;
-    if (found.tracebackHas("(?i)expert|moe")) causes.emplace_back("an overloaded expert");
+    static const Pattern experts = "(?i)expert|moe";
+    if (std::ranges::any_of(failure.traceback, [](const Frame& frame) { return experts.foundIn(describe(frame)); }))
+        causes.emplace_back("an overloaded expert");
     if (largeRequest)
         causes.insert(causes.end(), {"one long sample", "a batch that is too large"});
     else

@@ -63,25 +63,30 @@ bool isCacheOfLayers(const History& history, std::span<const AllocId> kept, std:
     return history.categories[largest] == Category::KvCache || (alike >= fewestBlocks && alike * 4 < turns.size());
 }
 
-/// The line of the loop: the innermost that all of a turn's requests share a function with.
-std::optional<Frame> loopOf(const History& history, AllocId turn) {
-    for (AllocId block = turn; block != AllocId{};) {
-        block = before(block);
-        const std::vector<FrameId>& path = history.traitsOf(turn).path;
-        if (history.traitsOf(block).path.empty()) continue;
-        auto parting = std::ranges::mismatch(path, history.traitsOf(block).path).in1;
-        if (parting == path.end()) --parting;
-        while (parting != path.begin() &&
-               (!history.stacks[*parting].isUserCode() || history.stacks[*parting].has(FrameRole::Forward)))
-            --parting;
-        return history.recording.stacks->frame(*parting);
-    }
-    return std::nullopt;
+/// The line of the loop that makes a kept block: in the innermost function that holds all of a turn.
+std::optional<Frame> loopOf(const History& history, AllocRange turn, AllocId kept) {
+    const std::vector<FrameId>& path = history.traitsOf(kept).path;
+    if (path.empty()) return std::nullopt;
+    auto loop = std::prev(path.end());
+    for (const AllocId block : turn)
+        if (!history.traitsOf(block).path.empty() && history.phaseOfBlock(block) != Phase::Backward)
+            loop = std::min(loop, std::ranges::mismatch(path, history.traitsOf(block).path).in1);
+    while (loop != path.begin() && !history.stacks[*loop].isUserCode()) --loop;
+    return history.recording.stacks->frame(*loop);
+}
+
+/// How often the last whole steps went round the same loop.
+std::size_t usualTurns(const History& history, std::span<const StepSpan> earlier, StackId stack) {
+    std::vector<std::size_t> counts;
+    for (const StepSpan& step : earlier.last(std::min<std::size_t>(5, earlier.size())))
+        if (step.complete) counts.push_back(findTurns(history, history.blocks().madeIn(step.events))[stack].size());
+    return counts.empty() ? 0 : median(counts);
 }
 
 } // namespace
 
-std::optional<Hoard> findHoard(const History& history, EventId stepStart, EventId failure) {
+std::optional<Hoard> findHoard(const History& history, std::span<const StepSpan> steps, EventId failure) {
+    const EventId stepStart = steps.empty() ? startOfRecording : steps.back().events.first;
     const Allocations& blocks = history.blocks();
     const auto heldBefore = [&](AllocId block) { return history.replay.requested[before(blocks.allocatedAt[block])]; };
     std::optional<Hoard> best;
@@ -100,8 +105,10 @@ std::optional<Hoard> findHoard(const History& history, EventId stepStart, EventI
         std::vector<AllocId> kept;
         for (const AllocId block : AllocRange{turns.front(), turns.back()})
             if (blocks.allocatedAtMoment(block, failure)) kept.push_back(block);
-        if (!kept.empty() && !isCacheOfLayers(history, kept, turns))
-            best = {largestSiteOf(history, kept).first, loopOf(history, turns.back()), risen, turns.size()};
+        if (kept.empty() || isCacheOfLayers(history, kept, turns)) continue;
+        const AllocId largest = std::ranges::max(kept, {}, [&](AllocId block) { return blocks.requested[block]; });
+        best = {largestSiteOf(history, kept).first, loopOf(history, {turns[turns.size() - 2], turns.back()}, largest),
+                risen, turns.size(), usualTurns(history, steps, stack)};
     }
     return best;
 }

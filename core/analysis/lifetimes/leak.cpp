@@ -1,6 +1,8 @@
 #include "core/analysis/lifetimes/lifetimes.h"
 #include "core/analysis/statistics.h"
 
+#include <numeric>
+
 namespace hw {
 namespace {
 
@@ -12,7 +14,11 @@ constexpr Bytes leastPerStep = kibibyte * 64;
 class AgedBlocks {
 public:
     AgedBlocks(const History& history, std::span<const StepSpan> steps)
-        : m_history(history), m_change(steps.size() + 1), m_arrivals(steps.size() + 1), m_departures(steps.size() + 1) {
+        : m_history(history),
+          m_end(steps.empty() ? never : steps.back().events.first),
+          m_change(steps.size() + 1),
+          m_arrivals(steps.size() + 1),
+          m_departures(steps.size() + 1) {
         const Allocations& blocks = history.blocks();
         for (std::size_t step = 0; step + 2 < steps.size(); ++step)
             for (const AllocId block : blocks.madeIn(steps[step].events)) {
@@ -28,7 +34,7 @@ public:
                 ++m_arrivals[step + 2];
                 ++m_departures[gone];
                 // The first step makes state that is meant to last.
-                if (gone == steps.size() && step > 0) m_lasting.push_back(block);
+                if (gone == steps.size() && (step > 0 || history.startsLate())) m_lasting.push_back(block);
                 if (gone < steps.size()) m_freed[gone].push_back(block);
             }
     }
@@ -50,8 +56,12 @@ public:
                 ++others;
             }
         }
-        if (rises.size() < (failed ? 2 : 4) || 4 * others > rises.size()) return std::nullopt;
-        const std::size_t gap = (rises.back() - rises.front() + rises.size() - 2) / (rises.size() - 1);
+        // A wrapped trace may show one step leak, and hold what all the others left.
+        const std::vector<AllocId> older = olderOfTheSameCode();
+        const std::size_t fewest = !failed ? 4 : older.size() >= 4 && m_history.startsLate() ? 1 : 2;
+        if (rises.size() < fewest || 4 * others > rises.size()) return std::nullopt;
+        const std::size_t gap =
+            rises.size() == 1 ? 1 : (rises.back() - rises.front() + rises.size() - 2) / (rises.size() - 1);
         const std::size_t last = bursts.empty() ? rises.back() : std::max(rises.back(), bursts.back());
         if (count - 1 - last > 2 * gap - 1 || (!failed && isEmptiedOnPurpose(bursts))) return std::nullopt;
 
@@ -67,7 +77,12 @@ public:
             risen / static_cast<std::int64_t>(bursts.empty() ? rises.back() - rises.front() + gap : rises.size());
         result.steps = rises.size();
         result.bursts = bursts.size();
-        addOlderOfTheSameCode(result);
+        for (const AllocId block : older) {
+            const Bytes size = m_history.blocks().requested[block];
+            result.total += size;
+            if (m_history.blocks().stack[block] == emptyStack || m_history.siteOf(block) == result.site)
+                result.ofSite += size;
+        }
         return result;
     }
 
@@ -87,21 +102,35 @@ private:
         return places.size() == 1 && intervals.size() <= 1;
     }
 
-    /// What leaked in the first step, or before a wrapped trace begins.
-    void addOlderOfTheSameCode(Leak& result) const {
+    /// What leaked in the first step, or before a wrapped trace begins. Such a block has lost its stack if it was freed
+    /// before the dump, and is then told by its size: like the others, and a multiple of what they all are.
+    [[nodiscard]] std::vector<AllocId> olderOfTheSameCode() const {
         const Allocations& blocks = m_history.blocks();
-        if (m_lasting.empty()) return;
+        if (m_lasting.empty()) return {};
+        const Bytes largest =
+            blocks.requested[std::ranges::max(m_lasting, {}, [&](AllocId block) { return blocks.requested[block]; })];
         std::set<StackId> stacks;
-        for (const AllocId block : m_lasting) stacks.insert(blocks.stack[block]);
+        for (const AllocId block : m_lasting)
+            if (blocks.requested[block] * 100 > largest) stacks.insert(blocks.stack[block]);
         stacks.erase(emptyStack);
-        for (const AllocId block : AllocRange{{}, m_lasting.front()})
-            if (blocks.freedAt[block] == never && stacks.contains(blocks.stack[block])) {
-                result.total += blocks.requested[block];
-                if (m_history.siteOf(block) == result.site) result.ofSite += blocks.requested[block];
-            }
+        std::int64_t unit = 0;
+        for (const AllocId block : blocks.madeIn(m_history.events().ids()))
+            if (stacks.contains(blocks.stack[block]) && blocks.requested[block] * 3 > largest &&
+                blocks.requested[block] > Bytes())
+                unit = std::gcd(unit, blocks.requested[block].count);
+        std::vector<AllocId> older;
+        for (const AllocId block : AllocRange{{}, m_lasting.front()}) {
+            const Bytes size = blocks.requested[block];
+            const bool lostStack = blocks.stack[block] == emptyStack && blocks.allocatedAt[block] == startOfRecording;
+            const bool alike = unit > 0 && size.count % unit == 0 && size * 3 > largest && size < largest * 3;
+            if (blocks.freedAt[block] >= m_end && (lostStack ? alike : stacks.contains(blocks.stack[block])))
+                older.push_back(block);
+        }
+        return older;
     }
 
     const History& m_history;
+    EventId m_end;               ///< the start of the last step
     std::vector<Bytes> m_change; ///< at the start of each step
     std::vector<std::size_t> m_arrivals;
     std::vector<std::size_t> m_departures;

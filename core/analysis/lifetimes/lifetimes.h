@@ -25,8 +25,10 @@ struct Hoard {
     std::optional<Frame> loop;
     Bytes total;
     std::size_t passes = 0;
+    std::size_t usualPasses = 0; ///< in the steps before
 };
-std::optional<Hoard> findHoard(const History& history, EventId stepStart, EventId failure);
+/// The steps end with the failing one, or there are none.
+std::optional<Hoard> findHoard(const History& history, std::span<const StepSpan> steps, EventId failure);
 
 /// What loading, saving or syncing holds on top of the model, when a request fails.
 struct StateCopy {

@@ -22,16 +22,10 @@ public:
         };
         return near(size) || near(size * 2) || near(size / 2);
     }
-    bool takeTwin(Bytes size) {
-        const auto twin = m_sizes.find(size);
-        if (twin == m_sizes.end()) return false;
-        m_sizes.erase(twin);
-        return true;
-    }
     Bytes total;
 
 private:
-    std::multiset<Bytes> m_sizes;
+    std::set<Bytes> m_sizes;
 };
 
 /// The stacks of the ordinary work: those that at least half of the whole steps have.
@@ -88,16 +82,22 @@ std::optional<StateCopy> findStateCopy(const History& history, std::span<const S
     });
     StateCopy copy{.underWay =
                        named || (isUnusual(failed.stack, failure) && (flattens || parameters.resembles(failed.size)))};
-    // Loading may have made the optimizer's state too, which is needed. Only a twin of a parameter is surely a copy.
     std::erase_if(candidates, [&](AllocId block) {
         const Phase phase = history.traitsOf(block).phase;
-        if (!movesState(phase)) return !parameters.resembles(blocks.requested[block]);
-        return phase == Phase::Load && !copy.underWay && !parameters.takeTwin(blocks.requested[block]);
+        if (phase == Phase::Load && !copy.underWay && history.categories[block] == Category::OptimizerState)
+            return true;
+        return (!movesState(phase) || (phase == Phase::Load && !copy.underWay)) &&
+               !parameters.resembles(blocks.requested[block]);
     });
     for (const AllocId block : candidates) copy.total += blocks.requested[block];
+    // An optimizer that made no state of its own works on what was loaded: with Adam, twice the parameters.
+    const bool loadedState = !copy.underWay && !history.optimizer.spans.empty() &&
+                             history.categoryBytesAt(failure)[Category::OptimizerState] * 2 < parameters.total &&
+                             !candidates.empty() && history.traitsOf(candidates.front()).phase == Phase::Load;
+    if (loadedState) copy.total -= parameters.total * 2;
     if (copy.underWay) copy.total += failed.size;
     const bool loadsTheModel = failing.phase == Phase::Load && parameters.total == Bytes();
-    if (loadsTheModel || (!copy.underWay && (candidates.empty() || copy.total * 4 < parameters.total)))
+    if (loadsTheModel || (!copy.underWay && (candidates.empty() || copy.total * 4 <= parameters.total)))
         return std::nullopt;
     copy.site = copy.underWay ? history.siteAt(failure, failed.stack) : largestSiteOf(history, candidates).first;
     copy.phase = copy.underWay ? failing.phase : history.traitsOf(candidates.back()).phase;

@@ -32,7 +32,16 @@ const Pass* modelFor(const SizedTrace& trace, const Pass& failing) {
         best = passes[std::min(ordinal, passes.size() - 1)];
         bestScore = score;
     }
-    return best;
+    if (best == nullptr || std::get<1>(bestScore)) return best;
+    // The loop has gone round more often than ever before. If that piles up memory, nothing says when it would stop.
+    const auto piledUp = [&](const Pass& pass) {
+        const Curve& held = trace.history.replay.requested;
+        const EventId start =
+            trace.history.blocks().allocatedAt[std::min(pass.blocks.first, trace.history.blocks().ids().last())];
+        return held[start] - held[trace.steps[pass.step].events.first];
+    };
+    const Bytes held = trace.history.replay.requested[trace.steps[failing.step].events.first];
+    return (piledUp(failing) - piledUp(*best)) * 4 > held ? nullptr : best;
 }
 
 class Continuation {
@@ -67,7 +76,10 @@ public:
 
     void playFrom(AllocId counterpart, RequestId failed) {
         pair(failed, counterpart, m_history.events().size[m_failure], true);
-        Bytes mostDoubtful = m_doubtful;
+        m_inUse = m_history.replay.allocated[m_failure] + m_history.events().size[m_failure];
+        // What is in doubt matters as far as it could raise the peak, were it twice as large.
+        Bytes peak = m_inUse;
+        Bytes highestPeak = m_inUse + m_doubtful;
         for (const AllocId block : m_history.replay.activeAt(m_failure))
             if (block < m_failing.blocks.first) m_older[m_blocks.stack[block]].push_back(block);
         for (const EventId event :
@@ -75,13 +87,16 @@ public:
             const AllocId block = m_history.replay.allocationOfEvent[event];
             if (block == noAllocation) continue;
             if (m_blocks.allocatedAt[block] == event) allocateLike(block);
-            mostDoubtful = std::max(mostDoubtful, m_doubtful);
+            peak = std::max(peak, m_inUse);
+            highestPeak = std::max(highestPeak, m_inUse + m_doubtful);
             if (m_blocks.reusableAt[block] != event) continue;
             if (const auto doubtful = m_doubtfulBlocks.extract(block)) m_doubtful -= doubtful.mapped();
-            if (const std::optional<RequestId> request = counterpartOf(block)) m_builder.free(*request);
+            const std::optional<RequestId> request = counterpartOf(block);
+            if (!request) continue;
+            m_builder.free(*request);
+            m_inUse -= m_builder.sizeOf(*request);
         }
-        const Bytes needed = m_history.replay.allocated[m_failure] + m_history.events().size[m_failure];
-        result.ending = mostDoubtful * 40 <= needed ? Ending::Modelled : Ending::Guessed;
+        result.ending = (highestPeak - peak) * 40 <= peak ? Ending::Modelled : Ending::Guessed;
     }
 
     PlayedOut result;
@@ -142,6 +157,7 @@ private:
 
             if (!resized.byRule && m_model.scale != m_failing.scale) m_doubtful += m_doubtfulBlocks[block] = usual;
         }
+        m_inUse += request.size;
         const RequestId id = m_requests[block] = m_builder.allocate(request);
         result.scales.emplace_back(id, sameBatch ? m_failing.scale : pass->scale);
         if (request.size > usual) result.surpluses.push_back({id, usual, false});
@@ -186,6 +202,7 @@ private:
     std::map<StackId, std::vector<AllocId>> m_older;
     std::map<StackId, double> m_ratioOfStack;
     std::map<Bytes, double> m_ratioOfSize;
+    Bytes m_inUse;
     Bytes m_doubtful; ///< in use, and of a size that the model does not account for
     std::map<AllocId, Bytes> m_doubtfulBlocks;
 };

@@ -145,6 +145,12 @@ Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, c
     if (history.startsLate() && machine.settings != history.recording.settings)
         result.notes.emplace_back("The trace begins in the middle of the run. The blocks in use then are laid out "
                                   "afresh, which flatters the new settings.");
+    const std::optional<Bytes> growth = device.leak ? device.leak->perStep : device.finalGrowthPerStep();
+    result.stillGrowing = growth && result.fits != false;
+    if (result.stillGrowing)
+        result.notes.insert(result.notes.begin(), fmt::format("The memory held between steps grows by about {} a step, "
+                                                              "so the steps after the recorded ones would need more.",
+                                                              formatBytes(*growth)));
     if (!history.sleepingSegments.empty())
         result.notes.emplace_back("An inference engine's sleeping pools are left out.");
     if (!history.recording.has.end) result.notes.emplace_back("The trace was cut off, so its last steps are missing.");
@@ -175,10 +181,11 @@ std::string headlineOf(const Simulated& result, const Analysis& analysis) {
                                : "The run",
                            rank, formatBytes(result.demand), room,
                            result.demand <= result.room ? ", and the rest is lost to rounding and fragmentation" : "");
-    return fmt::format("{}, reserving {}{}{}.",
+    return fmt::format("{}, reserving {}{}{}.{}",
                        result.fits ? "Every recorded " + analysis.facts.stepNoun + " would finish"
                                    : "Whether it would fit is unknown. It gets through what was recorded",
-                       formatBytes(result.outcome.peakReserved), room, rank);
+                       formatBytes(result.outcome.peakReserved), room, rank,
+                       result.stillGrowing ? " Memory was still growing, so a later one may not." : "");
 }
 
 } // namespace hw

@@ -18,7 +18,8 @@ struct WhatIf {
 struct Simulated {
     int rank = 0;
     int device = 0;
-    std::optional<bool> fits; ///< unknown where the room is, or the end of a failed step
+    std::optional<bool> fits;  ///< unknown where the room is, or the end of a failed step
+    bool stillGrowing = false; ///< so that steps beyond the trace would need more
     std::optional<StepNumber> failingStep;
     std::optional<Bytes> room;
     Outcome outcome;

@@ -12,6 +12,7 @@ public:
     LogParser(const LogOptions& options, bool taskLabels);
 
     void take(std::string_view raw);
+    [[nodiscard]] const StepTracker& steps() const { return m_steps; }
     TrainingLog finish(std::vector<std::string>& warnings);
 
 private:

@@ -33,6 +33,11 @@ public:
         std::size_t restarts;
     };
     [[nodiscard]] Position position() const { return {m_progress, m_restarts}; }
+    /// The step that a line printed now belongs to, unless it names one.
+    [[nodiscard]] std::optional<StepNumber> underWay() const {
+        return m_current ? std::optional(*m_current + (m_currentIsOver ? 1 : 0)) : std::nullopt;
+    }
+    [[nodiscard]] std::optional<StepNumber> lastNamed() const { return m_current; }
     void finish(std::vector<std::string>& warnings);
 
 private:

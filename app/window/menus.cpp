@@ -1,0 +1,182 @@
+#include "app/window/export_dialog.h"
+#include "app/window/main_window.h"
+#include "app/window/plan_dialog.h"
+#include "app/window/shortcut_list.h"
+#include "widgets/dashboard.h"
+#include "widgets/theme.h"
+
+#include <QFileDialog>
+#include <QSettings>
+
+namespace hw {
+namespace {
+
+QStringList chooseFiles(QWidget* parent, const QString& title) { return QFileDialog::getOpenFileNames(parent, title); }
+
+QStringList chooseFolder(QWidget* parent, const QString& title) {
+    const QString folder = QFileDialog::getExistingDirectory(parent, title);
+    return folder.isEmpty() ? QStringList() : QStringList{folder};
+}
+
+QStringList decoded(const std::vector<std::string>& paths) {
+    QStringList result;
+    for (const std::string& path : paths) result.append(QFileInfo(QFile::decodeName(path.c_str())).absoluteFilePath());
+    return result;
+}
+
+void present(QDialog* dialog) {
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->open();
+}
+
+} // namespace
+
+template <class Act>
+QAction* MainWindow::addRunAction(QMenu& menu, const QString& text, const QKeySequence& keys, Act act) {
+    return m_needRun.emplace_back(menu.addAction(text, keys, this, act));
+}
+
+void MainWindow::addFileMenu() {
+    QMenu& menu = *menuBar()->addMenu("&File");
+    m_opening = {
+        menu.addAction("Open &folder…", QKeySequence("Ctrl+Shift+O"), this,
+                       [this] { openPaths(chooseFolder(this, "Open a run's folder")); }),
+        menu.addAction("&Open files…", QKeySequence::Open, this,
+                       [this] { openPaths(chooseFiles(this, "Open the files of one run, or a workspace")); }),
+        menu.addAction("Open the &demo", this,
+                       [this] {
+                           if (mayDiscardNotes()) m_session.open({{.run = {.demo = true}}, {}});
+                       }),
+    };
+    QMenu* recent = menu.addMenu("Open &recent");
+    recent->setObjectName("recent");
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
+    addRunAction(menu, "&Add files to this run…", {}, [this] {
+        if (const QStringList paths = chooseFiles(this, "Add to this run"); !paths.isEmpty())
+            m_session.addToRun(encoded(paths));
+    });
+    menu.addSeparator();
+    addRunAction(menu, "Re&load", QKeySequence("F5"), [this] { m_session.reload(); });
+    QAction* reloads = menu.addAction("Reload when a file c&hanges");
+    reloads->setCheckable(true);
+    connect(reloads, &QAction::toggled, this, [this](bool on) {
+        m_session.setReloading(on);
+        QSettings().setValue("reload", on);
+    });
+    reloads->setChecked(QSettings().value("reload", true).toBool());
+    m_session.setReloading(reloads->isChecked());
+    addRunAction(menu, "Steps and &columns…", {}, [this] {
+        const std::set<std::string>& columns = selection().run()->analysis.facts.columns;
+        askForOptions(m_session.inputs(), {columns.begin(), columns.end()});
+    });
+    menu.addAction("&Plan a batch size or an engine's share…", this, [this] {
+        const bool isEngine = selection().run() && selection().run()->analysis.facts.figures.contains("weights_bytes");
+        present(new PlanDialog(isEngine ? decoded(m_session.inputs().paths) : QStringList(), this));
+    });
+    menu.addSeparator();
+    addRunAction(menu, "&Save the workspace", QKeySequence::Save, [this] { save(false); });
+    addRunAction(menu, "Save the &workspace as…", QKeySequence("Ctrl+Shift+S"), [this] { save(true); });
+    addRunAction(menu, "&Export the report…", QKeySequence("Ctrl+E"),
+                 [this] { present(new ExportDialog(m_session.subject(), this)); });
+    menu.addSeparator();
+    menu.addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+}
+
+void MainWindow::addEditMenu() {
+    QMenu& menu = *menuBar()->addMenu("&Edit");
+    QAction* undo = selection().notes().history().createUndoAction(this, "&Undo");
+    QAction* redo = selection().notes().history().createRedoAction(this, "&Redo");
+    undo->setShortcut(QKeySequence("Ctrl+Z"));
+    redo->setShortcuts({QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")});
+    menu.addActions({undo, redo});
+    menu.addSeparator();
+    addRunAction(menu, "Add a &note", QKeySequence("N"), [this] { m_dashboard->addNote(); });
+    addRunAction(menu, "&Find", QKeySequence("Ctrl+F"), [this] { m_dashboard->startSearch(); });
+}
+
+void MainWindow::addViewMenu() {
+    constexpr std::array<std::pair<const char*, const char*>, 10> views{{{"steps", "Steps"},
+                                                                         {"lengths", "Memory vs length"},
+                                                                         {"ranks", "Ranks"},
+                                                                         {"timeline", "Timeline"},
+                                                                         {"blocks", "Blocks"},
+                                                                         {"log", "Log"},
+                                                                         {"flame", "Flame"},
+                                                                         {"segments", "Segments"},
+                                                                         {"whatif", "What if"},
+                                                                         {"notes", "Notes"}}};
+    QMenu& view = *menuBar()->addMenu("&View");
+    int number = 0;
+    for (const auto& [key, title] : views)
+        addRunAction(view, title, QKeySequence(QString("Ctrl+%1").arg(++number % 10)),
+                     [this, name = key] { m_dashboard->bringUp(name); });
+    view.addSeparator();
+    QAction* dark = view.addAction("&Dark theme");
+    dark->setShortcut(QKeySequence("Ctrl+D"));
+    dark->setCheckable(true);
+    dark->setChecked(theme::current() == theme::Mode::Dark);
+    connect(dark, &QAction::toggled, this, &MainWindow::setDark);
+
+    QMenu& go = *menuBar()->addMenu("&Go");
+    m_backAndForward = {go.addAction("&Back", QKeySequence("Alt+Left"), this, [this] { selection().go(-1); }),
+                        go.addAction("&Forward", QKeySequence("Alt+Right"), this, [this] { selection().go(1); })};
+    go.addSeparator();
+    addRunAction(go, "To the &verdict's step", QKeySequence("Home"), [this] { selection().selectVerdict(); });
+    addRunAction(go, "&Previous step", QKeySequence("Left"), [this] { selection().selectNeighbourStep(-1); });
+    addRunAction(go, "&Next step", QKeySequence("Right"), [this] { selection().selectNeighbourStep(1); });
+    addRunAction(go, "P&revious failure, near miss or outlier", QKeySequence("["),
+                 [this] { selection().selectMarkedStep(-1); });
+    addRunAction(go, "N&ext failure, near miss or outlier", QKeySequence("]"),
+                 [this] { selection().selectMarkedStep(1); });
+    addRunAction(go, "P&lay or pause", QKeySequence("P"), [this] { m_dashboard->togglePlay(); });
+}
+
+void MainWindow::addCompareMenu() {
+    QMenu& menu = *menuBar()->addMenu("&Compare");
+    const auto with = [this](QStringList (*choose)(QWidget*, const QString&)) {
+        return [this, choose] {
+            if (const QStringList paths = choose(this, "Compare with this run"); !paths.isEmpty())
+                m_session.compareWith(encoded(paths));
+        };
+    };
+    addRunAction(menu, "With a &folder…", QKeySequence("Ctrl+K"), with(chooseFolder));
+    addRunAction(menu, "With f&iles…", {}, with(chooseFiles));
+    menu.addSeparator();
+    m_needTwoRuns = {menu.addAction("&Swap A and B", QKeySequence("Ctrl+T"), &m_session, &Session::swapRuns),
+                     menu.addAction("Close &A", this, [this] { m_session.closeRun(0); }),
+                     menu.addAction("Close &B", QKeySequence("Ctrl+W"), this, [this] { m_session.closeRun(1); })};
+    menuBar()->addMenu("&Help")->addAction("&Shortcuts", QKeySequence("F1"), this,
+                                           [this] { showShortcuts(this, *menuBar()); });
+}
+
+void MainWindow::enableActions() {
+    for (QAction* action : std::as_const(m_needRun)) action->setEnabled(selection().run() != nullptr);
+    for (QAction* action : std::as_const(m_needTwoRuns)) action->setEnabled(selection().rival() != nullptr);
+    m_backAndForward[0]->setEnabled(selection().canGo(-1));
+    m_backAndForward[1]->setEnabled(selection().canGo(1));
+}
+
+void MainWindow::remember(const Opening& opening) {
+    constexpr qsizetype kept = 10;
+    const std::vector<std::string>& paths =
+        opening.path.empty() ? opening.workspace.run.paths : std::vector{opening.path};
+    if (paths.empty() || std::ranges::count(paths, "-") > 0) return;
+    QSettings settings;
+    QStringList recent = settings.value("recent").toStringList();
+    recent.prepend(decoded(paths).join('\n'));
+    recent.removeDuplicates();
+    settings.setValue("recent", recent.mid(0, kept));
+}
+
+void MainWindow::fillRecent(QMenu& menu) {
+    menu.clear();
+    for (const QString& entry : QSettings().value("recent").toStringList()) {
+        const QStringList paths = entry.split('\n');
+        const QString more = paths.size() > 1 ? QString(" and %1 more").arg(paths.size() - 1) : QString();
+        menu.addAction(fontMetrics().elidedText(paths.front(), Qt::ElideLeft, 460).replace('&', "&&") + more, this,
+                       [this, paths] { openPaths(paths); });
+    }
+    if (menu.isEmpty()) menu.addAction("Nothing yet")->setEnabled(false);
+}
+
+} // namespace hw

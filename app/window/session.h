@@ -1,0 +1,70 @@
+#pragma once
+
+#include "app/commands/command.h"
+#include "app/window/input_watcher.h"
+#include "app/window/recovery.h"
+#include "widgets/selection.h"
+
+namespace hw {
+
+/// What the window has open: its runs, their notes, and the workspace that they are saved in. Loading runs in the
+/// background. What is open stays until the new is ready, and stays if that fails.
+class Session final : public QObject {
+    Q_OBJECT
+public:
+    Session();
+
+    /// Replaces all, the notes included.
+    void open(const Opening& opening);
+    /// Opens what a window that crashed had not saved.
+    void recover(const QString& path);
+    void addToRun(const std::vector<std::string>& paths);
+    void compareWith(const std::vector<std::string>& paths);
+    void swapRuns();
+    /// 0 for A, 1 for B.
+    void closeRun(int run);
+    void reload();
+
+    /// Loads again with other options, and keeps the notes.
+    void retry(RunInputs run);
+
+    /// Returns false, and says why through `failed`, if it cannot.
+    bool save(const QString& path);
+    [[nodiscard]] const QString& workspacePath() const { return m_path; }
+    [[nodiscard]] const RunInputs& inputs() const { return m_run; }
+    [[nodiscard]] ReportSubject subject();
+
+    Selection& selection() { return m_selection; }
+    JobRunner& loader() { return m_loader; }
+    void setReloading(bool on) { m_reloads = on; }
+    [[nodiscard]] bool busy() const { return m_loader.busy() || !m_selection.settled(); }
+
+signals:
+    void loading(const QString& name);
+    void opened(const hw::Opening& opening);
+    void failed(const QString& message);
+    /// A log can be read if the user picks its columns.
+    void columnsNeeded(const hw::RunInputs& run, const std::vector<std::string>& columns);
+
+private:
+    [[nodiscard]] Workspace workspace();
+    [[nodiscard]] RunPtr rival() const;
+    /// Loads those of the two runs that are not given. The view is taken when they are there, unless one is given.
+    void fetch(RunInputs run, RunInputs compared, RunPtr loadedRun, RunPtr loadedRival,
+               std::function<ViewState()> view);
+    void take(RunInputs run, RunInputs compared, const RunPtr& loadedRun, const RunPtr& loadedRival,
+              const ViewState& view);
+    /// The choices of the views, without what belongs to one run's steps.
+    [[nodiscard]] ViewState choices();
+
+    Selection m_selection;
+    JobRunner m_loader;
+    RunInputs m_run;
+    RunInputs m_compared;
+    QString m_path;
+    InputWatcher m_watcher;
+    bool m_reloads = true;
+    Recovery m_recovery;
+};
+
+} // namespace hw

@@ -1,0 +1,60 @@
+#include "core/analysis/explore/block_table.h"
+
+#include "core/analysis/explore/flame.h"
+#include "core/io/text.h"
+#include "core/readers/log/numbers.h"
+
+#include <ranges>
+
+namespace hw {
+namespace {
+
+bool passes(std::string_view filter, std::string_view text, Bytes size) {
+    return std::ranges::all_of(filter | std::views::split(' '), [&](const auto& part) {
+        const std::string_view word(part.begin(), part.end());
+        const std::optional<Bytes> bound =
+            word.starts_with('>') || word.starts_with('<') ? parseSize(word.substr(1)) : std::nullopt;
+        return !bound ? contains(text, word) : word.starts_with('>') ? size > *bound : size < *bound;
+    });
+}
+
+} // namespace
+
+BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view filter, BlockTable::Order order,
+                        bool descending) {
+    BlockTable table{std::move(history), {}, {}, {}};
+    const Allocations& blocks = table.history->blocks();
+    const std::string wanted = lowercase(filter);
+    std::map<Site, std::size_t> indexes;
+    std::vector<std::string> texts;
+    for (const AllocId block : liveAt(*table.history, moment).blocks) {
+        const auto [entry, added] = indexes.try_emplace(tiedSiteOf(*table.history, block), table.sites.size());
+        if (added) {
+            table.sites.push_back(entry->first);
+            texts.push_back(lowercase(describe(entry->first)));
+        }
+        if (!wanted.empty() &&
+            !passes(wanted, texts[entry->second] + " " + lowercase(nameOf(table.history->categories[block]).label),
+                    blocks.size[block]))
+            continue;
+        table.rows.push_back({block, entry->second});
+        table.bytes += blocks.size[block];
+    }
+    const auto keyOf = [&](const BlockTable::Row& row) -> std::pair<std::uint64_t, std::string_view> {
+        using enum BlockTable::Order;
+        switch (order) {
+        case Size: return {blocks.size[row.block].bits(), {}};
+        case Category: return {static_cast<std::uint64_t>(table.history->categories[row.block]), {}};
+        case Site: return {0, texts[row.site]};
+        case Allocated: return {indexOf(blocks.allocatedAt[row.block]), {}};
+        case Freed: return {indexOf(blocks.freedAt[row.block]), {}};
+        case Address: break;
+        }
+        return {static_cast<std::uint64_t>(blocks.address[row.block]), {}};
+    };
+    std::ranges::stable_sort(
+        table.rows, [descending](const auto& a, const auto& b) { return descending ? b < a : a < b; }, keyOf);
+    return table;
+}
+
+} // namespace hw

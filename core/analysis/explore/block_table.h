@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/analysis/backward_ties.h"
+
+namespace hw {
+
+/// The blocks in use at a moment, as a table.
+struct BlockTable {
+    enum class Order : std::uint8_t { Size, Category, Site, Allocated, Freed, Address };
+    struct Row {
+        AllocId block{};
+        std::size_t site = 0;
+    };
+
+    HistoryPtr history;
+    std::vector<Row> rows;
+    std::vector<Site> sites;
+    Bytes bytes; ///< of the rows
+};
+
+/// Each word of the filter must be in a block's category or site, in any letter case, or be a bound such as ">100MiB".
+BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view filter, BlockTable::Order order,
+                        bool descending);
+
+} // namespace hw

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/run/run.h"
+
+#include <deque>
+
+namespace hw {
+
+/// A text log as it is shown: without colour codes, and with the step of each line.
+struct LogText {
+    struct Line {
+        std::string text;
+        std::optional<StepNumber> step;
+        bool namesStep = false;
+        bool reportsFailure = false;
+    };
+    std::deque<Line> lines;
+    std::size_t dropped = 0; ///< from the start of a long log
+};
+
+/// Reads one of a run's inputs again. Throws FileError or Cancelled.
+LogText readLogText(const Run& run, std::size_t input, Progress& progress);
+
+} // namespace hw

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "widgets/card.h"
+#include "widgets/selection.h"
+
+class QListWidget;
+
+namespace hw {
+
+/// All notes, also those of other ranks and those whose input has changed. Choosing one goes to it.
+class NotesPanel final : public Card {
+    Q_OBJECT
+public:
+    explicit NotesPanel(Selection& selection);
+    [[nodiscard]] QListWidget& list() const { return *m_list; }
+
+signals:
+    void viewWanted(const QString& key);
+
+private:
+    void reset();
+    void open(int row);
+    void edit();
+
+    Selection& m_selection;
+    QListWidget* m_list;
+};
+
+} // namespace hw

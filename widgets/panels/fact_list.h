@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/model/stacks.h"
+
+#include <QTreeWidget>
+
+namespace hw {
+
+/// Names and values under headings. Its menu copies them, and opens a frame in an editor.
+class FactList final : public QTreeWidget {
+    Q_OBJECT
+public:
+    FactList(const QString& name, int valueWidth);
+
+    void startOver();
+    void addSection(std::string_view title, std::string_view note = {});
+    QTreeWidgetItem* addRow(std::string_view name, std::string_view value);
+    QTreeWidgetItem* addFrameRow(const Frame& frame, std::string_view name, std::string_view value);
+
+    /// A row a line, with a tab between its columns.
+    [[nodiscard]] QString text() const;
+    /// Hides the rows that would be cut off, for a picture.
+    void keepWhatFits();
+
+protected:
+    void contextMenuEvent(QContextMenuEvent* event) override;
+
+private:
+    std::map<const QTreeWidgetItem*, Frame> m_frames;
+};
+
+} // namespace hw

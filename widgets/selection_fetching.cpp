@@ -1,0 +1,164 @@
+#include "core/analysis/cards.h"
+#include "widgets/selection.h"
+#include "widgets/theme.h"
+
+#include <variant>
+
+namespace hw {
+
+Selection::Selection() {
+    for (JobRunner* job : {&m_historyJob, &m_detailsJob, &m_whatIfJob})
+        connect(job, &JobRunner::failed, this, &Selection::failed);
+    // The views' placeholders say whether the history is on its way.
+    connect(&m_historyJob, &JobRunner::busyChanged, this, [this] {
+        if (!m_details) emit detailsChanged();
+    });
+    connect(this, &Selection::historyChanged, this, &Selection::fetchWhatIf);
+}
+
+JobRunner& Selection::newJob(QObject* owner) {
+    auto* job = new JobRunner;
+    job->setParent(owner);
+    connect(job, &JobRunner::failed, this, &Selection::failed);
+    std::erase(m_viewJobs, nullptr);
+    m_viewJobs.emplace_back(job);
+    return *job;
+}
+
+bool Selection::settled() const {
+    const auto isBusy = [](const JobRunner* job) { return job != nullptr && job->busy(); };
+    return !m_historyJob.busy() && !m_detailsJob.busy() && !m_whatIfJob.busy() &&
+           std::ranges::none_of(m_viewJobs, isBusy) && (rival() == nullptr || m_rival->settled());
+}
+
+void Selection::setRival(RunPtr rival, StepNumber offset) {
+    m_comparison.reset();
+    m_rival.reset();
+    if (!rival) return;
+    m_rival = std::make_unique<Selection>();
+    m_comparison = compare(m_run->analysis, rival->analysis, offset);
+    ViewState fullest;
+    if (const auto index = m_comparison->runs.head.deviceIndex)
+        std::tie(fullest.rank, fullest.device) =
+            std::pair(rival->analysis.devices[*index].rank, rival->analysis.devices[*index].device);
+    m_rival->show(std::move(rival), nullptr, fullest);
+    connect(m_rival.get(), &Selection::failed, this, &Selection::failed);
+    connect(m_rival.get(), &Selection::detailsChanged, this, &Selection::rivalChanged);
+}
+
+void Selection::setOffset(StepNumber offset) {
+    if (!m_comparison || offset == m_comparison->offset) return;
+    m_comparison = compare(m_run->analysis, m_rival->run()->analysis, offset);
+    followInRival();
+    emit rivalChanged();
+}
+
+/// A peak is set beside a peak, and any other moment beside the one that lies as far into the other run's step.
+void Selection::followInRival() {
+    if (rival() == nullptr) return;
+    const StepRow* own = step();
+    const StepRow* other = own != nullptr ? m_rival->findStep(own->number + m_comparison->offset) : nullptr;
+    if (other == nullptr) return m_rival->selectFocus();
+    if (!moment() || other->traced == nullptr || moment()->event == own->traced->failedAt.value_or(own->traced->peakAt))
+        return (void)m_rival->selectStepNumber(other->number);
+    const std::size_t into = indexOf(moment()->event) - indexOf(own->traced->events.first);
+    const EventRange events = other->traced->events;
+    m_rival->selectMoment({other->traced->recording,
+                           idAt<EventId>(indexOf(events.first) + into * events.size() / own->traced->events.size())},
+                          Move::Scrub);
+}
+
+void Selection::setDevice(std::optional<std::size_t> index) {
+    m_place = {index, std::nullopt, std::nullopt};
+    m_steps = stepRows(m_run->analysis, device());
+    if (m_history) m_formerHistory = std::exchange(m_history, nullptr);
+    if (device() != nullptr) m_historyId = device()->recordings.back().peak.recording;
+    m_block.reset();
+    m_range.reset();
+    m_details.reset();
+    m_simulated.reset();
+    m_historyJob.cancel();
+    m_detailsJob.cancel();
+    emit deviceChanged();
+    emit historyChanged();
+    emit detailsChanged();
+}
+
+void Selection::fetchHistory(RecordingId id) {
+    if (id == m_historyId && (m_history || m_historyJob.busy())) return;
+    m_historyId = id;
+    m_history = id == m_run->keptId ? m_run->kept : nullptr;
+    m_block.reset();
+    m_range.reset();
+    m_historyJob.cancel();
+    if (m_history)
+        m_formerHistory.reset();
+    else
+        m_historyJob.start([run = m_run, id](Progress& progress) { return run->history(id, progress); },
+                           [this](const HistoryPtr& history) {
+                               m_history = history;
+                               m_formerHistory.reset();
+                               emit historyChanged();
+                               fetchDetails();
+                           });
+    emit historyChanged();
+}
+
+void Selection::fetchDetails() {
+    if (!moment() || !m_history) {
+        m_detailsJob.cancel();
+        m_details.reset();
+        emit detailsChanged();
+        return;
+    }
+    m_detailsJob.start(
+        [history = m_history, event = moment()->event](Progress&) {
+            return std::make_shared<const MomentDetails>(
+                MomentDetails{history, event, segmentMapAt(*history, event), blockGroupsAt(*history, event)});
+        },
+        [this](const std::shared_ptr<const MomentDetails>& details) {
+            m_details = details;
+            emit detailsChanged();
+        });
+}
+
+std::optional<WhatIf> Selection::whatIf() const {
+    WhatIf change;
+    if (const QString conf = option("whatif.conf"); !conf.isEmpty()) change.conf = conf.toStdString();
+    if (const QString card = option("whatif.card"); !card.isEmpty()) change.card = cardFrom(card.toStdString());
+    if (const int length = option("whatif.length").toInt(); length > 0) change.length = Tokens(length);
+    return change != WhatIf() || !option("whatif.dataset").isEmpty() ? std::optional(change) : std::nullopt;
+}
+
+void Selection::fetchWhatIf() {
+    m_whatIfJob.cancel();
+    m_simulated.reset();
+    m_whatIfProblem.clear();
+    const std::optional<WhatIf> change = whatIf();
+    if (!option("whatif.card").isEmpty() && !(change && change->card)) {
+        m_whatIfProblem = "The card is neither a size such as 80GB nor one in the list.";
+    } else if (change && m_history &&
+               (m_historyId != recordingToSimulate(*device()) || device()->events <= 1 || !device()->has.totals)) {
+        m_whatIfProblem = "This recording has no history to simulate.";
+    } else if (change && m_history) {
+        using Result = std::variant<std::shared_ptr<const Simulated>, QString>;
+        const auto work = [run = m_run, digest = device(), history = m_history, change](Progress& progress) -> Result {
+            try {
+                return std::make_shared<const Simulated>(
+                    simulateWhatIf(run->analysis, *digest, *history, *change, progress));
+            } catch (const BadInput& error) {
+                return QString::fromUtf8(error.what());
+            }
+        };
+        m_whatIfJob.start(work, [this](const Result& result) {
+            if (const auto* problem = std::get_if<QString>(&result))
+                m_whatIfProblem = *problem;
+            else
+                m_simulated = std::get<0>(result);
+            emit whatIfChanged();
+        });
+    }
+    emit whatIfChanged();
+}
+
+} // namespace hw
