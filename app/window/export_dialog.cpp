@@ -55,7 +55,7 @@ ExportDialog::ExportDialog(ReportSubject subject, QWidget* parent)
     resize(parent->size() * 0.88);
     m_redraw.setSingleShot(true);
     connect(&m_redraw, &QTimer::timeout, this, &ExportDialog::drawPreview);
-    m_redraw.start(0);
+    m_redraw.start(50); // once the dialog has been painted
 }
 
 QLayout* ExportDialog::makeOptions() {
@@ -102,10 +102,10 @@ ReportOptions ExportDialog::options() const {
 }
 
 bool ExportDialog::attempt(const std::function<void()>& work) {
-    m_redraw.stop();
     if (m_drawing) return false;
     const QScopedValueRollback drawing(m_drawing, true);
-    const std::array<QWidget*, 2> windows{this, parentWidget()->window()};
+    // The parent comes first: a widget cannot be enabled under one that is not.
+    const std::array<QWidget*, 2> windows{parentWidget()->window(), this};
     for (QWidget* window : windows) window->setUpdatesEnabled(false);
     QString error;
     try {
@@ -121,6 +121,8 @@ bool ExportDialog::attempt(const std::function<void()>& work) {
 }
 
 void ExportDialog::drawPreview() {
+    if (m_drawing) return m_redraw.start(250);
+    m_redraw.stop();
     attempt([this] {
         const ReportPage page(m_subject, options());
         m_picture = page.pictureOf(page.whole());

@@ -5,6 +5,7 @@
 #include "widgets/notes/notes_panel.h"
 #include "widgets/plots/segment_view.h"
 #include "widgets/plots/steps_view.h"
+#include "widgets/plots/timeline_view.h"
 
 #include <QCheckBox>
 #include <QClipboard>
@@ -64,6 +65,7 @@ private slots:
         press(Qt::Key_E, Qt::ControlModifier);
         auto& dialog = view<ExportDialog>();
         QTRY_VERIFY_WITH_TIMEOUT(!dialog.preview().isNull(), 60'000);
+        QVERIFY(dialog.updatesEnabled() && m_window->updatesEnabled());
         QVERIFY(dialog.saveTo(toQt(scratch.path("report.md"))));
         const std::string report = test::bytesOf(scratch.path("report.md"));
         for (const char* part : {"crashed", "leaking", "from here", ".png"}) VERIFY_CONTAINS(report, part);
@@ -169,8 +171,7 @@ private slots:
             if (file.extension() == ".highwater")
                 fs::copy(file, m_home.path("data") / fs::relative(file, scratch.path()));
         start();
-        for (QPushButton* button : m_window->findChild<Banner*>("recovery")->findChildren<QPushButton*>())
-            if (button->text() == "Recover them") button->click();
+        m_window->findChild<QAbstractButton*>("Recover them")->click();
         settle();
         QCOMPARE(notes().at(0).text, "before the crash");
         QVERIFY(m_window->isWindowModified());
@@ -183,6 +184,8 @@ private slots:
         QCOMPARE(selection().step()->number, 5);
         QCOMPARE(notes().size(), 3);
         for (const Note& note : notes()) QVERIFY(attachmentOf(selection(), note.at) == Attachment::Here);
+        QVERIFY(view<TimelineView>().notes().labelOf(1).value_or(QRectF()).width() >
+                50); // an arrow's text has its room
     }
 
     void aDamagedOrLaterWorkspaceIsRefusedByName() {

@@ -89,9 +89,11 @@ void NoteLayer::drawNote(QPainter& painter, const Note& note, std::size_t index)
 
     constexpr int flags = Qt::TextWordWrap | Qt::AlignVCenter;
     const QString text = toQt(note.text);
-    const QSizeF size =
-        painter.boundingRect(QRectF(0, 0, widestLabel, 1000), flags, text).size().boundedTo({widestLabel, 48}) +
-        QSizeF(12, 4);
+    const QSizeF size = QFontMetricsF(painter.font())
+                            .boundingRect(QRectF(0, 0, widestLabel, 1000), flags, text)
+                            .size()
+                            .boundedTo({widestLabel, 48}) +
+                        QSizeF(12, 4);
     // An arrow's label keeps out of its way.
     if (note.kind == Note::Kind::Arrow && end->x() > start->x() && start->x() - size.width() - 10 > room.left())
         start->rx() -= size.width() + 18;

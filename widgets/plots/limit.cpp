@@ -12,7 +12,11 @@ std::optional<Limit> limitOf(const Budget& budget) {
     return std::nullopt;
 }
 
-std::optional<Limit> limitOf(const Selection& selection) { return limitOf(selection.run()->analysis.budget); }
+std::optional<Limit> limitOf(const Selection& selection) {
+    std::optional<Limit> limit = limitOf(selection.run()->analysis.budget);
+    if (limit && selection.rival() != nullptr) limit->label.prepend("A: ");
+    return limit;
+}
 
 double axisTop(double mostBytes, const std::optional<Limit>& limit) {
     const double top = limit && limit->bytes < 5 * mostBytes ? std::max(mostBytes, limit->bytes) : mostBytes;

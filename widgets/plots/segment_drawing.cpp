@@ -42,9 +42,14 @@ void SegmentView::drawRequest(QPainter& painter) const {
         drawFailedRequest(painter, toRect({box.left, box.top, std::max(2.0, box.width), box.height}, area().topLeft()));
     painter.setFont(theme::smallFont(QFont::DemiBold));
     painter.setPen(theme::failure);
-    const QString label = toQt("The failed request, " + formatBytes(*map().failedRequest) + ", to scale");
     QRectF place = toRect(m_placement.request.front(), area().topLeft());
-    if (painter.fontMetrics().horizontalAdvance(label) + 12 > place.width()) place.translate(place.width(), 0);
+    const auto fits = [&](const QString& text, double width) {
+        return painter.fontMetrics().horizontalAdvance(text) + 12 <= width;
+    };
+    const QString size = toQt(formatBytes(*map().failedRequest));
+    QString label = "The failed request, " + size + ", to scale";
+    if (!fits(label, std::max(place.width(), area().right() - place.right()))) label = "Failed: " + size;
+    if (!fits(label, place.width())) place.translate(place.width(), 0);
     painter.drawText(place.adjusted(6, -2, area().width(), 2), Qt::AlignVCenter, label);
 }
 
