@@ -8,21 +8,28 @@ namespace {
 void mark(std::span<StepRow> rows, std::optional<Bytes> room) {
     constexpr double nearlyFull = 0.9;
     const bool byLength = std::ranges::any_of(rows, [](const StepRow& row) { return row.longest.has_value(); });
+    const auto sizeOf = [byLength](const StepRow& row) {
+        return byLength ? row.longest.value_or(Tokens()).real() : row.traced != nullptr ? row.traced->scale : 0;
+    };
     std::vector<double> sizes;
     double usual = 0;
     for (StepRow& row : rows) {
         const bool ownPeak = row.traced != nullptr || (row.logged != nullptr && !row.logged->peaksSinceStart);
         row.nearMiss =
             room && ownPeak && row.failure == nullptr && row.peakAllocated && *row.peakAllocated / *room >= nearlyFull;
-        const double size = byLength                ? row.longest.value_or(Tokens()).real()
-                            : row.traced != nullptr ? row.traced->scale
-                                                    : 0;
+        const double size = sizeOf(row);
         if (size <= 0) continue;
         // The full test is slow, and no step below this can pass it.
         row.outlier = sizes.size() >= 3 && size > 1.3 * usual && standingOf(size, sizes).isOutlier();
         sizes.push_back(size);
         usual = sizes.size() < 2 ? size : std::min(size, sizes[sizes.size() - 2]);
     }
+    // In a long run, chance alone makes many steps stand out from their neighbours.
+    constexpr std::size_t longRun = 300;
+    if (sizes.size() < longRun) return;
+    const auto topPercent = sizes.end() - std::ssize(sizes) / 100 - 1;
+    std::ranges::nth_element(sizes, topPercent);
+    for (StepRow& row : rows) row.outlier = row.outlier && sizeOf(row) > 1.5 * *topPercent;
 }
 
 } // namespace

@@ -179,6 +179,20 @@ private slots:
         QVERIFY(selection().simulated() != nullptr && selection().simulated()->fits == true);
     }
 
+    void aLongRunMarksOnlyWhatIsRareInIt() {
+        std::string log;
+        for (int step = 1; step <= 2000; ++step)
+            log += "step " + std::to_string(step) + " max_len " +
+                   (step == 1234     ? "30000"
+                    : step % 20 == 0 ? "4000"
+                                     : "1000") +
+                   "\n";
+        test::Scratch scratch;
+        drop({scratch.write("train.log", log)});
+        QCOMPARE(std::ranges::count(selection().steps(), true, &StepRow::outlier), 1);
+        QVERIFY(selection().findStep(1234)->outlier);
+    }
+
     void aLogThatGrowsIsReadAgain() {
         test::Scratch scratch;
         drop({scratch.write("train.log", "step 1 loss 2 seq_len 10\n")});

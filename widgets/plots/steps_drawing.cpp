@@ -16,7 +16,7 @@ void StepsView::drawBar(QPainter& painter, const Slot& slot, bool ofRival) const
                                                    : slotWidth() < 3 ? 1
                                                                      : 0.66),
                                     row.failure != nullptr ? 3.0 : 1.0, paired ? 40.0 : 64.0);
-    const double left = std::round(slot.x - (!paired ? width / 2 : ofRival ? 0 : width));
+    const double left = std::round(slot.x) - std::floor(!paired ? width / 2 : ofRival ? 0 : width);
     const auto between = [&](double low, double high) {
         return QRectF(QPointF(left, std::max(area().top(), pixelOf(Side::Left, high))),
                       QPointF(left + std::ceil(width), pixelOf(Side::Left, low)));

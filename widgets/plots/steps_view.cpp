@@ -169,7 +169,7 @@ std::vector<StepsView::Slot> StepsView::slotsOf(std::span<const StepRow> rows, S
     for (auto row = std::ranges::lower_bound(rows, span.low, {}, place); row != rows.end() && place(*row) <= span.high;
          ++row) {
         const double x = left + (place(*row) - span.low) * scale;
-        if (result.empty() || x - result.back().x >= 1) result.push_back({x, &*row});
+        if (result.empty() || std::round(x) != std::round(result.back().x)) result.push_back({x, &*row});
         Slot& slot = result.back();
         if (weight(&*row) > weight(slot.highest)) slot.highest = &*row;
         if (row->isMarked() && (slot.marked == nullptr || weight(&*row) > weight(slot.marked))) slot.marked = &*row;
@@ -190,7 +190,9 @@ void StepsView::prepare() {
 
     std::vector<Tick> numbers;
     const double labelWidth = 24 + 8 * std::log10(std::max(1.0, span.high));
-    const double last = selection().rival() != nullptr ? bounds().high : numberOf(selection().steps().back());
+    double last = numberOf(selection().steps().back());
+    if (const Selection* rival = selection().rival(); rival != nullptr && !rival->steps().empty())
+        last = std::max(last, numberOf(rival->steps().back()) - static_cast<double>(m_offset));
     for (const double value : roundValues(span, area().width() / labelWidth))
         if (value >= numberOf(selection().steps().front()) && value <= last)
             numbers.push_back({value, std::to_string(std::llround(value))});
