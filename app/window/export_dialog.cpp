@@ -15,6 +15,7 @@
 #include <QLineEdit>
 #include <QPushButton>
 #include <QScopedValueRollback>
+#include <QSettings>
 
 namespace hw {
 
@@ -66,6 +67,9 @@ QLayout* ExportDialog::makeOptions() {
     m_scale->addItems({"1×", "2×", "3×"});
     m_scale->setCurrentIndex(1);
     m_hide->setObjectName("hide");
+    // Forgetting it would publish the names in the next export.
+    m_hide->setChecked(QSettings().value("hideNames").toBool());
+    connect(m_hide, &QCheckBox::toggled, this, [](bool on) { QSettings().setValue("hideNames", on); });
     auto* form = new QFormLayout;
     form->addRow("&Title", m_title);
     form->addRow("Th&eme", m_theme);

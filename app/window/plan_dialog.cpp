@@ -71,7 +71,7 @@ void PlanDialog::plan() {
         runCommandLine(arguments, {text, text});
         return text.str();
     };
-    m_job.start(work, [this](const std::string& text) { m_answer->setPlainText(toQt(text)); });
+    m_job.start(work, [this](const std::string& text) { m_answer->setPlainText(toQt(text).remove("highwater: ")); });
 }
 
 } // namespace hw

@@ -142,6 +142,7 @@ private slots:
         QVERIFY(dialog.saveTo(toQt(scratch.path("hidden.md"))));
         VERIFY_CONTAINS(test::bytesOf(scratch.path("hidden.md")), "18,750");
         QVERIFY(test::bytesOf(scratch.path("hidden.md")).find("700100") == std::string::npos);
+        QVERIFY(ExportDialog(m_window->session().subject(), m_window.get()).options().hideNames);
     }
 
     void aNoteOnAChangedInputIsKeptAsDetached() {

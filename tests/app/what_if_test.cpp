@@ -91,6 +91,7 @@ private slots:
         const std::string folder = test::runFolder("lora-outlier");
         for (const char* text :
              {"id;seq_len\r\na;1000\r\nb;9000\r\nc;2000\r\nd;8000\r\n", "length\n1000\n9000\n2000\n8000\n",
+              "id,length\na,1000\nb,9000\nc,2000\nd,8000\nTotal,20000\n",
               "{\"num_tokens\": 1000}\n{\"num_tokens\": \"9000\"}\n{\"num_tokens\": 2000}\n{\"num_tokens\": 8000}\n"}) {
             const std::string file = scratch.write("lengths", text);
             const QJsonArray tooLong =
@@ -160,6 +161,8 @@ private slots:
             {{"whatif", "--demo", "--lengths", log}, "train.log: most of its rows have no length"},
             {{"whatif", test::runFolder("image-outlier"), "--length", "10"}, "cannot be simulated"},
             {{"plan", log}, "neither a sweep nor"},
+            {{"plan", scratch.write("html.csv", "batch,peak\n2,<b>7 GB</b>\n4,9 GB\n"), "--card", "H100"},
+             "and a size under"},
             {{"plan", scratch.write("one.csv", "batch,peak\n2,7 GB\n"), "--capacity", "40GB"},
              "one.csv: a plan needs the peaks of two runs"},
             {{"plan", scratch.write("two.csv", "batch,peak\n2,7 GB\n4,9 GB\n")}, "--capacity"},

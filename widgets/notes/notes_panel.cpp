@@ -29,8 +29,8 @@ NotesPanel::NotesPanel(Selection& selection) : Card("Notes"), m_selection(select
                              theme::smallFont());
     setTextColour(*hint, theme::quietInk);
     onScreenOnly(*hint);
-    addBody(m_list);
     addBody(hint, 0);
+    addBody(m_list);
     setFocusProxy(m_list);
     connect(&selection.notes(), &NoteBook::changed, this, &NotesPanel::reset);
     connect(&selection, &Selection::runChanged, this, &NotesPanel::reset);

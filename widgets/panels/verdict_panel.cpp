@@ -135,7 +135,7 @@ void VerdictPanel::reset() {
     const Comparison* comparison = m_selection.comparison();
     m_colour = comparison != nullptr           ? theme::rival
                : analysis.failure() != nullptr ? theme::failure
-               : verdict.cause == cause::none  ? theme::healthy
+               : verdict.cause == cause::none  ? (verdict.confidence == Confidence::Low ? theme::bar : theme::healthy)
                                                : theme::warning;
     m_headline->setText(toQt(comparison != nullptr ? comparison->headline : verdict.headline));
     m_cause->setText(comparison != nullptr ? "Comparison" : toQt(causeLine(verdict)));

@@ -153,10 +153,10 @@ void WhatIfPanel::explain() {
     QStringList lines{
         toQt("Simulated with " + describeChange(*m_selection.whatIf()) +
              (analysis.devices.size() > 1 ? ", for this rank alone." : ".")),
-        toQt("Peak allocated: " + formatBytes(result->recorded.allocated) + " → " +
-             formatBytes(result->outcome.peakAllocated) + "\nPeak reserved: " + formatBytes(result->recorded.reserved) +
-             " → " + formatBytes(result->outcome.peakReserved) +
-             "\nRetries: " + std::to_string(result->outcome.retries) +
+        toQt(std::string(result->fits == false ? "Only up to the simulated failure:\n" : "") + "Peak allocated: " +
+             formatBytes(result->recorded.allocated) + " → " + formatBytes(result->outcome.peakAllocated) +
+             "\nPeak reserved: " + formatBytes(result->recorded.reserved) + " → " +
+             formatBytes(result->outcome.peakReserved) + "\nRetries: " + std::to_string(result->outcome.retries) +
              (result->longestThatFits ? "\nLongest that fits: " + formatCount(result->longestThatFits->count) + " " +
                                             analysis.facts.lengthUnit
                                       : ""))};

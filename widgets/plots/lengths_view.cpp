@@ -32,13 +32,15 @@ void LengthsView::reset() {
     if (m_meetsRoomAt > 20 * longest) m_meetsRoomAt.reset();
     if (m_meetsRoomAt)
         std::tie(longest, m_top) = std::pair(std::max(longest, *m_meetsRoomAt), std::max(m_top, m_room->real()));
+    if (m_room && m_room->real() < 3 * m_top) m_top = std::max(m_top, m_room->real());
     m_top *= 1.1;
     setBounds({0, longest * 1.06}, 10);
     restoreSpan();
 
     using enum Legend::Mark;
     const std::string& unit = selection().run()->analysis.facts.lengthUnit;
-    std::vector<Legend::Entry> entries{{Dot, theme::bar, "A step's peak"}};
+    std::vector<Legend::Entry> entries{
+        {Dot, theme::bar, selection().rival() != nullptr ? "A step's peak in run A" : "A step's peak"}};
     for (const bool played : {false, true})
         if (std::ranges::any_of(m_fit.points, [&](const LengthFit::Point& point) {
                 return rowOf(point).failure != nullptr && point.playedToEnd == played;
@@ -84,7 +86,9 @@ void LengthsView::drawFit(QPainter& painter) const {
     painter.setPen(QPen(theme::length, 1, Qt::DotLine));
     painter.drawLine(meeting, QPointF(meeting.x(), area().bottom()));
     const std::optional<Tokens> simulated = selection().run()->analysis.verdict.longestThatFits;
-    std::string text = "Full near " + countOf(*m_meetsRoomAt) + " (fitted)";
+    const bool farOut = *m_meetsRoomAt > 3 * std::ranges::max(m_fit.points, {}, &LengthFit::Point::length).length;
+    std::string text =
+        "Full near " + countOf(*m_meetsRoomAt) + (farOut ? " (rough: far beyond these steps)" : " (fitted)");
     if (simulated && m_fit.measure == LengthFit::Measure::Longest &&
         selection().device() == selection().run()->analysis.device())
         text += "; with fragmentation, at " + formatCount(simulated->count) + " (simulated)";

@@ -29,7 +29,8 @@ void SegmentView::reset() {
     m_details = source != nullptr ? source->details() : nullptr;
     m_placement = {};
     const bool hasSegments = m_details && m_details->history->recording.has.segments;
-    setNote(hasSegments ? toQt(formatBytes(map().reserved, 1) + " reserved") : QString());
+    setNote(hasSegments ? toQt(formatBytes(map().reserved, 1) + (selection().rival() != nullptr ? "" : " reserved"))
+                        : QString());
     if (source != nullptr && (source->device() == nullptr || (m_details && !hasSegments)))
         setRecordingHint(m_details ? "A profiler trace has no segments. A snapshot has them."
                                    : "This run has no snapshot.");

@@ -119,10 +119,15 @@ void StepsView::draw(QPainter& painter) const {
     if (const auto limit = limitOf(selection());
         limit && m_mostBytes > 0 && limit->bytes <= axisTop(m_mostBytes, limit))
         drawLimit(painter, limit->bytes, limit->label);
+    const Simulated* simulated = selection().simulated();
+    if (simulated != nullptr && simulated->room && !selection().option("whatif.card").isEmpty() &&
+        pixelOf(Side::Left, simulated->room->real()) >= area().top())
+        drawLevel(painter, pixelOf(Side::Left, simulated->room->real()),
+                  toQt("What if: available " + formatBytes(*simulated->room, 1)), theme::simulated, Qt::AlignLeft);
     const Analysis& analysis = selection().run()->analysis;
-    if (const auto longest = analysis.verdict.longestThatFits; longest && m_choice->value() == "longest" &&
-                                                               analysis.verdict.sample &&
-                                                               selection().device() == analysis.device())
+    if (const auto longest = simulated != nullptr ? simulated->longestThatFits : analysis.verdict.longestThatFits;
+        longest && m_choice->value() == "longest" && analysis.verdict.sample &&
+        selection().device() == analysis.device())
         drawLevel(painter, pixelOf(Side::Right, longest->real()),
                   toQt("Longest that fits: " + formatCount(longest->count)), theme::length, Qt::AlignHCenter);
 

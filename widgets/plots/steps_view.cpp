@@ -127,9 +127,12 @@ void StepsView::describeMarks() {
     if (selection().rival() != nullptr && m_mostBytes > 0) entries.push_back({Square, theme::rival, "B"});
     addIfAny([](const StepRow& row) { return row.peakReserved.has_value(); }, Square, theme::tinted(theme::bar, 0.7),
              selection().rival() != nullptr ? "Reserved, paler" : "Reserved");
-    addIfAny([](const StepRow& row) { return row.failure != nullptr; }, Square, theme::failure, "Failed");
-    addIfAny([](const StepRow& row) { return failedRequestOf(row).has_value(); }, DashedBox, theme::failure,
-             "Its request");
+    const bool rivalFailed =
+        selection().rival() != nullptr && selection().rival()->run()->analysis.failure() != nullptr;
+    addIfAny([&](const StepRow& row) { return rivalFailed || row.failure != nullptr; }, Square, theme::failure,
+             "Failed");
+    addIfAny([&](const StepRow& row) { return rivalFailed || failedRequestOf(row).has_value(); }, DashedBox,
+             theme::failure, "Its request");
     addIfAny([](const StepRow& row) { return row.nearMiss; }, Triangle, theme::warning, "Near miss");
     addIfAny([](const StepRow& row) { return row.outlier && row.failure == nullptr; }, Diamond, theme::length,
              "Outlier");

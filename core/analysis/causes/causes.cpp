@@ -75,7 +75,7 @@ Verdict weigh(const Case& found) {
         verdict.runnerUp = cause::fragmentation;
         verdict.evidence.push_back(
             fmt::format("Runner-up: fragmentation. {} of cache could not serve the request, and without such waste "
-                        "this step would just have fitted.",
+                        "this step would have fitted.",
                         formatBytes(found.failure.figures.reservedUnallocated.value_or(Bytes()))));
     }
     return verdict;

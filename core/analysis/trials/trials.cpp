@@ -12,8 +12,10 @@ Bytes findLacking(const Bench& bench, Bytes demand) {
     const auto fitsWith = [&](std::int64_t units) { return bench.run(bench.scenario.workload, unit * units).fits; };
     const std::int64_t least = std::max(Bytes(), demand - *bench.machine.limit()).count / unit.count;
     std::int64_t extra = 16;
-    while (!fitsWith(least + extra))
-        if ((extra *= 4) > std::int64_t{1} << 20) return demand - *bench.machine.limit();
+    while (!fitsWith(least + extra)) {
+        extra *= 4;
+        if (extra > std::int64_t{1} << 20) return demand - *bench.machine.limit();
+    }
     return unit * bisect(least + extra, least, fitsWith);
 }
 

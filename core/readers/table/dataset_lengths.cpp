@@ -1,4 +1,5 @@
 #include "core/io/error.h"
+#include "core/io/pattern.h"
 #include "core/io/text.h"
 #include "core/readers/table/columns.h"
 #include "core/readers/table/delimited_text.h"
@@ -31,6 +32,8 @@ public:
             number && number->value < 1e12 ? Tokens::from(number->value) : std::nullopt;
         if (!tokens) return (void)++dataset.skipped;
         const std::string_view id = m_id < cells.size() ? trimmedCell(cells[m_id]) : "";
+        static const Pattern summary = R"((?i)^(?:grand )?(?:total|sum|mean|average):?$)";
+        if (summary.foundIn(id)) return (void)++dataset.skipped;
         dataset.samples.push_back({id.empty() ? "row " + std::to_string(m_rows) : boundedName(id), *tokens});
     }
 

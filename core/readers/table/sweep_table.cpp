@@ -64,7 +64,7 @@ std::optional<std::vector<SweepPoint>> readSweepTable(ByteStream& stream) {
         const bool shifted = fields.size() > header.size() && isFilled(fields.back());
         fields.resize(header.size());
         const std::optional<Metric> value = numberInCell(fields[*setting], layout->mark, true);
-        const bool failed = failure.foundIn(*record) || contains(fields[*peak], ">");
+        const bool failed = failure.foundIn(*record) || trimmedCell(fields[*peak]).starts_with('>');
         const std::optional<Bytes> size = sizeIn(fields[*peak], header[*peak], layout->mark);
         if (shifted || !value || !(value->value >= 1 && value->value < 1e9) ||
             value->value != std::floor(value->value) || (!size && !failed))
