@@ -79,6 +79,16 @@ private slots:
         QCOMPARE(ask({"whatif", folder, "--card", "t4"})["fits"], QJsonValue(false));
     }
 
+    void warnsOfAFitWithNothingToSpare() {
+        const std::string folder = test::runFolder("fragmentation");
+        const auto warns = [&](const QString& capacity) {
+            return run({"whatif", folder, "--conf", "max_split_size_mb:512", "--capacity", capacity.toStdString()})
+                       .out.find("narrow fit") != std::string::npos;
+        };
+        QVERIFY(warns(QString::fromStdString(roomOf("fragmentation"))));
+        QVERIFY(!warns("500GiB"));
+    }
+
     void doesNotClaimThatAStepFitsWhoseEndIsUnknown() {
         const QJsonObject answer = ask({"whatif", test::runFolder("too-large"), "--card", "25GB"});
         QVERIFY(answer.contains("fits") && answer["fits"].isNull());

@@ -116,6 +116,7 @@ void VerdictPanel::fillLists(const QString& leftTitle, const std::vector<std::st
                              const std::vector<std::string>& right) {
     const std::size_t longest = std::max(left.size(), right.size());
     constexpr int oneLineHeadline = 100;
+    m_headline->setFont(theme::font(m_compact ? 15 : 18, QFont::DemiBold));
     const std::size_t few = !m_compact ? 3 : m_headline->text().size() <= oneLineHeadline ? 2 : 1;
     const bool whole = m_place == Place::Report || m_selection.option("verdict") == "whole";
     const auto shown = [&](const std::vector<std::string>& items) {

@@ -84,7 +84,7 @@ PlotView::PlotView(Selection& selection, std::string key, const QString& title, 
     m_plot->axisRect()->setAutoMargins(QCP::msNone);
     m_plot->axisRect()->setMinimumMargins({});
     m_plot->axisRect()->setMargins(margins);
-    m_plot->setMinimumHeight(84);
+    m_plot->setMinimumHeight(76);
     m_plot->setFocusPolicy(Qt::StrongFocus);
     for (QCPAxis* axis : m_plot->axisRect()->axes()) {
         axis->setBasePen(Qt::NoPen);
@@ -203,7 +203,9 @@ void PlotView::drawLevel(QPainter& painter, double y, const QString& label, QCol
     painter.drawLine(QPointF(area().left(), y), QPointF(area().right(), y));
     const double height = painter.fontMetrics().height();
     const double width = painter.fontMetrics().horizontalAdvance(label) + 4;
-    const QRectF place(side == Qt::AlignLeft ? area().left() + 2 : area().center().x() - width / 2,
+    const QRectF place(side == Qt::AlignLeft
+                           ? area().left() + 2
+                           : area().left() + area().width() * (side == Qt::AlignRight ? 0.75 : 0.5) - width / 2,
                        y - height - 1 >= area().top() ? y - height - 1 : y + 2, width, height);
     painter.fillRect(place, theme::translucent(theme::paper, 0.8));
     painter.drawText(place, Qt::AlignCenter, label);

@@ -123,7 +123,7 @@ void StepsView::draw(QPainter& painter) const {
     if (simulated != nullptr && simulated->room && !selection().option("whatif.card").isEmpty() &&
         pixelOf(Side::Left, simulated->room->real()) >= area().top())
         drawLevel(painter, pixelOf(Side::Left, simulated->room->real()),
-                  toQt("What if: available " + formatBytes(*simulated->room, 1)), theme::simulated, Qt::AlignLeft);
+                  toQt("What if: available " + formatBytes(*simulated->room, 1)), theme::simulated, Qt::AlignRight);
     const Analysis& analysis = selection().run()->analysis;
     if (const auto longest = simulated != nullptr ? simulated->longestThatFits : analysis.verdict.longestThatFits;
         longest && m_choice->value() == "longest" && analysis.verdict.sample &&

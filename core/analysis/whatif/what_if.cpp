@@ -56,6 +56,10 @@ public:
             result.notes.emplace_back(
                 "The failed request would be served. No whole step ran that code, so what would follow it is unknown.");
         }
+        if (result.fits == true && result.outcome.retries > 0 && machine.limit() &&
+            result.outcome.peakReserved / *machine.limit() > 0.99)
+            result.notes.emplace_back("It is a narrow fit: the card fills up and the allocator retries. A slightly "
+                                      "different card or batch can still fail.");
         if (scenario.ending == Ending::Guessed)
             result.notes.emplace_back(
                 "The size model does not account for the failed step, so its end is an estimate.");
