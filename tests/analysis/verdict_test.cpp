@@ -85,7 +85,7 @@ private slots:
             const RunPtr run = test::load({path});
             const std::string cause(run->analysis.verdict.cause.key);
             QVERIFY2(cause == "undetermined" || cause == test::truthOf(name)["cause"].toString().toStdString(),
-                     (path + ": " + cause).c_str());
+                     std::string(path).append(": ").append(cause).c_str());
             QCOMPARE(run->analysis.failure()->step, failedStepOf(name)["step"].toInteger());
         }
     }

@@ -3,7 +3,9 @@
 #include "app/window/progress_strip.h"
 #include "tests/support/open_window.h"
 #include "widgets/panels/inspector.h"
+#include "widgets/panels/log_panel.h"
 #include "widgets/plots/poll_view.h"
+#include "widgets/plots/ranks_view.h"
 #include "widgets/plots/segment_view.h"
 #include "widgets/plots/steps_view.h"
 #include "widgets/plots/timeline_view.h"
@@ -14,6 +16,7 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QSpinBox>
+#include <QTableView>
 
 using namespace hw;
 
@@ -191,6 +194,33 @@ private slots:
         drop({scratch.write("train.log", log)});
         QCOMPARE(std::ranges::count(selection().steps(), true, &StepRow::outlier), 1);
         QVERIFY(selection().findStep(1234)->outlier);
+    }
+
+    void clickingABlockOfTheMapInspectsIt() {
+        const QRectF room = view<SegmentView>().area();
+        click(view<SegmentView>(), room.topLeft().toPoint() + QPoint(12, 6));
+        QVERIFY(selection().block());
+        QVERIFY(view<Inspector>().text().contains("Allocated: step"));
+        press(Qt::Key_Escape);
+        QVERIFY(!selection().block());
+    }
+
+    void clickingTheHeatMapOpensThatRank() {
+        drop({test::runFolder("ranks")});
+        press(Qt::Key_3, Qt::ControlModifier);
+        click(view<RanksView>(), view<RanksView>().area().bottomRight().toPoint() - QPoint(8, 8));
+        QCOMPARE(selection().device()->rank, selection().run()->analysis.devices.back().rank);
+        QCOMPARE(selection().step()->number, 4);
+    }
+
+    void theLogFollowsTheSelectionBothWays() {
+        test::Scratch scratch;
+        drop({scratch.write("train.log", "step 1 seq_len 10\nstep 2 seq_len 20\nstep 3 seq_len 30\n")});
+        auto* lines = view<LogPanel>().findChild<QTableView*>();
+        click(view<StepsView>(), view<StepsView>().positionOf(2));
+        QCOMPARE(lines->currentIndex().row(), 1);
+        QTest::keyClick(lines, Qt::Key_Up);
+        QCOMPARE(selection().step()->number, 1);
     }
 
     void aLogThatGrowsIsReadAgain() {
