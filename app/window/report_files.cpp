@@ -32,6 +32,7 @@ std::string pdfOf(ReportPage& page) {
         QPageSize(QSizeF(page.whole().size()) / dotsPerInch, QPageSize::Inch, {}, QPageSize::ExactMatch));
     writer.setPageMargins({});
     QPainter painter(&writer);
+    painter.setRenderHint(QPainter::LosslessImageRendering);
     page.whole().render(&painter);
     painter.end();
     return file.data().toStdString();

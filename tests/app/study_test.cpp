@@ -1,4 +1,5 @@
 #include "app/window/banner.h"
+#include "app/window/drop_targets.h"
 #include "app/window/export_dialog.h"
 #include "tests/support/open_window.h"
 #include "widgets/notes/anchors.h"
@@ -105,6 +106,19 @@ private slots:
         press(Qt::Key_W, Qt::ControlModifier);
         QVERIFY(selection().rival() == nullptr);
         QCOMPARE(selection().run()->name, "sweep-batch16");
+    }
+
+    void draggingOverARunShowsTwoTargets() {
+        drop({test::runFolder("leak")});
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(toQt(test::runFolder("growth")))});
+        QDragEnterEvent enter(onCompare, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(m_window.get(), &enter);
+        QVERIFY(view<DropTargets>().isVisible());
+        QCOMPARE(view<DropTargets>().labels(), QStringList({"Add to this run", "Compare with this run"}));
+        QDragLeaveEvent leave;
+        QApplication::sendEvent(m_window.get(), &leave);
+        QVERIFY(!view<DropTargets>().isVisible());
     }
 
     void aDropOnTheLeftAddsToTheRun() {
