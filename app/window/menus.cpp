@@ -5,7 +5,9 @@
 #include "widgets/dashboard.h"
 #include "widgets/theme.h"
 
+#include <QApplication>
 #include <QFileDialog>
+#include <QKeyEvent>
 #include <QSettings>
 
 namespace hw {
@@ -23,6 +25,22 @@ QStringList decoded(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) result.append(QFileInfo(QFile::decodeName(path.c_str())).absoluteFilePath());
     return result;
 }
+
+/// On X11, a text field takes these keys for editing, which would silence the menus' shortcuts.
+class MenuKeysFirst final : public QObject {
+public:
+    explicit MenuKeysFirst(QWidget* window) : QObject(window) {
+        QCoreApplication::instance()->installEventFilter(this);
+    }
+
+protected:
+    bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+        if (event->type() != QEvent::ShortcutOverride) return false;
+        const auto& key = static_cast<const QKeyEvent&>(*event);
+        return QApplication::activeWindow() == parent() && key.modifiers() == Qt::ControlModifier &&
+               (key.key() == Qt::Key_D || key.key() == Qt::Key_E || key.key() == Qt::Key_K);
+    }
+};
 
 void present(QDialog* dialog) {
     dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -83,6 +101,7 @@ void MainWindow::addFileMenu() {
 }
 
 void MainWindow::addEditMenu() {
+    new MenuKeysFirst(this);
     QMenu& menu = *menuBar()->addMenu("&Edit");
     QAction* undo = selection().notes().history().createUndoAction(this, "&Undo");
     QAction* redo = selection().notes().history().createRedoAction(this, "&Redo");

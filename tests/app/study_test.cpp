@@ -146,6 +146,13 @@ private slots:
         QCOMPARE(test::load({scratch.path()})->inputs.size(), 1);
     }
 
+    void exportOpensFromATextField() {
+        press(Qt::Key_F, Qt::ControlModifier);
+        QVERIFY(qobject_cast<QLineEdit*>(m_window->focusWidget()) != nullptr);
+        press(Qt::Key_E, Qt::ControlModifier);
+        QVERIFY(m_window->findChild<ExportDialog*>() != nullptr);
+    }
+
     void hidingNamesLeavesNoSampleId() {
         test::Scratch scratch;
         press(Qt::Key_E, Qt::ControlModifier);

@@ -47,7 +47,9 @@ void LengthsView::reset() {
             }))
             entries.push_back({played ? Ring : Dot, theme::failure,
                                played ? "Failed, simulated to its end" : "Failed, as far as it got"});
-    if (!m_fit.terms.empty())
+    if (m_fit.terms.empty())
+        entries.push_back({None, {}, "No curve could be fitted to these steps"});
+    else
         entries.push_back({Line, theme::length,
                            m_fit.terms.size() > 2 ? "Fit: quadratic"
                                                   : toQt("Fit: " + sizeOf(m_fit.terms[0]) + " + " +

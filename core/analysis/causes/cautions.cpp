@@ -30,8 +30,8 @@ void addNearMisses(const Analysis& analysis, Verdict& verdict) {
     std::ranges::transform(rows, peaks.begin(), [](const StepRow& row) { return *row.peakAllocated; });
     if (const double times = *highest.peakAllocated / median(peaks); rows.size() >= 5 && times >= 2)
         verdict.cautions.push_back(
-            fmt::format("Possible near miss: {}{}, {} the usual. No input states the card; --card names it.", step,
-                        sample, formatTimes(times)));
+            fmt::format("Possible near miss: {}, {} the usual peak{}. No input states the card; --card names it.", step,
+                        formatTimes(times), sample));
 }
 
 void addRetries(const Analysis& analysis, Verdict& verdict) {
