@@ -18,7 +18,7 @@ endfunction()
 
 add_tests(io PkgConfig::ZSTD)
 add_tests(readers)
-add_tests(allocator)
+add_tests(allocator absl::btree)
 add_tests(analysis)
 add_tests(widgets hw_layout)
 add_tests(app hw_window)

@@ -184,6 +184,8 @@ QString Selection::describeMoment() const {
 
 QString Selection::whyNoDetails() const {
     if (m_historyJob.busy() || m_detailsJob.busy()) return "Loading…";
+    if (device() != nullptr && m_run->recordings[m_historyId].digested)
+        return "Only this rank's digest is here. Drop its snapshot on the window to see its blocks.";
     if (!moment() && step() != nullptr)
         return "The trace does not reach " + describeMoment() + ": only the log knows it.";
     return "This history is not loaded. Select a step to load it.";

@@ -93,7 +93,7 @@ void Selection::fetchHistory(RecordingId id) {
     m_historyJob.cancel();
     if (m_history)
         m_formerHistory.reset();
-    else
+    else if (!m_run->recordings[id].digested)
         m_historyJob.start([run = m_run, id](Progress& progress) { return run->history(id, progress); },
                            [this](const HistoryPtr& history) {
                                m_history = history;
@@ -137,6 +137,8 @@ void Selection::fetchWhatIf() {
     const std::optional<WhatIf> change = whatIf();
     if (!option("whatif.card").isEmpty() && !(change && change->card)) {
         m_whatIfProblem = "The card is neither a size such as 80GB nor one in the list.";
+    } else if (change && device() != nullptr && m_run->recordings[m_historyId].digested) {
+        m_whatIfProblem = "A digest has no history to simulate. Drop the rank's snapshot on the window.";
     } else if (change && m_history &&
                (m_historyId != recordingToSimulate(*device()) || device()->events <= 1 || !device()->has.totals)) {
         m_whatIfProblem = "This recording has no history to simulate.";

@@ -1,5 +1,6 @@
 #include "app/commands/amounts.h"
 #include "app/commands/command.h"
+#include "app/commands/digest.h"
 #include "core/io/text.h"
 
 #include <CLI/CLI.hpp>
@@ -46,7 +47,27 @@ void addRunArguments(CLI::App& command, RunArguments& run) {
         command.add_option("PATH", run.paths, "Files, folders or archives, all of one run; - is standard input")
             ->type_name("");
     command.add_flag("--demo", run.demo, "Use the bundled run")->excludes(paths);
+    command
+        .add_option_function<std::string>(
+            "--loading-memory",
+            [&run](const std::string& text) {
+                run.options.loadingMemory = parseSizeArgument("--loading-memory", text);
+            },
+            "Read more than two snapshots at a time while they fit in this: by default 256MiB")
+        ->type_name("SIZE");
     addRunOptions(command, run.options);
+}
+
+CLI::App* addDigest(CLI::App& app, RunArguments& run, std::string& output) {
+    CLI::App* command =
+        app.add_subcommand("digest", "Reduce a rank's snapshot to a small file, which opens in its place");
+    command->add_option("PATH", run.paths, "The snapshot, and the run's logs and samples")->type_name("")->required();
+    command->add_option("-o,--output", output, "The file to write")->type_name("FILE")->required();
+    addRunOptions(*command, run.options);
+    command->footer(
+        "Examples:\n  highwater digest snapshot_rank3.pickle train.log samples.jsonl -o digests/rank3.digest\n"
+        "  highwater analyze digests");
+    return command;
 }
 
 CLI::App* addCompare(CLI::App& app, CompareArguments& arguments, bool& json) {
@@ -165,6 +186,9 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     analyze->footer(
         "Examples:\n  highwater analyze runs/sft\n  highwater analyze train.log --json | jq .verdict.headline");
 
+    std::string digestPath;
+    const CLI::App* digester = addDigest(app, run, digestPath);
+
     CompareArguments compared;
     const CLI::App* compare = addCompare(app, compared, json);
 
@@ -186,6 +210,7 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
         if (!app.get_subcommands().empty() && !windowRun.empty())
             throw UsageError("the command comes first, then its paths and flags");
         if (*analyze) return analyzeCommand(run, json, environment);
+        if (*digester) return digestCommand(run, digestPath, environment);
         if (*compare) return compareCommand(compared, json, environment);
         if (*whatIf) return whatIfCommand(run, changes, json, environment);
         if (*plan) return planCommand(planned, json, environment);

@@ -1,53 +1,90 @@
 #include "core/allocator/allocations.h"
 
+#include "core/io/large_vector.h"
+
+#include <absl/container/flat_hash_map.h>
 #include <algorithm>
-#include <unordered_map>
 
 namespace hw {
 namespace {
 
+constexpr std::size_t reportEvery = std::size_t{1} << 16;
+
+/// Stands for an address, so that only the first pass over the events needs a hash table.
+enum class SlotId : std::uint32_t {};
+
+bool concernsBlock(Action action) {
+    return action == Action::Alloc || action == Action::FreeRequested || action == Action::FreeCompleted;
+}
+
 class Matcher {
 public:
-    Matcher(const Recording& recording, Column<EventId, AllocId>& ofEvent)
-        : m_recording(recording), m_ofEvent(ofEvent) {}
+    Matcher(const Recording& recording, Column<EventId, AllocId>& ofEvent, const Progress& progress)
+        : m_recording(recording), m_events(recording.events), m_ofEvent(ofEvent), m_progress(progress) {}
 
     Allocations run() {
-        const Events& events = m_recording.events;
-        m_ofEvent.values.assign(events.ids().size(), noAllocation);
+        m_ofEvent.values = largeVector(m_events.ids().size(), noAllocation);
         // A recording can be told to leave out either kind of free.
         m_completesFrees =
-            std::ranges::find(events.action.values, Action::FreeCompleted) != events.action.values.end() ||
-            std::ranges::any_of(m_recording.finalBlocks, &LiveBlock::pendingFree);
+            has(Action::FreeCompleted) || std::ranges::any_of(m_recording.finalBlocks, &LiveBlock::pendingFree);
         addStartingBlocks();
-        for (const EventId id : events.ids()) {
-            if (events.action[id] == Action::Alloc) allocate(id);
-            if (events.action[id] == Action::FreeRequested || events.action[id] == Action::FreeCompleted) release(id);
+        reserve(m_table.ids().size() + m_requests);
+        for (const EventId id : m_events.ids()) {
+            report(id, 0.5);
+            if (!concernsBlock(m_events.action[id])) continue;
+            AllocId& live = m_live[idAt<SlotId>(indexOf(m_ofEvent[id]))];
+            m_events.action[id] == Action::Alloc ? allocate(id, live) : release(id, live);
         }
         for (const LiveBlock& block : m_recording.finalBlocks)
-            if (const auto live = m_live.find(block.address); live != m_live.end())
-                m_table.size[live->second] = block.size;
+            if (const AllocId live = m_live[m_slots.at(block.address)]; live != noAllocation)
+                m_table.size[live] = block.size;
         return std::move(m_table);
     }
 
 private:
+    [[nodiscard]] bool has(Action action) const {
+        return std::ranges::find(m_events.action.values, action) != m_events.action.values.end();
+    }
+
+    void report(EventId id, double before) const {
+        if (indexOf(id) % reportEvery == 0)
+            m_progress.reach(before + static_cast<double>(indexOf(id)) / static_cast<double>(m_ofEvent.size()) / 2);
+    }
+
     /// A block was there at the start if the first thing heard of its address is a free, or the final snapshot.
+    /// Leaves each event's slot where its block will be noted.
     void addStartingBlocks() {
-        const Events& events = m_recording.events;
-        const bool requestsFrees =
-            std::ranges::find(events.action.values, Action::FreeRequested) != events.action.values.end();
-        std::unordered_map<Address, bool> seen;
-        for (const EventId id : events.ids()) {
-            const Action action = events.action[id];
-            if (action != Action::Alloc && action != Action::FreeRequested && action != Action::FreeCompleted) continue;
-            if (!seen.try_emplace(events.address[id]).second || action == Action::Alloc) continue;
-            const AllocId block = add(startOfRecording, events.address[id], events.size[id], emptyStack);
+        const bool requestsFrees = has(Action::FreeRequested);
+        for (const EventId id : m_events.ids()) {
+            report(id, 0);
+            const Action action = m_events.action[id];
+            if (!concernsBlock(action)) continue;
+            if (action == Action::Alloc) ++m_requests;
+            if (m_events.address[id] == m_events.address[before(id)] && m_ofEvent[before(id)] != noAllocation) {
+                m_ofEvent[id] = m_ofEvent[before(id)];
+                continue;
+            }
+            const auto [entry, isNew] = m_slots.try_emplace(m_events.address[id], m_live.ids().limit);
+            m_ofEvent[id] = idAt<AllocId>(indexOf(entry->second));
+            if (!isNew) continue;
+            const AllocId block = action == Action::Alloc
+                                      ? noAllocation
+                                      : add(startOfRecording, m_events.address[id], m_events.size[id], emptyStack);
+            m_live.add(block);
             if (action == Action::FreeCompleted && requestsFrees) m_table.freedAt[block] = startOfRecording;
         }
         for (const LiveBlock& block : m_recording.finalBlocks) {
-            if (!seen.try_emplace(block.address).second) continue;
+            if (!m_slots.try_emplace(block.address, m_live.ids().limit).second) continue;
             const AllocId id = add(startOfRecording, block.address, block.requested, block.stack);
+            m_live.add(id);
             if (block.pendingFree) m_table.freedAt[id] = startOfRecording;
         }
+    }
+
+    void reserve(std::size_t count) {
+        const auto all = [count](auto&... columns) { (reserveLarge(columns.values, count), ...); };
+        all(m_table.allocatedAt, m_table.freedAt, m_table.reusableAt, m_table.address, m_table.requested, m_table.size,
+            m_table.stack);
     }
 
     AllocId add(EventId at, Address address, Bytes requested, StackId stack) {
@@ -57,32 +94,34 @@ private:
         m_table.requested.add(requested);
         m_table.size.add({});
         m_table.stack.add(stack);
-        return m_live[address] = m_table.address.add(address);
+        return m_table.address.add(address);
     }
 
-    void allocate(EventId id) {
-        const Events& events = m_recording.events;
-        if (const auto stale = m_live.find(events.address[id]); stale != m_live.end()) { // its free went unrecorded
-            m_table.freedAt[stale->second] = std::min(m_table.freedAt[stale->second], id);
-            m_table.reusableAt[stale->second] = id;
+    void allocate(EventId id, AllocId& live) {
+        if (live != noAllocation) { // its free went unrecorded
+            m_table.freedAt[live] = std::min(m_table.freedAt[live], id);
+            m_table.reusableAt[live] = id;
         }
-        m_ofEvent[id] = add(id, events.address[id], events.size[id], events.stack[id]);
+        m_ofEvent[id] = live = add(id, m_events.address[id], m_events.size[id], m_events.stack[id]);
     }
 
-    void release(EventId id) {
-        const auto live = m_live.find(m_recording.events.address[id]);
-        if (live == m_live.end()) return;
-        const AllocId block = m_ofEvent[id] = live->second;
-        m_table.freedAt[block] = std::min(m_table.freedAt[block], id);
-        if (m_recording.events.action[id] == Action::FreeRequested && m_completesFrees) return;
-        m_table.reusableAt[block] = id;
-        m_live.erase(live);
+    void release(EventId id, AllocId& live) {
+        m_ofEvent[id] = live;
+        if (live == noAllocation) return;
+        m_table.freedAt[live] = std::min(m_table.freedAt[live], id);
+        if (m_events.action[id] == Action::FreeRequested && m_completesFrees) return;
+        m_table.reusableAt[live] = id;
+        live = noAllocation;
     }
 
     const Recording& m_recording;
+    const Events& m_events;
     Column<EventId, AllocId>& m_ofEvent;
+    const Progress& m_progress;
     Allocations m_table;
-    std::unordered_map<Address, AllocId> m_live;
+    absl::flat_hash_map<Address, SlotId> m_slots;
+    Column<SlotId, AllocId> m_live;
+    std::size_t m_requests = 0;
     bool m_completesFrees = true;
 };
 
@@ -96,8 +135,9 @@ AllocRange Allocations::madeIn(EventRange events) const {
     return {firstFrom(events.first), firstFrom(events.limit)};
 }
 
-Allocations matchAllocations(const Recording& recording, Column<EventId, AllocId>& allocationOfEvent) {
-    return Matcher(recording, allocationOfEvent).run();
+Allocations matchAllocations(const Recording& recording, Column<EventId, AllocId>& allocationOfEvent,
+                             const Progress& progress) {
+    return Matcher(recording, allocationOfEvent, progress).run();
 }
 
 } // namespace hw

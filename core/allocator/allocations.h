@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/io/progress.h"
 #include "core/model/recording.h"
 
 namespace hw {
@@ -23,6 +24,7 @@ struct Allocations {
 
 /// Pairs each allocation with its frees, and finds the blocks that were there before the first event.
 /// A size is left 0 unless the block lasts to the end, where the snapshot states it.
-Allocations matchAllocations(const Recording& recording, Column<EventId, AllocId>& allocationOfEvent);
+Allocations matchAllocations(const Recording& recording, Column<EventId, AllocId>& allocationOfEvent,
+                             const Progress& progress);
 
 } // namespace hw

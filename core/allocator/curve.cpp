@@ -1,5 +1,7 @@
 #include "core/allocator/curve.h"
 
+#include <algorithm>
+
 namespace hw {
 namespace {
 constexpr std::size_t fanOut = 32;
@@ -7,11 +9,15 @@ constexpr std::size_t fanOut = 32;
 
 Curve::Curve(std::vector<Bytes> values) : m_values(std::move(values)) {
     for (std::size_t count = m_values.size() / fanOut; count > 0; count /= fanOut) {
-        const auto below = [this](std::size_t i) { return m_levels.empty() ? idAt<EventId>(i) : m_levels.back()[i]; };
+        const EventId* below = m_levels.empty() ? nullptr : m_levels.back().data();
         std::vector<EventId> level(count);
         for (std::size_t run = 0; run < count; ++run) {
-            level[run] = below(run * fanOut);
-            for (std::size_t i = 1; i < fanOut; ++i) level[run] = higher(level[run], below(run * fanOut + i));
+            Bytes most(INT64_MIN);
+            for (std::size_t i = (run + 1) * fanOut; i > run * fanOut; --i) {
+                const EventId event = below == nullptr ? idAt<EventId>(i - 1) : below[i - 1];
+                if ((*this)[event] >= most) level[run] = event;
+                most = std::max(most, (*this)[event]);
+            }
         }
         m_levels.push_back(std::move(level));
     }
@@ -32,6 +38,17 @@ EventId Curve::peakAt(EventRange range) const {
         while (first < limit && limit % fanOut != 0) best = higher(best, at(--limit));
     }
     return best;
+}
+
+SparseCurve::SparseCurve(std::vector<EventId> changes, std::vector<Bytes> values)
+    : m_changes(std::move(changes)), m_values(std::move(values)) {}
+
+EventId SparseCurve::changeAt(EventId id) const {
+    return idAt<EventId>(static_cast<std::size_t>(std::ranges::upper_bound(m_changes, id) - m_changes.begin()) - 1);
+}
+
+Bytes SparseCurve::peak(EventRange range) const {
+    return m_values.peak({changeAt(range.first), after(changeAt(range.empty() ? range.first : range.last()))});
 }
 
 } // namespace hw

@@ -25,4 +25,22 @@ private:
     std::vector<std::vector<EventId>> m_levels;
 };
 
+/// A counter that few events change, kept as its changes alone.
+class SparseCurve {
+public:
+    SparseCurve() = default;
+    /// Each value holds from its event on. The first is at the start of the recording.
+    SparseCurve(std::vector<EventId> changes, std::vector<Bytes> values);
+
+    Bytes operator[](EventId id) const { return m_values[changeAt(id)]; }
+    [[nodiscard]] Bytes peak(EventRange range) const;
+
+private:
+    /// The last change up to the event, as an index into the values.
+    [[nodiscard]] EventId changeAt(EventId id) const;
+
+    std::vector<EventId> m_changes;
+    Curve m_values;
+};
+
 } // namespace hw

@@ -1,7 +1,9 @@
 #include "core/allocator/replay.h"
 
 #include "core/allocator/rules.h"
+#include "core/io/large_vector.h"
 
+#include <absl/container/btree_map.h>
 #include <algorithm>
 #include <utility>
 
@@ -18,25 +20,29 @@ public:
 
     void run(const Progress& progress) {
         const EventRange ids = m_recording.events.ids();
-        std::vector<Bytes> requested(ids.size());
-        std::vector<Bytes> allocated(ids.size());
-        std::vector<Bytes> reserved(ids.size());
+        const bool stated = !m_recording.statedAllocated.empty();
+        std::vector<Bytes> requested;
+        std::vector<Bytes> allocated;
+        reserveLarge(requested, ids.size());
+        reserveLarge(allocated, ids.size());
+        std::vector<EventId> changes;
+        std::vector<Bytes> reserved;
         placeStartingBlocks();
         for (const EventId id : ids) {
-            if (indexOf(id) % (std::size_t{1} << 16) == 0) progress.throwIfCancelled();
+            if (indexOf(id) % (std::size_t{1} << 16) == 0)
+                progress.reach(static_cast<double>(indexOf(id)) / static_cast<double>(ids.size()));
             apply(id);
-            requested[indexOf(id)] = m_requested;
-            allocated[indexOf(id)] = m_allocated;
-            reserved[indexOf(id)] = m_segments.reserved();
+            requested.push_back(m_requested);
+            allocated.push_back(stated ? m_recording.statedAllocated[indexOf(id)] : m_allocated);
+            const Bytes held = stated ? m_recording.statedReserved[indexOf(id)] : m_segments.reserved();
+            if (!reserved.empty() && reserved.back() == held) continue;
+            changes.push_back(id);
+            reserved.push_back(held);
         }
-        addRevealedTails(allocated);
+        if (!stated) addRevealedTails(allocated);
         m_result.requested = Curve(std::move(requested));
-        if (!m_recording.statedAllocated.empty()) {
-            allocated = m_recording.statedAllocated;
-            reserved = m_recording.statedReserved;
-        }
         m_result.allocated = Curve(std::move(allocated));
-        m_result.reserved = Curve(std::move(reserved));
+        m_result.reserved = SparseCurve(std::move(changes), std::move(reserved));
         m_result.segments = m_segments.takeLives();
         countUnexpectedSurvivors();
         // Without segments, or without the state that the trace leads to, there is nothing to check against.
@@ -44,10 +50,11 @@ public:
     }
 
 private:
-    using Active = std::map<Address, AllocId>;
+    using Active = absl::btree_map<Address, AllocId>;
 
     void placeStartingBlocks() {
         const AllocRange starting{AllocId{}, m_blocks.madeIn(m_recording.events.ids()).first};
+        m_startingBlocks = starting.size();
         for (const AllocId block : starting) m_active[m_blocks.address[block]] = block;
         for (auto position = m_active.begin(); position != m_active.end(); ++position) {
             const AllocId block = position->second;
@@ -70,7 +77,8 @@ private:
             release(std::exchange(position->second, block), id);
             ++m_result.mismatches;
         }
-        if (position != m_active.begin()) revealTail(std::prev(position)->second, position->first, id);
+        if (m_startingBlocks > 0 && position != m_active.begin())
+            revealTail(std::prev(position)->second, position->first, id);
         const Bytes extent = extentOf(position);
         if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extent;
         if (m_blocks.size[block] != extent) ++m_result.mismatches;
@@ -135,6 +143,7 @@ private:
     Allocations& m_blocks;
     SegmentTracker m_segments;
     Active m_active;
+    std::size_t m_startingBlocks = 0;
     std::map<EventId, Bytes> m_tailsUntil;
     Bytes m_requested;
     Bytes m_allocated;
@@ -161,15 +170,24 @@ std::vector<Segment> Replay::segmentsAt(EventId moment) const {
     return result;
 }
 
-Replay replay(const Recording& recording, const Progress& progress) {
+Replay replayLifetimes(const Recording& recording, const Progress& progress) {
     Replay result;
-    result.allocations = matchAllocations(recording, result.allocationOfEvent);
-    Replayer(recording, result).run(progress);
+    result.allocations = matchAllocations(recording, result.allocationOfEvent, progress);
     result.lastReusableOfRun.resize(result.allocations.ids().size() / runLength + 1);
     for (const AllocId id : result.allocations.ids()) {
         EventId& last = result.lastReusableOfRun[indexOf(id) / runLength];
         last = std::max(last, result.allocations.reusableAt[id]);
     }
+    return result;
+}
+
+void replaySizes(const Recording& recording, Replay& result, const Progress& progress) {
+    Replayer(recording, result).run(progress);
+}
+
+Replay replay(const Recording& recording, const Progress& progress) {
+    Replay result = replayLifetimes(recording, progress);
+    replaySizes(recording, result, progress);
     return result;
 }
 

@@ -14,7 +14,7 @@ struct Replay {
     std::vector<SegmentLife> segments;
     Curve requested;
     Curve allocated;
-    Curve reserved;
+    SparseCurve reserved;
     /// Blocks that the rules place otherwise than the file does. With any, `allocated` is approximate.
     std::size_t mismatches = 0;
 
@@ -28,5 +28,10 @@ struct Replay {
 };
 
 Replay replay(const Recording& recording, const Progress& progress);
+
+/// Its two halves. The first gives the blocks' lifetimes, which others may read while the second works out the
+/// blocks' sizes, the segments and the counters.
+Replay replayLifetimes(const Recording& recording, const Progress& progress);
+void replaySizes(const Recording& recording, Replay& result, const Progress& progress);
 
 } // namespace hw

@@ -38,9 +38,13 @@ void SegmentTracker::apply(EventId id) {
 }
 
 const Segment* SegmentTracker::segmentAt(Address address) const {
+    if (m_lastFound < m_lives.size() && m_lives[m_lastFound].until == never)
+        if (const Segment& last = m_lives[m_lastFound].segment; last.address <= address && address < last.end())
+            return &last;
     const auto next = m_current.upper_bound(address);
     if (next == m_current.begin()) return nullptr;
-    const Segment& segment = m_lives[std::prev(next)->second].segment;
+    m_lastFound = std::prev(next)->second;
+    const Segment& segment = m_lives[m_lastFound].segment;
     return address < segment.end() ? &segment : nullptr;
 }
 

@@ -36,6 +36,7 @@ private:
     const Recording& m_recording;
     std::vector<SegmentLife> m_lives;
     std::map<Address, std::size_t> m_current;
+    mutable std::size_t m_lastFound = 0; ///< among the lives: requests tend to fall into one segment in a row
     Bytes m_reserved;
 };
 

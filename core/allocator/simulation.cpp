@@ -1,5 +1,6 @@
 #include "core/allocator/simulation.h"
 
+#include "core/allocator/caching_allocator.h"
 #include "core/allocator/rules.h"
 
 #include <algorithm>
@@ -139,7 +140,7 @@ Outcome simulate(const Recording& recording, const Replay& replay, const Workloa
         progress, [](const Request&) {},
         [&](const Request& request, bool served) {
             notePeaks();
-            if (served && observer) observer(request, allocator);
+            if (served && observer) observer(request, allocator.allocated(), allocator.reserved());
             return served;
         });
     notePeaks();

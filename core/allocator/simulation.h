@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/allocator/caching_allocator.h"
+#include "core/allocator/machine.h"
 #include "core/allocator/workload.h"
 
 namespace hw {
@@ -12,8 +12,8 @@ struct Outcome {
     int retries = 0;
 };
 
-/// Called after each request that was served.
-using SimulationObserver = std::function<void(const Request&, const CachingAllocator&)>;
+/// Called after each request that was served, with the allocator's counters.
+using SimulationObserver = std::function<void(const Request&, Bytes allocated, Bytes reserved)>;
 
 /// Plays a workload that was taken from a recording. Under the recording's own settings it starts from the recorded
 /// segments. Under others, the blocks in use at its start are laid out afresh.

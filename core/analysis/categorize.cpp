@@ -3,8 +3,8 @@
 #include "core/analysis/parallel_buffers.h"
 #include "core/analysis/temporaries.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <algorithm>
-#include <unordered_set>
 
 namespace hw {
 namespace {
@@ -43,7 +43,8 @@ public:
     explicit Categorizer(const History& history)
         : m_history(history), m_blocks(history.blocks()), m_traced(m_blocks.madeIn(history.events().ids())) {}
 
-    Column<AllocId, Category> run() {
+    Column<AllocId, Category> run(const Progress& progress) {
+        m_result.values.reserve(m_blocks.ids().size());
         for (const AllocId block : m_blocks.ids()) {
             const Category category =
                 m_result[m_result.add(categoryByStack(m_history.traitsOf(block), phaseOf(block)))];
@@ -54,8 +55,10 @@ public:
         const EventId workBegins = firstWork();
         for (const AllocId block : m_blocks.ids())
             if (m_result[block] == Category::Unknown) m_result[block] = categoryByLifetime(block, workBegins);
+        progress.throwIfCancelled();
         markLogits();
         if (m_history.recording.has.stacks) sortOutBackward();
+        progress.throwIfCancelled();
         sortOutParallelBuffers(m_history, m_result);
         markTemporaries(m_history, m_result);
         return std::move(m_result);
@@ -136,7 +139,7 @@ private:
     /// parameter's gradient on its way into a sum or a reduction, or scratch.
     void sortOutBackward() {
         if (m_parameterSizes.empty()) return;
-        std::unordered_set<std::int64_t> forwardSizes;
+        absl::flat_hash_set<std::int64_t> forwardSizes;
         for (const AllocId block : m_traced) {
             Category& category = m_result[block];
             if (category != Category::Activations && category != Category::LogitsAndLoss) continue;
@@ -157,12 +160,14 @@ private:
     const Allocations& m_blocks;
     AllocRange m_traced;
     Column<AllocId, Category> m_result;
-    std::unordered_set<std::int64_t> m_parameterSizes;
+    absl::flat_hash_set<std::int64_t> m_parameterSizes;
 };
 
 } // namespace
 
-Column<AllocId, Category> categorize(const History& history) { return Categorizer(history).run(); }
+Column<AllocId, Category> categorize(const History& history, const Progress& progress) {
+    return Categorizer(history).run(progress);
+}
 
 Category categoryOfRequest(const History& history, EventId request) {
     const StackId stack = history.events().stack[request];

@@ -6,6 +6,7 @@
 #include "core/analysis/memory_state.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/steps/join.h"
+#include "core/io/parallel.h"
 #include "core/model/format.h"
 
 namespace hw {
@@ -21,6 +22,7 @@ StepSummary summarize(const History& history, const StepSpan& span) {
     const Events& events = history.events();
     StepSummary step;
     step.complete = span.complete;
+    step.annotated = span.annotated;
     step.events = span.events;
     step.peakAt = history.replay.allocated.peakAt(span.events);
     step.peaks = peaksIn(history.replay, span.events);
@@ -45,14 +47,7 @@ TokenCounts tokenCountsOf(const LoggedStep* step) {
     return {*step->longest * std::ssize(step->samples), total, step->longest};
 }
 
-std::optional<std::size_t> stepHolding(const std::vector<StepSummary>& steps, EventId event) {
-    const auto step =
-        std::ranges::upper_bound(steps, event, {}, [](const StepSummary& each) { return each.events.limit; });
-    if (step == steps.end() || !step->events.contains(event)) return std::nullopt;
-    return static_cast<std::size_t>(step - steps.begin());
-}
-
-TracedFailure describeFailure(const History& history, Moment moment, const std::vector<StepSummary>& steps) {
+TracedFailure describeFailure(const History& history, Moment moment) {
     const Event event = history.events().at(moment.event);
     TracedFailure failure;
     failure.state = stateAt(history, moment);
@@ -60,7 +55,6 @@ TracedFailure describeFailure(const History& history, Moment moment, const std::
     failure.requested = event.size;
     failure.deviceFree = history.recording.deviceFreeAt(moment.event);
     if (history.recording.has.times) failure.time = event.time;
-    if (const auto step = stepHolding(steps, moment.event)) failure.step = steps[*step].number;
     failure.phase = history.phaseAt(moment.event);
     failure.site = history.siteAt(moment.event, event.stack);
     return failure;
@@ -87,6 +81,13 @@ const StepSummary* DeviceDigest::findStep(std::optional<StepNumber> number) cons
     const auto found =
         std::find_if(steps.rbegin(), steps.rend(), [&](const StepSummary& step) { return step.number == number; });
     return found == steps.rend() ? nullptr : &*found;
+}
+
+std::optional<std::size_t> DeviceDigest::stepHolding(EventId event) const {
+    const auto step =
+        std::ranges::upper_bound(steps, event, {}, [](const StepSummary& each) { return each.events.limit; });
+    if (step == steps.end() || !step->events.contains(event)) return std::nullopt;
+    return static_cast<std::size_t>(step - steps.begin());
 }
 
 std::optional<Bytes> DeviceDigest::finalGrowthPerStep() const {
@@ -150,12 +151,12 @@ void DeviceDigest::append(DeviceDigest later) {
 }
 
 DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress) {
-    const LoggedSteps& logged = context.logged;
     const Events& events = history.events();
     DeviceDigest result;
     result.device = history.recording.device;
     result.has = history.recording.has;
     result.hasSleepingPools = !history.sleepingSegments.empty();
+    result.startsLate = history.startsLate();
     result.capacity = history.recording.capacity;
     result.events = events.recordedCount();
     // A profile's failure is an event of another name.
@@ -171,42 +172,43 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
         result.warnings.push_back("allocated bytes are approximate: the allocator's rules do not account for " +
                                   counted(history.replay.mismatches, "block"));
 
-    StepSplit split = findSteps(history, context);
+    const StepSplit split = findSteps(history, context);
     if (split.steps.empty() && result.events > 1 && !context.options.marker.empty())
         result.warnings.push_back("the step marker \"" + context.options.marker + "\" marks nothing in this trace");
-    const StepNumbers joined = joinWithLog(history, split, context);
     result.stepsFoundBy = split.evidence;
-    result.stepsNumberedBy = joined.evidence;
-    result.numberedByLog = joined.fromLog;
-    result.numbersAmbiguous = joined.ambiguous;
-    if (!joined.fromLog && !split.steps.empty() && !context.log.steps.empty())
-        result.warnings.emplace_back("its steps could not be matched with the log's, so they are numbered on their "
-                                     "own; --step-offset sets the numbers");
-    if (joined.ambiguous)
-        result.warnings.emplace_back("the step numbers are a guess: the trace fits the log in more than one place");
-    result.outline = outlineOf(history, split.steps, result.atPeak.moment.event);
-    std::vector<TokenCounts> counts;
-    for (std::size_t i = 0; i < split.steps.size(); ++i) {
-        StepSummary& step = result.steps.emplace_back(summarize(history, split.steps[i]));
-        step.number = joined.numbers[i];
-        step.recording = id;
-        if (joined.fromLog) step.longest = logged.longestOf(step.number);
-        counts.push_back(tokenCountsOf(joined.fromLog ? logged.find(step.number) : nullptr));
-    }
-
+    result.stepsGuessed = split.guessed;
+    progress.reach(0.2);
+    for (const StepSpan& span : split.steps) result.steps.emplace_back(summarize(history, span)).recording = id;
     for (const EventId event : events.ids())
         if (events.action[event] == Action::OutOfMemory)
-            result.failures.push_back(describeFailure(history, {id, event}, result.steps));
+            result.failures.push_back(describeFailure(history, {id, event}));
+    joinWithLog(result, context);
+    progress.reach(0.4);
+
+    std::vector<StepSpan> spans;
+    std::vector<TokenCounts> counts;
+    for (const StepSummary& step : result.steps) {
+        spans.push_back({step.events, step.complete, step.annotated});
+        counts.push_back(tokenCountsOf(result.numberedByLog ? context.logged.find(step.number) : nullptr));
+    }
+    std::future<Outline> outline = std::async(
+        launchFor(result.events), [&, peak = result.atPeak.moment.event] { return outlineOf(history, spans, peak); });
     const EventId subject = (result.failures.empty() ? result.atPeak : result.failures.back().state).moment.event;
     std::optional<SizeModel> sizes;
-    if (const auto step = stepHolding(result.steps, subject))
-        sizes.emplace(history, split.steps, counts, *step, subject);
+    if (const auto step = result.stepHolding(subject)) sizes.emplace(history, spans, counts, *step, subject);
     if (!result.failures.empty()) examine(result.failures.back(), history, sizes);
-    addFindings(result, SizedTrace(history, split.steps), sizes ? &*sizes : nullptr, context, progress);
+    progress.reach(0.5);
+    addFindings(result, SizedTrace(history, spans), sizes ? &*sizes : nullptr, context, progress);
+    result.outline = outline.get();
     result.sites = sitesAt(history, subject, sizes ? &*sizes : nullptr);
     constexpr std::size_t sitesKept = 30;
     result.sites.resize(std::min(result.sites.size(), sitesKept));
     return result;
+}
+
+void joinLater(DeviceDigest& digest, const StepContext& context) {
+    joinWithLog(digest, context);
+    addLengths(digest, context.logged);
 }
 
 } // namespace hw

@@ -25,6 +25,7 @@ struct Moment {
 struct StepSummary {
     StepNumber number = 0;
     bool complete = false;
+    std::optional<StepNumber> annotated; ///< the number in its annotation
     RecordingId recording{};
     EventRange events;
     EventId peakAt{}; ///< of allocated bytes
@@ -106,6 +107,7 @@ struct DeviceDigest {
     std::vector<Part> recordings; ///< in order of time
     Capabilities has;             ///< of the one with the most events
     bool hasSleepingPools = false;
+    bool startsLate = false; ///< memory was in use before its first event
     std::optional<Bytes> capacity;
     std::size_t events = 0;
     std::optional<Time> end;
@@ -115,6 +117,7 @@ struct DeviceDigest {
     MemoryState atPeak;
     std::vector<StepSummary> steps;
     std::string stepsFoundBy;
+    bool stepsGuessed = false; ///< they may be micro-batches
     std::string stepsNumberedBy;
     bool numberedByLog = false;
     bool numbersAmbiguous = false;
@@ -131,6 +134,9 @@ struct DeviceDigest {
 
     [[nodiscard]] const StepSummary* findStep(std::optional<StepNumber> number) const;
 
+    /// The index of the step, in a digest of one recording.
+    [[nodiscard]] std::optional<std::size_t> stepHolding(EventId event) const;
+
     /// By how much the memory held between steps was rising at the end, if it rose with each of the last few.
     [[nodiscard]] std::optional<Bytes> finalGrowthPerStep() const;
 
@@ -140,5 +146,8 @@ struct DeviceDigest {
 
 /// The first stage: one history and the log give a digest, whose rank is left for the caller to fill in.
 DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress);
+
+/// For a digest that was made without these logs: numbers its steps by them, and takes their lengths.
+void joinLater(DeviceDigest& digest, const StepContext& context);
 
 } // namespace hw

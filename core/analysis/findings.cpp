@@ -9,28 +9,51 @@ void addBatches(DeviceDigest& digest, const SizedTrace& trace, const SizeModel* 
     std::vector<double> ratios;
     for (const auto& [step, tokens] : sizes != nullptr ? sizes->tokensOfOtherSteps() : std::map<std::size_t, double>())
         ratios.push_back(trace.passes.largestScaleOf(step) / tokens);
-    std::vector<std::optional<Tokens>> logged(digest.steps.size());
-    std::ranges::transform(digest.steps, logged.begin(), &StepSummary::longest);
-    digest.shape = trace.shape(ratios.empty() ? std::nullopt : std::optional(median(ratios)), logged);
+    digest.shape = trace.shape(ratios.empty() ? std::nullopt : std::optional(median(ratios)));
+    for (std::size_t i = 0; i < digest.steps.size(); ++i) digest.steps[i].scale = trace.passes.largestScaleOf(i);
+}
 
-    const bool logHasLengths = std::ranges::any_of(logged, &std::optional<Tokens>::has_value);
-    for (std::size_t i = 0; i < digest.steps.size(); ++i) {
-        StepSummary& step = digest.steps[i];
-        step.scale = trace.passes.largestScaleOf(i);
+/// Logged lengths say more about the rows of a batch than its sizes do.
+void findRowsByLengths(DeviceDigest& digest) {
+    std::map<std::int64_t, int> votes;
+    int logged = 0;
+    for (const StepSummary& step : digest.steps) {
+        if (!step.batchTokens || !(step.longest > Tokens())) continue;
+        ++logged;
+        constexpr std::int64_t mostPadding = 256;
+        const std::int64_t tokens = step.batchTokens->count;
+        const std::int64_t rows = tokens / step.longest->count;
+        if (rows > 0 && tokens % rows == 0 && tokens / rows - step.longest->count < mostPadding) ++votes[rows];
+    }
+    if (logged == 0) return;
+    const auto best = std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; });
+    digest.shape.rows = best != votes.end() && best->second >= 0.8 * logged ? std::optional(best->first) : std::nullopt;
+}
+
+} // namespace
+
+void addLengths(DeviceDigest& digest, const LoggedSteps& logged) {
+    bool logHasLengths = false;
+    for (StepSummary& step : digest.steps) {
         step.batchTokens = digest.shape.tokensAt(step.scale);
+        step.longest = digest.numberedByLog ? logged.longestOf(step.number) : std::nullopt;
+        logHasLengths = logHasLengths || step.longest;
+    }
+    findRowsByLengths(digest);
+    for (StepSummary& step : digest.steps) {
         step.longestInferred = !logHasLengths && step.batchTokens && digest.shape.rows;
         if (step.longestInferred) step.longest = *step.batchTokens / *digest.shape.rows;
     }
 }
-
-} // namespace
 
 void addFindings(DeviceDigest& digest, const SizedTrace& trace, const SizeModel* sizes, const StepContext& context,
                  const Progress& progress) {
     const History& history = trace.history;
 
     addBatches(digest, trace, sizes);
+    addLengths(digest, context.logged);
     digest.leak = findLeak(history, trace.steps);
+    progress.reach(0.7);
     if (digest.failures.empty()) {
         // A retry shows that the room was about the most that was ever reserved.
         if (history.recording.has.segments && std::ranges::any_of(digest.steps, &StepSummary::retries))

@@ -9,4 +9,7 @@ namespace hw {
 void addFindings(DeviceDigest& digest, const SizedTrace& trace, const SizeModel* sizes, const StepContext& context,
                  const Progress& progress);
 
+/// Gives each step its longest sample: the log's or, where that has no lengths, what the sizes tell.
+void addLengths(DeviceDigest& digest, const LoggedSteps& logged);
+
 } // namespace hw

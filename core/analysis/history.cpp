@@ -3,6 +3,8 @@
 #include "core/analysis/backward_ties.h"
 #include "core/analysis/categorize.h"
 #include "core/analysis/sleeping_pools.h"
+#include "core/io/large_vector.h"
+#include "core/io/parallel.h"
 
 #include <algorithm>
 
@@ -50,15 +52,22 @@ const EventRange* OptimizerCalls::next(EventId event) const {
 
 History::History(Recording recorded, const Progress& progress)
     : recording(std::move(recorded)),
-      replay(hw::replay(recording, progress)),
+      replay(replayLifetimes(recording, progress.stage(0.3))),
       stacks(*recording.stacks),
       optimizer(annotatedCalls(recording)) {
+    for (const AllocId block : AllocRange{{}, blocks().madeIn(events().ids()).first})
+        m_startsLate = m_startsLate || blocks().requested[block] > Bytes();
+    // What a block is for follows from its stack and its lifetime, and not from where it lies.
+    std::future<void> sizes =
+        std::async(launchFor(events().ids().size()), [&] { replaySizes(recording, replay, progress.stage(0.6)); });
     if (optimizer.source == OptimizerCalls::Source::None) optimizer = callsByFrames(*this);
     progress.throwIfCancelled();
-    categories = categorize(*this);
+    categories = categorize(*this, progress);
     parameterOfGradient = pairGradients(*this);
     sleepingSegments = findSleepingSegments(*this);
+    sizes.get();
 
+    reserveLarge(m_checkpoints, events().ids().size() / checkpointEvents + 1);
     CategoryBytes bytes;
     for (const AllocId block : replay.activeAt(startOfRecording))
         if (blocks().allocatedAtMoment(block, startOfRecording)) bytes[categories[block]] += blocks().size[block];

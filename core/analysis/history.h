@@ -35,7 +35,7 @@ struct History {
     [[nodiscard]] const StackTraits& traitsOf(AllocId block) const { return stacks[blocks().stack[block]]; }
 
     /// Whether there was memory in use before the first event: the trace wrapped, or began late.
-    [[nodiscard]] bool startsLate() const { return replay.requested[startOfRecording] > Bytes(); }
+    [[nodiscard]] bool startsLate() const { return m_startsLate; }
 
     /// The phase of a request. The backward thread has no Python frames, which tells it from the others.
     [[nodiscard]] Phase phaseAt(EventId request) const;
@@ -63,6 +63,7 @@ struct History {
 
 private:
     void count(EventId event, CategoryBytes& bytes) const;
+    bool m_startsLate = false;
     std::vector<CategoryBytes> m_checkpoints;
 };
 

@@ -9,15 +9,44 @@ namespace hw {
 
 LineReader::LineReader(ByteStream& stream) : m_stream(stream) {}
 
+namespace {
+
+void unifyLineEnds(std::string& text, std::size_t from) {
+    for (from = text.find('\r', from); from != std::string::npos; from = text.find('\r', from)) text[from] = '\n';
+}
+
+std::size_t fill(ByteStream& stream, std::span<char> buffer) {
+    std::size_t filled = 0;
+    for (std::size_t got = 1; got > 0 && filled < buffer.size(); filled += got)
+        got = stream.read(buffer.subspan(filled));
+    return filled;
+}
+
+} // namespace
+
 bool LineReader::refill() {
     constexpr std::int64_t chunk = 1 << 16;
     m_buffer =
         readUpTo(m_stream, static_cast<std::size_t>(std::min<std::int64_t>(chunk, m_stream.size().value_or(chunk))));
+    unifyLineEnds(m_buffer, 0);
     m_unread = m_buffer;
-    if (m_unread.empty()) return false;
+    return !m_unread.empty();
+}
 
-    std::replace(m_buffer.begin(), m_buffer.end(), '\r', '\n');
-    return true;
+bool LineReader::nextLines(std::string& text) {
+    constexpr std::int64_t chunk = 1 << 20;
+    const std::size_t kept = m_unread.size();
+    text.resize(kept + static_cast<std::size_t>(std::min(chunk, m_stream.size().value_or(chunk) + 1)));
+    std::exchange(m_unread, {}).copy(text.data(), kept);
+    text.resize(kept + fill(m_stream, std::span(text).subspan(kept)));
+    unifyLineEnds(text, kept);
+
+    const std::size_t whole = text.rfind('\n') + 1;
+    m_buffer.assign(text, whole);
+    m_unread = m_buffer;
+    text.resize(whole);
+    if (whole == 0) text = next().value_or("");
+    return !text.empty();
 }
 
 std::string_view LineReader::preview() {

@@ -1,6 +1,7 @@
 #include "core/io/platform.h"
 
 #include "core/io/error.h"
+#include "core/io/large_vector.h"
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include <cstdlib>
 #include <fcntl.h>
 #include <random>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
@@ -120,6 +122,14 @@ void writeAtomically(const std::filesystem::path& path, std::string_view bytes) 
         ::unlink(draft.c_str());
         throw FileError(path, std::string("cannot write: ") + error.what());
     }
+}
+
+void preferHugePages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    constexpr std::size_t hugePage = std::size_t{2} << 20;
+    if (std::align(hugePage, hugePage, start, bytes) != nullptr)
+        ::madvise(start, bytes - bytes % hugePage, MADV_HUGEPAGE);
+#endif
 }
 
 bool hasDisplay() {

@@ -31,6 +31,8 @@ struct RunOptions {
     StepOptions steps;
     /// The whole card, for inputs that do not state it.
     std::optional<Bytes> card;
+    /// Two snapshots are read at a time, and more while their histories fit in this together.
+    Bytes loadingMemory = mebibyte * 256;
 
     bool operator==(const RunOptions&) const = default;
 };

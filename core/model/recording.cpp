@@ -1,10 +1,19 @@
 #include "core/model/recording.h"
 
+#include "core/io/large_vector.h"
+
 #include <algorithm>
 
 namespace hw {
 
+void Events::reserve(std::size_t count) {
+    const auto all = [count](auto&... columns) { (reserveLarge(columns.values, count), ...); };
+    all(action, address, size, time, stack, stream);
+}
+
 EventId Events::add(const Event& event) {
+    // Room that is never filled costs no memory, and copying does cost time.
+    if (action.size() == action.values.capacity()) reserve(4 * action.size());
     address.add(event.address);
     size.add(event.size);
     time.add(event.time);

@@ -41,6 +41,7 @@ struct Events {
     Events() { add({}); }
 
     EventId add(const Event& event);
+    void reserve(std::size_t count);
     [[nodiscard]] Event at(EventId id) const;
     [[nodiscard]] EventRange ids() const { return action.ids(); }
     [[nodiscard]] std::size_t recordedCount() const { return action.size() - 1; }

@@ -24,6 +24,8 @@ std::string withColumns(const std::string& cause, std::span<const std::string> c
                        columns.size() > listed ? ", …" : "");
 }
 
+bool isDigest(std::string_view head) { return head.starts_with(digestSignature); }
+
 } // namespace
 
 UnknownColumns::UnknownColumns(const std::string& cause, std::vector<std::string> found)
@@ -32,6 +34,7 @@ UnknownColumns::UnknownColumns(const std::string& cause, std::vector<std::string
 std::span<const Format> formats() {
     // The further down, the more a format accepts.
     static constexpr std::array table{
+        Format{"digest", "digest", Role::Digest, isDigest, nullptr},
         Format{"own_output", "report", Role::OwnOutput, isOwnOutput, nullptr},
         Format{"snapshot_pickle", "snapshot", Role::History, isSnapshotPickle, readSnapshotPickle},
         Format{"rollout", "rollouts", Role::Log, isTorchArchive, readRolloutArchive},

@@ -18,7 +18,11 @@ struct Contents {
 };
 
 /// Logs are read before histories, whose digests need them. An archive's files are inputs of their own.
-enum class Role : std::uint8_t { History, Log, Config, Archive, OwnOutput };
+/// A digest holds results of the analysis, so the layer above that reads it.
+enum class Role : std::uint8_t { History, Log, Config, Archive, Digest, OwnOutput };
+
+/// A digest starts with this, its version and a line feed.
+constexpr std::string_view digestSignature = "\x89Highwater digest ";
 
 struct Format {
     std::string_view key;

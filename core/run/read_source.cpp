@@ -45,8 +45,9 @@ const Format& sniffSource(const Source& source) {
 
 Contents readSource(const Source& source, const Format& format, const LogOptions& options, Progress& progress) {
     if (format.read == nullptr)
-        throw BadInput(format.role == Role::Archive ? "an archive within an archive"
-                                                    : "a report of Highwater's own, not a run");
+        throw BadInput(format.role == Role::Archive  ? "an archive within an archive"
+                       : format.role == Role::Digest ? "a digest, where a snapshot was"
+                                                     : "a report of Highwater's own, not a run");
     std::atomic<bool> cutShort = false;
     StreamPtr stream = source.open(progress, cutShort);
     if (format.role == Role::History) stream = readAhead(std::move(stream));

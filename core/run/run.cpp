@@ -1,7 +1,7 @@
 #include "core/run/run.h"
 
 #include "core/model/format.h"
-#include "core/run/read_source.h"
+#include "core/run/read_histories.h"
 
 namespace hw {
 
@@ -24,12 +24,18 @@ HistoryPtr Run::history(RecordingId id, Progress& progress) const {
     if (const std::scoped_lock guard(loaned->lock); HistoryPtr held = loaned->histories[id].lock()) return held;
     const RecordingPlace place = recordings[id];
     const Source& source = inputs[place.input].source;
+    if (place.digested)
+        throw FileError(source.name, "a digest holds no history of allocations: add the snapshot that it was made of");
     progress.expect(source.storedBytes);
     return namingErrors(source, [&] {
-        std::vector<Recording> read = readSource(source, sniffSource(source), {}, progress).recordings;
+        const Progress whole(progress, source.storedBytes);
+        constexpr double share = readingShare / (readingShare + replayShare);
+        Progress reading = whole.stage(share);
+        reading.expect(source.storedBytes);
+        std::vector<Recording> read = readSource(source, sniffSource(source), {}, reading).recordings;
         if (place.index >= read.size() || read[place.index].events.recordedCount() != place.events)
             throw BadInput("the file has changed since it was opened");
-        auto loaded = std::make_shared<const History>(std::move(read[place.index]), progress);
+        auto loaded = std::make_shared<const History>(std::move(read[place.index]), whole.stage(1 - share));
         const std::scoped_lock guard(loaned->lock);
         loaned->histories[id] = loaded;
         return loaded;

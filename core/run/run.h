@@ -8,7 +8,7 @@
 
 namespace hw {
 
-/// The inputs of one training run, analysed. Of the histories it keeps only the one that the verdict is about.
+/// The inputs of one training run, analysed. Of the histories it keeps at most the one that the verdict is about.
 struct Run {
     struct Input {
         Source source;
@@ -20,6 +20,7 @@ struct Run {
         std::size_t input = 0;
         std::size_t index = 0; ///< among its file's
         std::size_t events = 0;
+        bool digested = false; ///< its file is a digest, which has no history
     };
 
     std::string name;
@@ -41,7 +42,7 @@ struct Run {
     /// "4 snapshots + log"
     [[nodiscard]] std::string describeInputs() const;
 
-    /// Reads the file again, unless this is the kept history. Throws FileError or Cancelled.
+    /// Reads the file again, unless this is the kept history. Throws FileError, as for a digest, or Cancelled.
     [[nodiscard]] HistoryPtr history(RecordingId id, Progress& progress) const;
 };
 

@@ -12,9 +12,9 @@ std::string_view kindOf(const std::string& path) {
     try {
         std::vector<std::string> warnings;
         const Format& format = sniffSource(findSources({path}, warnings, Progress()).at(0));
-        return format.role == Role::Archive                               ? wholeRun
-               : format.role == Role::History || format.key == "text_log" ? format.name
-                                                                          : "";
+        return format.role == Role::Archive                                                              ? wholeRun
+               : format.role == Role::History || format.role == Role::Digest || format.key == "text_log" ? format.name
+                                                                                                         : "";
     } catch (const std::exception&) {
         return {}; // opening it will say why
     }

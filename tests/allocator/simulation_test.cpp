@@ -1,3 +1,4 @@
+#include "core/allocator/caching_allocator.h"
 #include "core/allocator/simulation.h"
 #include "core/model/allocator_conf.h"
 #include "tests/support/files.h"

@@ -4,6 +4,7 @@
 #include "core/io/text.h"
 #include "core/readers/log/numbers.h"
 
+#include <algorithm>
 #include <ranges>
 
 namespace hw {

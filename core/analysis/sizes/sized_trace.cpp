@@ -8,11 +8,6 @@ namespace {
 
 bool isWhole(double value) { return std::abs(value - std::round(value)) < 1e-3; }
 
-std::optional<std::int64_t> commonest(const std::map<std::int64_t, int>& votes, double least) {
-    const auto best = std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; });
-    return best != votes.end() && best->second >= least ? std::optional(best->first) : std::nullopt;
-}
-
 } // namespace
 
 SizedTrace::SizedTrace(const History& recorded, std::vector<StepSpan> spans)
@@ -81,30 +76,15 @@ std::optional<std::int64_t> SizedTrace::rowsByShifts(double scalePerToken) const
             if (rows > 0.5 && rows < 1e5 && isWhole(rows) && std::ranges::all_of(passes.all(), dividesIt))
                 ++votes[std::llround(rows)];
         }
-    return votes.size() == 1 ? commonest(votes, 1) : std::nullopt;
+    return votes.size() == 1 ? std::optional(votes.begin()->first) : std::nullopt;
 }
 
-BatchShape SizedTrace::shape(std::optional<double> scalePerToken,
-                             std::span<const std::optional<Tokens>> longest) const {
+BatchShape SizedTrace::shape(std::optional<double> scalePerToken) const {
     if (!scalePerToken || *scalePerToken <= 0) return {};
     const auto whole =
         std::ranges::count_if(passes.all(), [&](const Pass& pass) { return isWhole(pass.scale / *scalePerToken); });
     if (10 * whole < 9 * std::ssize(passes.all())) return {};
-
-    BatchShape result{scalePerToken, std::nullopt};
-    std::map<std::int64_t, int> votes;
-    int logged = 0;
-    for (std::size_t step = 0; step < steps.size(); ++step) {
-        const std::optional<Tokens> tokens = result.tokensAt(passes.largestScaleOf(step));
-        if (!tokens || !(longest[step] > Tokens())) continue;
-        ++logged;
-        constexpr std::int64_t mostPadding = 256;
-        const std::int64_t rows = tokens->count / longest[step]->count;
-        if (rows > 0 && tokens->count % rows == 0 && tokens->count / rows - longest[step]->count < mostPadding)
-            ++votes[rows];
-    }
-    result.rows = logged > 0 ? commonest(votes, 0.8 * logged) : rowsByShifts(*scalePerToken);
-    return result;
+    return {scalePerToken, rowsByShifts(*scalePerToken)};
 }
 
 std::optional<std::size_t> SizedTrace::stepHolding(EventId event) const {

@@ -33,10 +33,8 @@ public:
     /// What a request of a pass of one scale would be at another.
     [[nodiscard]] Resized resize(StackId stack, Category category, Bytes size, double from, double to) const;
 
-    /// `longest` has each step's logged length. Without any, the rows are told from requests that hold one token
-    /// more, or fewer, for each row, as shifted labels do.
-    [[nodiscard]] BatchShape shape(std::optional<double> scalePerToken,
-                                   std::span<const std::optional<Tokens>> longest) const;
+    /// The rows are told from requests that hold one token more, or fewer, for each row, as shifted labels do.
+    [[nodiscard]] BatchShape shape(std::optional<double> scalePerToken) const;
 
     [[nodiscard]] std::optional<std::size_t> stepHolding(EventId event) const;
 

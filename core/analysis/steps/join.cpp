@@ -7,22 +7,31 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
 namespace hw {
 namespace {
 
+struct StepNumbers {
+    std::vector<StepNumber> numbers;
+    std::string evidence; ///< where they come from, as a phrase
+    bool fromLog = false;
+    bool ambiguous = false; ///< another numbering fits the log about as well
+};
+
 /// Tries each offset that some evidence suggests, and takes the one that most evidence agrees with.
 class Joiner {
 public:
-    Joiner(const History& history, const StepSplit& split, const StepContext& context)
-        : m_history(history),
-          m_steps(split.steps),
+    Joiner(const DeviceDigest& digest, const StepContext& context)
+        : m_digest(digest),
+          m_steps(digest.steps),
           m_context(context),
           m_log(context.log),
           m_logged(context.logged),
-          m_clock(history, split.steps, context.log) {
-        m_annotated = std::ranges::all_of(m_steps, [](const StepSpan& step) { return step.annotated.has_value(); }) &&
-                      std::ranges::adjacent_find(m_steps, std::greater_equal(), &StepSpan::annotated) == m_steps.end();
+          m_clock(digest, context.log) {
+        m_annotated =
+            std::ranges::all_of(m_steps, [](const StepSummary& step) { return step.annotated.has_value(); }) &&
+            std::ranges::adjacent_find(m_steps, std::greater_equal(), &StepSummary::annotated) == m_steps.end();
         for (std::size_t i = 0; i < m_steps.size(); ++i) {
             m_own.push_back(m_annotated ? *m_steps[i].annotated : static_cast<StepNumber>(i + 1));
             m_sizes.push_back(sizeOf(i));
@@ -31,7 +40,7 @@ public:
 
     StepNumbers run() {
         StepNumbers result{.numbers = m_own, .evidence = m_annotated ? "the annotations" : "counting from 1"};
-        if (!m_annotated && m_history.startsLate()) result.evidence += " where the trace begins";
+        if (!m_annotated && m_digest.startsLate) result.evidence += " where the trace begins";
         if (const std::optional<StepNumber> offset = m_context.options.offset) {
             for (StepNumber& number : result.numbers) number += *offset;
             return {result.numbers, fmt::format("{}, with the offset {:+} that was given", result.evidence, *offset),
@@ -70,20 +79,19 @@ private:
 
     /// How much the step asked for at once. Notes its failures on the way.
     double sizeOf(std::size_t index) {
-        const Events& events = m_history.events();
-        const EventRange range = m_steps[index].events;
-        Bytes peak = m_history.replay.requested.peak(range);
-        for (const EventId event : m_steps[index].complete ? EventRange() : range) {
-            if (events.action[event] != Action::OutOfMemory) continue;
-            peak = std::max(peak, m_history.replay.requested[event] + events.size[event]);
+        const StepSummary& step = m_steps[index];
+        Bytes peak = step.peaks.requested;
+        const auto eventOf = [](const TracedFailure& failure) { return failure.state.moment.event; };
+        for (auto failure = std::ranges::lower_bound(m_digest.failures, step.events.first, {}, eventOf);
+             !step.complete && failure != m_digest.failures.end() && eventOf(*failure) < step.events.limit; ++failure) {
+            peak = std::max(peak, failure->state.allocated + failure->requested);
             constexpr std::size_t mostAnchors = 64;
             for (const LoggedFailure& logged : m_log.failures)
                 if (m_anchors.size() < mostAnchors && logged.step &&
-                    reportsEvent(logged, m_history.recording.device, events.size[event],
-                                 m_history.recording.deviceFreeAt(event)))
+                    reportsEvent(logged, m_digest.device, failure->requested, failure->deviceFree))
                     m_anchors.push_back({m_own[index], &logged});
         }
-        return range.first == startOfRecording ? 0 : peak.real();
+        return step.events.first == startOfRecording ? 0 : peak.real();
     }
 
     /// A log with a line every k steps has its first after k of them.
@@ -162,17 +170,16 @@ private:
         score.add(6, std::max(lengthAgreement(offset), jumpAgrees(offset) ? 0.5 : 0), "the lengths");
         score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
         const bool fromItsStart = m_steps.front().events.first != startOfRecording;
-        score.add(m_history.startsLate() ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
+        score.add(m_digest.startsLate ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
         // A table's last row may be from before the failing step's work, or from after the step before it.
         const bool endsOneEarlier = m_log.lastTabledStep == m_log.steps.rbegin()->first && !m_steps.back().complete &&
                                     m_own.back() + offset == *m_log.lastTabledStep + 1;
-        score.add(m_history.recording.has.end ? 1 : 0.1, offset == endOffset() || endsOneEarlier ? 1 : 0,
-                  "its last step");
+        score.add(m_digest.has.end ? 1 : 0.1, offset == endOffset() || endsOneEarlier ? 1 : 0, "its last step");
         return score;
     }
 
-    const History& m_history;
-    const std::vector<StepSpan>& m_steps;
+    const DeviceDigest& m_digest;
+    const std::vector<StepSummary>& m_steps;
     const StepContext& m_context;
     const TrainingLog& m_log;
     const LoggedSteps& m_logged;
@@ -184,23 +191,64 @@ private:
 };
 
 /// A run that failed before it logged a step has made none, so what repeats in its trace are micro-batches.
-bool failedInFirstStep(const History& history, const StepSplit& split, const TrainingLog& log) {
-    return split.guessed && !history.startsLate() && !log.failures.empty() && log.steps.size() == 1 &&
+bool failedInFirstStep(const DeviceDigest& digest, const TrainingLog& log) {
+    return digest.stepsGuessed && !digest.startsLate && !log.failures.empty() && log.steps.size() == 1 &&
            !log.steps.begin()->second.finished;
+}
+
+StepSummary merged(std::span<const StepSummary> parts) {
+    StepSummary whole = parts.front();
+    whole.annotated.reset();
+    for (const StepSummary& part : parts.subspan(1)) {
+        whole.complete = whole.complete && part.complete;
+        whole.events.limit = part.events.limit;
+        whole.end = part.end;
+        if (part.peaks.allocated > whole.peaks.allocated) whole.peakAt = part.peakAt;
+        whole.peaks = {std::max(whole.peaks.requested, part.peaks.requested),
+                       std::max(whole.peaks.allocated, part.peaks.allocated),
+                       std::max(whole.peaks.reserved, part.peaks.reserved)};
+        if (part.failedAt) whole.failedAt = part.failedAt;
+        whole.scale = std::max(whole.scale, part.scale);
+        whole.retries += part.retries;
+    }
+    return whole;
+}
+
+void mergeToLoggedSteps(DeviceDigest& digest, const TrainingLog& log) {
+    if (failedInFirstStep(digest, log)) {
+        digest.steps = {merged(digest.steps)};
+        digest.steps.front().complete = digest.stepsGuessed = false;
+        digest.stepsFoundBy.clear();
+    }
+    const std::optional<std::vector<std::size_t>> counts = LogClock(digest, log).stepsPerLoggedStep();
+    if (!counts) return;
+    const std::vector<StepSummary> steps = std::exchange(digest.steps, {});
+    std::span<const StepSummary> rest = steps;
+    for (const std::size_t count : *counts) {
+        digest.steps.push_back(merged(rest.first(count)));
+        rest = rest.subspan(count);
+    }
 }
 
 } // namespace
 
-StepNumbers joinWithLog(const History& history, StepSplit& split, const StepContext& context) {
-    if (split.steps.empty()) return {};
-    const TrainingLog& log = context.log;
-    if (!context.options.marker.empty() || context.options.offset) return Joiner(history, split, context).run();
-    if (failedInFirstStep(history, split, log))
-        split = {
-            {{{split.steps.front().events.first, split.steps.back().events.limit}, false, std::nullopt}}, {}, false};
-    if (std::optional<std::vector<StepSpan>> merged = LogClock(history, split.steps, log).mergedToLoggedSteps())
-        split.steps = std::move(*merged);
-    return Joiner(history, split, context).run();
+void joinWithLog(DeviceDigest& digest, const StepContext& context) {
+    if (digest.steps.empty()) return;
+    if (context.options.marker.empty() && !context.options.offset) mergeToLoggedSteps(digest, context.log);
+    StepNumbers joined = Joiner(digest, context).run();
+    digest.stepsNumberedBy = std::move(joined.evidence);
+    digest.numberedByLog = joined.fromLog;
+    digest.numbersAmbiguous = joined.ambiguous;
+    for (std::size_t i = 0; i < digest.steps.size(); ++i) digest.steps[i].number = joined.numbers[i];
+    for (TracedFailure& failure : digest.failures)
+        if (const auto step = digest.stepHolding(failure.state.moment.event)) failure.step = digest.steps[*step].number;
+
+    constexpr std::string_view unmatched = "its steps could not be matched with the log's, so they are numbered on "
+                                           "their own; --step-offset sets the numbers";
+    constexpr std::string_view guessed = "the step numbers are a guess: the trace fits the log in more than one place";
+    std::erase_if(digest.warnings, [&](const std::string& old) { return old == unmatched || old == guessed; });
+    if (!joined.fromLog && !context.log.steps.empty()) digest.warnings.emplace_back(unmatched);
+    if (joined.ambiguous) digest.warnings.emplace_back(guessed);
 }
 
 Bytes printingError(Bytes printed) {

@@ -4,11 +4,10 @@
 
 namespace hw {
 
-LogClock::LogClock(const History& history, const std::vector<StepSpan>& steps, const TrainingLog& log)
-    : m_steps(steps), m_log(log) {
-    if (!history.recording.has.times) return;
-    for (const StepSpan& step : steps) m_starts.push_back(history.events().time[step.events.first]);
-    m_starts.push_back(history.events().time[history.events().ids().last()]);
+LogClock::LogClock(const DeviceDigest& digest, const TrainingLog& log) : m_steps(digest.steps), m_log(log) {
+    if (!digest.end) return;
+    for (const StepSummary& step : m_steps) m_starts.push_back(step.start.value_or(*digest.end));
+    m_starts.push_back(*digest.end);
     for (const auto& [number, step] : log.steps) {
         const auto next = log.steps.find(number + 1);
         if (next != log.steps.end() && next->second.startedAt)
@@ -54,7 +53,7 @@ double LogClock::agreement(std::span<const StepNumber> own, StepNumber offset) c
     return onEarth ? agreeing / static_cast<double>(std::max(stamps, 3)) : 0;
 }
 
-std::optional<std::vector<StepSpan>> LogClock::mergedToLoggedSteps() const {
+std::optional<std::vector<std::size_t>> LogClock::stepsPerLoggedStep() const {
     if (m_ends.size() < 2 || m_ends.back().second - m_ends.front().second + 1 != std::ssize(m_ends))
         return std::nullopt;
     const Time duration = (m_ends.back().first - m_ends.front().first) / (std::ssize(m_ends) - 1);
@@ -62,27 +61,19 @@ std::optional<std::vector<StepSpan>> LogClock::mergedToLoggedSteps() const {
     const bool endTogether = abs(m_ends.back().first - zone - m_starts.back()) < 2 * duration;
     if (!endTogether || duration < 4 * m_log.clockResolution) return std::nullopt;
 
-    std::vector<StepSpan> merged;
+    std::vector<std::size_t> counts;
     auto previous = m_ends.begin();
     for (std::size_t i = 0; i < m_steps.size(); ++i) {
         const auto end = std::ranges::upper_bound(m_ends, std::pair(m_starts[i] + zone, StepNumber{}));
         const bool afterFailure = i > 1 && !m_steps[i - 1].complete;
-        if (merged.empty() || end != previous || afterFailure) {
-            merged.push_back({m_steps[i].events, m_steps[i].complete, std::nullopt});
-        } else {
-            merged.back().events.limit = m_steps[i].events.limit;
-            merged.back().complete = merged.back().complete && m_steps[i].complete;
-        }
+        if (counts.empty() || end != previous || afterFailure) counts.push_back(0);
+        ++counts.back();
         previous = end;
     }
     // Steps from before the log's first line would all fall into one: most merged steps must be alike instead.
-    const auto several = std::ranges::count_if(merged, [this](const StepSpan& step) {
-        return !std::ranges::binary_search(
-            m_steps, std::pair(step.events.first, step.events.limit), {},
-            [](const StepSpan& own) { return std::pair(own.events.first, own.events.limit); });
-    });
-    if (several < 2 || 3 * several < 2 * std::ssize(merged)) return std::nullopt;
-    return merged;
+    const auto several = std::ranges::count_if(counts, [](std::size_t count) { return count > 1; });
+    if (several < 2 || 3 * several < 2 * std::ssize(counts)) return std::nullopt;
+    return counts;
 }
 
 } // namespace hw

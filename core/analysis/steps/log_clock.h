@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/analysis/steps/step_span.h"
+#include "core/analysis/digest.h"
 
 namespace hw {
 
 /// Compares the times of a trace's steps with the stamps of a log, whose time zone is unknown.
 class LogClock {
 public:
-    LogClock(const History& history, const std::vector<StepSpan>& steps, const TrainingLog& log);
+    LogClock(const DeviceDigest& digest, const TrainingLog& log);
 
     /// For each time zone in which the two overlap, a step of the trace and the number that it would have.
     [[nodiscard]] std::vector<std::pair<std::size_t, StepNumber>> possibleMatches() const;
@@ -15,11 +15,11 @@ public:
     /// The share of the stamps that fall where they should, in one time zone, if step i is number `own[i] + offset`.
     [[nodiscard]] double agreement(std::span<const StepNumber> own, StepNumber offset) const;
 
-    /// The steps merged into the log's, if several of them go to each of those.
-    [[nodiscard]] std::optional<std::vector<StepSpan>> mergedToLoggedSteps() const;
+    /// If several steps go to each of the log's, how many go to each in turn.
+    [[nodiscard]] std::optional<std::vector<std::size_t>> stepsPerLoggedStep() const;
 
 private:
-    const std::vector<StepSpan>& m_steps;
+    const std::vector<StepSummary>& m_steps;
     const TrainingLog& m_log;
     std::vector<Time> m_starts; ///< of each step, then the end of the trace; empty without times
     /// When each logged step was over at the latest, in order of time.

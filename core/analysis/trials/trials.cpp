@@ -4,6 +4,8 @@
 #include "core/io/pattern.h"
 #include "core/model/allocator_conf.h"
 
+#include <utility>
+
 namespace hw {
 namespace {
 

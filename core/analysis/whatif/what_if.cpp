@@ -25,18 +25,15 @@ public:
         const std::size_t stretch = m_history.events().ids().size() / curvePoints + 1;
         std::size_t step = 0;
         Peaks* peaks = nullptr;
-        const auto observe = [&](const Request& request, const CachingAllocator& allocator) {
+        const auto observe = [&](const Request& request, Bytes allocated, Bytes reserved) {
             if (result.curve.empty() || indexOf(request.event) >= indexOf(result.curve.back().event) + stretch)
                 result.curve.push_back({request.event});
             Simulated::Point& point = result.curve.back();
-            point = {point.event, std::max(point.allocated, allocator.allocated()),
-                     std::max(point.reserved, allocator.reserved())};
+            point = {point.event, std::max(point.allocated, allocated), std::max(point.reserved, reserved)};
             for (; step < m_steps.size() && m_steps[step]->events.first <= request.event; ++step)
                 peaks = &result.steps[m_steps[step]->number];
             if (peaks != nullptr)
-                *peaks = {{},
-                          std::max(peaks->allocated, allocator.allocated()),
-                          std::max(peaks->reserved, allocator.reserved())};
+                *peaks = {{}, std::max(peaks->allocated, allocated), std::max(peaks->reserved, reserved)};
         };
         result.outcome = simulate(m_history.recording, m_history.replay, workload, machine, m_progress, observe);
         result.demand = workload.demand();

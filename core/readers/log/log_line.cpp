@@ -3,14 +3,87 @@
 #include "core/io/pattern.h"
 #include "core/io/text.h"
 
+#include <algorithm>
 #include <charconv>
 
 namespace hw {
 namespace {
 
-const Pattern& taskLabel() {
-    static const Pattern label = R"(^(?:P\d+ )? *(\d{1,6}):(?: |$))";
-    return label;
+// Every line of a log passes through here, so prefixes are read by hand: a pattern with groups costs ten times more.
+
+bool take(std::string_view& text, std::string_view start) {
+    if (!text.starts_with(start)) return false;
+    text.remove_prefix(start.size());
+    return true;
+}
+
+template <class Accepts> std::string_view takeWhile(std::string_view& text, Accepts accepts) {
+    const std::string_view taken(text.begin(), std::ranges::find_if_not(text, accepts));
+    text.remove_prefix(taken.size());
+    return taken;
+}
+
+bool isInName(char c) {
+    return isLetter(c) || isDigit(c) || c == '_' || c == '.' || c == ':' || c == '-' || c == '[' || c == ']';
+}
+
+/// Slurm's "  3: ", perhaps after a "P0 ".
+bool peelTaskLabel(LogLine& line) {
+    std::string_view text = line.text;
+    if (take(text, "P") && (takeWhile(text, isDigit).empty() || !take(text, " "))) return false;
+    takeWhile(text, [](char c) { return c == ' '; });
+    const std::string_view digits = takeWhile(text, isDigit);
+    if (digits.empty() || digits.size() > 6 || !take(text, ":") || !(text.empty() || take(text, " "))) return false;
+    line.task = smallNumber(digits);
+    line.text = text;
+    return true;
+}
+
+/// "(Actor pid=12, ip=10.0.0.1) " or "(raylet) "
+bool peelRayPrefix(LogLine& line) {
+    std::string_view text = line.text;
+    if (!take(text, "(")) return false;
+    const auto isInside = [](char c) { return c != ')'; };
+    if (!text.starts_with("pid=") && !takeWhile(text, isInName).empty()) take(text, " ");
+    const bool afterWholeName = text.begin() == line.text.begin() + 1 || text.begin()[-1] == ' ';
+    const std::string_view digits = afterWholeName && take(text, "pid=") ? takeWhile(text, isDigit) : "";
+    if (text.starts_with(", ip=")) takeWhile(text, isInside);
+    if (!digits.empty() && take(text, ")")) {
+        take(text, " ");
+        if (!line.pid) line.pid = smallNumber(digits);
+    } else {
+        text = line.text;
+        if (!take(text, "(raylet")) return false;
+        takeWhile(text, isInside);
+        if (!take(text, ") ")) return false;
+    }
+    line.text = text;
+    return true;
+}
+
+/// "[rank3]: " or "[default3]:"
+bool peelTorchrunPrefix(LogLine& line) {
+    std::string_view text = line.text;
+    const bool global = take(text, "[rank");
+    if (!global && !take(text, "[default")) return false;
+    const std::string_view digits = takeWhile(text, isDigit);
+    if (digits.empty() || !take(text, "]:")) return false;
+    take(text, " ");
+    if (global || !line.rank) line.rank = smallNumber(digits);
+    line.text = text;
+    return true;
+}
+
+/// CI stamps every line, and vLLM every line of a traceback.
+bool peelStamp(LogLine& line) {
+    static const Pattern stamped =
+        R"(^\d{4}-\d\d-\d\dT[\d:.]+Z ?|^##\[\w+\]|^(?:ERROR|CRITICAL) \d\d-\d\d [\d:]+ \[?[\w./]+:\d+\] ?)";
+    const std::string_view text = line.text;
+    const bool may = text.starts_with("##") || text.starts_with("ERROR") || text.starts_with("CRITICAL") ||
+                     (text.size() > 10 && text[10] == 'T');
+    const auto match = may ? stamped.find(text) : std::nullopt;
+    if (match) line.text.remove_prefix(match->front().size());
+    return match.has_value();
 }
 
 /// The length of the control sequence that the text starts with, or 0.
@@ -18,8 +91,10 @@ std::size_t controlSequenceLength(std::string_view text) {
     const bool escaped = text.starts_with("\x1b[");
     if (!escaped && !text.starts_with('[')) return 0;
     const std::size_t parameters = escaped ? 2 : 1;
-    const std::size_t end = text.find_first_not_of("0123456789;?", parameters);
-    if (end == std::string_view::npos) return 0;
+    std::string_view tail = text.substr(parameters);
+    const std::size_t end =
+        parameters + takeWhile(tail, [](char c) { return isDigit(c) || c == ';' || c == '?'; }).size();
+    if (tail.empty()) return 0;
     if (escaped) return isLetter(text[end]) ? end + 1 : 0;
     // Without its escape byte, a colour must be told from "[5m 30s]" and "[12ms]".
     const std::string_view rest = text.substr(end + 1);
@@ -59,37 +134,19 @@ bool hasTaskLabels(std::string_view text) {
     for (; !text.empty() && lines < 200; text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1)) {
         if (text.front() == '\n') continue;
         ++lines;
-        if (taskLabel().foundIn(text.substr(0, 20))) ++labelled;
+        if (LogLine line{.text = text.substr(0, 20)}; peelTaskLabel(line)) ++labelled;
     }
     return 2 * labelled > lines;
 }
 
 LogLine peelPrefixes(std::string_view line, bool taskLabels) {
-    static const Pattern ray = R"(^\((?:[\w.:\-\[\]]+ )?pid=(\d+)(?:, ip=[^)]*)?\) ?|^\(raylet[^)]*\) )";
-    static const Pattern torchrun = R"(^\[(rank|default)(\d+)\]: ?)";
-    // CI stamps every line, and vLLM every line of a traceback.
-    static const Pattern stamped =
-        R"(^\d{4}-\d\d-\d\dT[\d:.]+Z ?|^##\[\w+\]|^(?:ERROR|CRITICAL) \d\d-\d\d [\d:]+ \[?[\w./]+:\d+\] ?)";
     LogLine result{.text = line};
-    const auto peel = [&result](const Pattern& pattern) {
-        auto match = pattern.find(result.text);
-        if (match) result.text.remove_prefix(match->front().size());
-        return match;
-    };
-    for (std::size_t before = 0; before != result.text.size() && !result.text.empty();) {
-        before = result.text.size();
-        const char first = result.text.front();
-        if (const auto label = taskLabels && !result.task ? peel(taskLabel()) : std::nullopt) {
-            result.task = smallNumber((*label)[1]);
-        } else if (const auto actor = first == '(' ? peel(ray) : std::nullopt) {
-            if (!result.pid) result.pid = smallNumber((*actor)[1]);
-        } else if (const auto rank = first == '[' ? peel(torchrun) : std::nullopt) {
-            if ((*rank)[1] == "rank" || !result.rank) result.rank = smallNumber((*rank)[2]);
-        } else if (first == '#' || first == 'E' || first == 'C' || (before > 10 && result.text[10] == 'T')) {
-            peel(stamped);
-        }
-    }
-    if (const std::size_t suffix = result.pid ? result.text.rfind(" [repeated ") : std::string_view::npos;
+    for (bool peeled = true; peeled;)
+        peeled = (taskLabels && !result.task && peelTaskLabel(result)) || peelRayPrefix(result) ||
+                 peelTorchrunPrefix(result) || peelStamp(result);
+    constexpr std::string_view repeated = " [repeated ";
+    if (const std::size_t suffix = result.pid && contains(result.text, repeated.substr(1)) ? result.text.rfind(repeated)
+                                                                                           : std::string_view::npos;
         suffix != std::string_view::npos) {
         result.text = result.text.substr(0, suffix);
         result.late = true;

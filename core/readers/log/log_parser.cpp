@@ -9,33 +9,6 @@
 namespace hw {
 namespace {
 
-/// Every pattern that a line can match, so that one pass finds the few lines that matter.
-struct Triggers {
-    struct Trigger {
-        const FailureSignature* signature = nullptr;
-        const Dialect* dialect = nullptr;
-        const LineRule* rule = nullptr;
-    };
-    std::vector<Trigger> triggers;
-    PatternSet patterns{collect()};
-
-private:
-    std::vector<Pattern> collect() {
-        std::vector<Pattern> all{FailureCollector::tracebackLines()};
-        triggers.emplace_back();
-        for (const FailureSignature& signature : failureSignatures()) {
-            all.push_back(signature.pattern);
-            triggers.push_back({&signature, nullptr, nullptr});
-        }
-        for (const Dialect& dialect : dialects())
-            for (const LineRule& rule : dialect.rules) {
-                all.push_back(rule.pattern);
-                triggers.push_back({nullptr, &dialect, &rule});
-            }
-        return all;
-    }
-};
-
 /// Calls `use(name, text)` for each named group that took part in the match.
 template <class Use> void forNamedGroups(const Pattern& pattern, std::string_view text, Use use) {
     const auto match = pattern.find(text);
@@ -60,37 +33,23 @@ std::optional<std::pair<std::string, double>> inStandardUnit(const std::string& 
 
 } // namespace
 
-LogParser::LogParser(const LogOptions& options, bool taskLabels)
-    : m_options(options), m_taskLabels(taskLabels), m_steps(m_log, options), m_failures(m_log, m_steps) {
+LogParser::LogParser(const LogOptions& options)
+    : m_options(options), m_steps(m_log, options), m_failures(m_log, m_steps) {
     if (!options.pattern.empty()) m_userPattern.emplace(options.pattern.c_str());
 }
 
-/// A progress bar ends no line, so whatever is printed next is glued to it.
-void LogParser::take(std::string_view raw) {
-    static const Pattern bar = R"(\d \[[\d:]+<[^\]]*\])";
-    const auto match = contains(raw, "<") ? bar.find(raw) : std::nullopt;
-    const std::size_t end = match ? static_cast<std::size_t>(match->front().end() - raw.begin()) : raw.size();
-    takeLine(raw.substr(0, end));
-    if (end < raw.size()) takeLine(raw.substr(end));
-}
-
-void LogParser::takeLine(std::string_view raw) {
-    static const Triggers all;
-    const std::string pasted = contains(raw, "\u00A0") ? withPlainCharacters(raw) : std::string();
-    const std::string_view plain = withoutColours(pasted.empty() ? raw : pasted, m_buffer);
-    LogLine line = peelPrefixes(plain, m_taskLabels);
-    all.patterns.find(line.text, m_hits);
-    noteColumns(line.text);
+void LogParser::take(const SiftedLine& sifted) {
+    noteColumns(sifted.line.text);
     const bool userTellsSteps = m_userPattern || !m_options.stepColumn.empty();
-    if (m_hits.empty() && !m_failures.expectsLine() && !m_tree && !userTellsSteps) return;
+    if (sifted.triggers.empty() && !m_failures.expectsLine() && !m_tree && !userTellsSteps) return;
 
     const FailureSignature* signature = nullptr;
-    for (const int hit : m_hits) {
-        const Triggers::Trigger& trigger = all.triggers[static_cast<std::size_t>(hit)];
+    for (const Trigger& trigger : sifted.triggers) {
         if (signature == nullptr) signature = trigger.signature;
         if (trigger.rule != nullptr && trigger.rule->identifies) m_identified.insert(trigger.dialect);
     }
-    line.stamp = findStamp(plain);
+    LogLine line = sifted.line;
+    if (sifted.triggers.empty()) line.stamp = findStamp(sifted.plain);
     if (m_failures.take(line, signature)) return m_tree.reset();
     if (m_tree && line.pid == m_treePid && !m_tree->take(line.text))
         m_tree.reset();
@@ -101,8 +60,7 @@ void LogParser::takeLine(std::string_view raw) {
     bool stepTold = false;
     if (userTellsSteps) takeAsTheUserSays(line);
     for (const bool aboutStep : {true, false})
-        for (const int hit : m_hits) {
-            const Triggers::Trigger& trigger = all.triggers[static_cast<std::size_t>(hit)];
+        for (const Trigger& trigger : sifted.triggers) {
             if (trigger.rule == nullptr || tellsStep(trigger.rule->kind) != aboutStep ||
                 (aboutStep && (stepTold || userTellsSteps)))
                 continue;

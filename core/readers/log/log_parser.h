@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/readers/log/failure_collector.h"
+#include "core/readers/log/line_sieve.h"
 #include "core/readers/log/settings.h"
 
 namespace hw {
@@ -9,14 +10,17 @@ namespace hw {
 class LogParser {
 public:
     /// Throws BadInput if the user's pattern is not valid.
-    LogParser(const LogOptions& options, bool taskLabels);
+    explicit LogParser(const LogOptions& options);
 
-    void take(std::string_view raw);
+    void take(const SiftedLine& sifted);
+    /// For the few lines that a table holds as messages.
+    void take(std::string_view text) {
+        for (const SiftedLine& line : m_sieve.sift(text, false)) take(line);
+    }
     [[nodiscard]] const StepTracker& steps() const { return m_steps; }
     TrainingLog finish(std::vector<std::string>& warnings);
 
 private:
-    void takeLine(std::string_view raw);
     bool admits(const Dialect& dialect, const LineRule& rule);
     void apply(const LineRule& rule, const LogLine& line);
     void takeNumbers(const LineRule& rule, const LogLine& line);
@@ -25,7 +29,6 @@ private:
     void noteColumns(std::string_view text);
 
     const LogOptions& m_options;
-    bool m_taskLabels;
     std::optional<Pattern> m_userPattern;
     TrainingLog m_log;
     StepTracker m_steps;
@@ -36,8 +39,7 @@ private:
     std::optional<int> m_treePid;
     std::map<std::string, int, std::less<>> m_columnCounts;
     std::size_t m_lines = 0;
-    std::string m_buffer;
-    std::vector<int> m_hits;
+    LineSieve m_sieve;
 };
 
 } // namespace hw

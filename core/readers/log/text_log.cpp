@@ -1,6 +1,5 @@
 #include "core/readers/log/text_log.h"
 
-#include "core/io/line_reader.h"
 #include "core/io/text.h"
 #include "core/model/format.h"
 #include "core/readers/log/log_parser.h"
@@ -17,18 +16,17 @@ bool isTextLog(std::string_view head) {
 }
 
 Contents readTextLog(ByteStream& stream, const LogOptions& options) {
-    LineReader lines(stream);
-    LogParser parser(options, hasTaskLabels(lines.preview()));
-    while (const auto line = lines.next()) parser.take(*line);
+    LogParser parser(options);
+    const std::int64_t cutLines = siftLog(stream, [&parser](const SiftedLine& line) { parser.take(line); });
 
     Contents contents;
     contents.log = parser.finish(contents.warnings);
     if (contents.log.empty())
         throw UnknownColumns("text, but with no training steps and no failure in it",
                              {contents.log.columns.begin(), contents.log.columns.end()});
-    if (lines.cutLines() > 0)
+    if (cutLines > 0)
         contents.warnings.push_back("read only the start of " +
-                                    counted(static_cast<std::size_t>(lines.cutLines()), "very long line"));
+                                    counted(static_cast<std::size_t>(cutLines), "very long line"));
     return contents;
 }
 

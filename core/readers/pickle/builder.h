@@ -32,6 +32,12 @@ public:
     virtual void stored(Value /*open*/, std::size_t /*slot*/) {}
     virtual void shared(Value /*open*/) {}
 
+    /// Whether the builder would rather read this list's dicts itself, from their opcodes.
+    [[nodiscard]] virtual bool readsOpcodesOf(Value /*list*/) { return false; }
+    /// The bytes follow an EMPTY_DICT. Appends as many dicts as it can, and takes each off the front together with
+    /// the next one's EMPTY_DICT.
+    virtual void appendFromOpcodes(Value /*list*/, std::string_view& /*bytes*/) {}
+
     /// The file ended with these values unfinished, outermost first. Returns the root to use, or nothing to fail.
     virtual std::optional<Value> salvage(std::span<const Value> /*unfinished*/) { return std::nullopt; }
 

@@ -64,7 +64,7 @@ private:
 
         case Opcode::EmptyList:
         case Opcode::EmptySet: return push(m_builder.list());
-        case Opcode::EmptyDict: return push(m_builder.dict());
+        case Opcode::EmptyDict: return startDict();
         case Opcode::EmptyTuple: return makeTuple(0);
         case Opcode::Tuple1: return makeTuple(1);
         case Opcode::Tuple2: return makeTuple(2);
@@ -137,9 +137,22 @@ private:
         Memo& memo = m_builder.memo;
         constexpr std::size_t largestGap = 16;
         if (slot > memo.size() + largestGap) fail("a memo index is out of order");
+        memo.overwritten = memo.overwritten || slot < memo.size();
         while (memo.size() <= slot) memo.add({});
         memo[slot] = top();
         if (memo[slot].isOpen()) m_builder.stored(memo[slot], slot);
+    }
+
+    /// A list's items wait after a mark. A dict that is followed by another is complete, so it need wait no longer.
+    void startDict() {
+        const std::size_t first = m_marks.empty() ? 0 : m_marks.back();
+        const bool afterDict = m_depth == first + 1 && m_stack[first].is(Value::Kind::OpenDict);
+        if (first > 0 && (m_depth == first || afterDict) && m_builder.readsOpcodesOf(m_stack[first - 1])) {
+            m_builder.append(m_stack[first - 1], last(m_depth - first));
+            m_depth = first;
+            m_builder.appendFromOpcodes(m_stack[first - 1], m_input.buffered());
+        }
+        push(m_builder.dict());
     }
 
     /// Fetches one slot, then the fetches that follow. Runs of them spell the stacks, which are most of a snapshot.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/io/large_vector.h"
+
 #include <cstdint>
 #include <vector>
 
@@ -46,12 +48,16 @@ public:
     [[nodiscard]] std::size_t size() const { return m_size; }
     Value& operator[](std::size_t slot) { return m_pages[slot / pageSlots][slot % pageSlots]; }
     void add(Value value) {
-        if (m_size % pageSlots == 0) m_pages.emplace_back(pageSlots);
-        (*this)[m_size++] = value;
+        if (m_size == m_pages.size() * pageSlots) reserveLarge(m_pages.emplace_back(), pageSlots);
+        m_pages.back().push_back(value);
+        ++m_size;
     }
 
+    /// Whether a file has stored twice in one slot, which Python's pickler never does.
+    bool overwritten = false;
+
 private:
-    static constexpr std::size_t pageSlots = std::size_t{1} << 14;
+    static constexpr std::size_t pageSlots = std::size_t{1} << 21;
     std::vector<std::vector<Value>> m_pages;
     std::size_t m_size = 0;
 };

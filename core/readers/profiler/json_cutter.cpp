@@ -3,15 +3,30 @@
 #include "core/io/error.h"
 #include "core/io/limits.h"
 
+#include <utility>
+
 namespace hw::profiler {
 namespace {
 
 bool separates(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t' || c == ',' || c == ':'; }
 
+/// Just after the last closing brace that a comma and an opening brace follow, or 0.
+std::size_t endOfLastObject(std::string_view text) {
+    constexpr std::string_view blanks = " \n\r\t";
+    for (std::size_t open = text.rfind('{'); open != std::string_view::npos && open > 0;
+         open = text.rfind('{', open - 1)) {
+        const std::size_t comma = text.find_last_not_of(blanks, open - 1);
+        if (comma == std::string_view::npos || comma == 0 || text[comma] != ',') continue;
+        const std::size_t close = text.find_last_not_of(blanks, comma - 1);
+        if (close != std::string_view::npos && text[close] == '}') return close + 1;
+    }
+    return 0;
+}
+
 } // namespace
 
 std::string_view& JsonCutter::more() {
-    std::string_view& text = m_input.unread();
+    std::string_view& text = isRereading() ? m_putBack : m_input.unread();
     if (text.empty()) throw Truncated("truncated: the JSON ends early");
     return text;
 }
@@ -59,6 +74,22 @@ void JsonCutter::copyValue(std::string& text) {
         if (depth > limits::nesting) throw BadInput("the JSON is nested too deeply");
         if (text.size() - start > limits::jsonValueBytes) throw BadInput("one JSON value is too large");
     }
+}
+
+bool JsonCutter::guessObjects(std::string& text) {
+    constexpr std::size_t wanted = std::size_t{1} << 20;
+    const std::size_t start = text.size();
+    while (text.size() - start < wanted && (isRereading() || !m_input.unread().empty()))
+        text += std::exchange(more(), {});
+    const std::size_t end = start + endOfLastObject(std::string_view(text).substr(start));
+    putBack(text.substr(end));
+    text.resize(end);
+    return end > start;
+}
+
+void JsonCutter::putBack(std::string text) {
+    text += m_putBack;
+    m_putBack = m_putBackText = std::move(text);
 }
 
 } // namespace hw::profiler

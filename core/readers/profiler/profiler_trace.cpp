@@ -1,6 +1,7 @@
 #include "core/readers/profiler/profiler_trace.h"
 
 #include "core/io/pattern.h"
+#include "core/io/pipeline.h"
 #include "core/io/text.h"
 #include "core/model/format.h"
 #include "core/readers/json_text.h"
@@ -9,6 +10,9 @@
 #include "core/readers/profiler/profile.h"
 
 #include <simdjson.h>
+
+#include <absl/container/flat_hash_map.h>
+#include <utility>
 
 namespace hw {
 namespace {
@@ -94,13 +98,47 @@ private:
     void readEvents() {
         if (!m_cutter.take('[')) throw BadInput("traceEvents is not a list");
         constexpr std::size_t batchBytes = std::size_t{1} << 20;
-        while (!m_cutter.take(']')) {
+        for (bool guesses = true; !m_cutter.take(']');) {
+            if (std::exchange(guesses, false)) {
+                readWhileGuessesHold();
+                continue;
+            }
             m_cutter.copyValue(m_batch);
             m_ends.push_back(m_batch.size());
             m_batch += ',';
-            if (m_batch.size() > batchBytes) parseBatch();
+            if (m_batch.size() <= batchBytes) continue;
+            parseBatch();
+            guesses = !m_cutter.isRereading();
         }
         parseBatch();
+    }
+
+    /// The fast way. Text that starts with an event and parses as a list ends with one, wherever it was cut.
+    void readWhileGuessesHold() {
+        struct Piece {
+            std::string text;
+            simdjson::dom::parser parser;
+            simdjson::dom::array events;
+            bool valid = false;
+        };
+        std::string rejected;
+        // Each piece starts with a comma, so a number that is no event goes before it.
+        m_cutter.putBack(",");
+        runPipeline<Piece>(
+            [&](Piece& piece) { return rejected.empty() && m_cutter.guessObjects(piece.text.assign("[0")); },
+            [](Piece& piece) {
+                piece.text.append("]").reserve(piece.text.size() + simdjson::SIMDJSON_PADDING + 1);
+                piece.valid = piece.parser.parse(piece.text).get(piece.events) == simdjson::SUCCESS;
+            },
+            [&](const Piece& piece) {
+                if (!piece.valid || !rejected.empty()) {
+                    rejected.append(piece.text, 2, piece.text.size() - 3);
+                    return;
+                }
+                for (const Element event : piece.events) takeEvent(event);
+                m_eventCount += piece.events.size() - 1;
+            });
+        m_cutter.putBack(std::move(rejected));
     }
 
     void parseBatch() {
@@ -167,13 +205,14 @@ private:
         if (annotation && !name.empty() && isDigit(name.back()))
             name = name.substr(0, name.find_last_not_of("0123456789#_ ") + 1);
         name = name.substr(0, name.find(" object at 0x"));
-        if (const auto known = m_frames.find(name); known != m_frames.end()) return known->second;
+        if (const auto known = m_frames.find(absl::string_view(name.data(), name.size())); known != m_frames.end())
+            return known->second;
         static const Pattern python = R"(^(.+)\((\d+)\): (.+)$)";
         const auto match = python.find(name);
         const Frame frame =
             match ? Frame{boundedName((*match)[3]), boundedName((*match)[1]), smallNumber((*match)[2]).value_or(0)}
                   : Frame{boundedName(name), "", 0, true};
-        return m_frames.emplace(name, m_profile.stacks->intern(frame)).first->second;
+        return m_frames.emplace(std::string(name), m_profile.stacks->intern(frame)).first->second;
     }
 
     /// One thread's id may be a number in one event and a string in the next.
@@ -193,7 +232,7 @@ private:
     std::string m_batch = "[";
     std::vector<std::size_t> m_ends; ///< of the whole events in the batch
     Profile m_profile;
-    std::map<std::string, FrameId, std::less<>> m_frames;
+    absl::flat_hash_map<std::string, FrameId> m_frames;
     std::map<std::pair<std::int64_t, std::int64_t>, profiler::ThreadId> m_threads;
     std::size_t m_eventCount = 0;
     std::size_t m_skipped = 0;

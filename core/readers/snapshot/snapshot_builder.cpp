@@ -62,6 +62,15 @@ Value SnapshotBuilder::call(Value /*callable*/, Value /*arguments*/) {
 
 void SnapshotBuilder::setState(Value /*object*/, Value state) { close(state); }
 
+bool SnapshotBuilder::readsOpcodesOf(Value list) {
+    return m_way == Way::Fast && !memo.overwritten && list.is(Value::Kind::OpenList) && !lifeOf(list).became &&
+           m_lists.contents[list.payload()].trace;
+}
+
+void SnapshotBuilder::appendFromOpcodes(Value list, std::string_view& bytes) {
+    m_eventOpcodes.read(m_lists.contents[list.payload()], bytes);
+}
+
 /// Appends the dicts that were waiting for the list, but for the last, which the cut may have left half filled.
 bool SnapshotBuilder::salvageList(Value list, std::span<const Value> items) {
     const auto isDict = [](Value item) { return item.is(Value::Kind::OpenDict); };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/readers/snapshot/store.h"
+#include "core/readers/snapshot/event_opcodes.h"
 
 namespace hw::snapshot {
 
@@ -8,6 +8,10 @@ namespace hw::snapshot {
 /// rows and its place is used again, so no tree of objects is ever built.
 class SnapshotBuilder final : public pickle::Builder {
 public:
+    /// The plain way is there for the tests to check the fast one against.
+    enum class Way : std::uint8_t { Fast, Plain };
+    explicit SnapshotBuilder(Way way = Way::Fast) : m_way(way) {}
+
     Value string(std::string_view text) override { return m_store.intern(text); }
     Value list() override;
     Value dict() override;
@@ -16,6 +20,8 @@ public:
     void setItems(Value dict, std::span<const Value> items) override;
     Value call(Value callable, Value arguments) override;
     void setState(Value object, Value state) override;
+    bool readsOpcodesOf(Value list) override;
+    void appendFromOpcodes(Value list, std::string_view& bytes) override;
     std::optional<Value> salvage(std::span<const Value> unfinished) override;
     void stored(Value open, std::size_t slot) override;
     void shared(Value open) override { lifeOf(open).shared = true; }
@@ -44,8 +50,10 @@ private:
     Value close(Value value);
     Value retire(Value open, Value became);
 
+    Way m_way;
     Cut m_cut = Cut::None;
     Store m_store{*this};
+    EventOpcodes m_eventOpcodes{*this, m_store};
     Pool<Store::List> m_lists;
     Pool<Record> m_dicts;
 };

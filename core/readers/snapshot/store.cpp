@@ -44,19 +44,18 @@ Value Store::intern(std::string_view text) {
     if (const auto known = m_textIndexes.find(text); known != m_textIndexes.end())
         return {Value::Kind::String, known->second};
 
-    Text& entry = m_texts.emplace_back();
-    entry.text = text;
+    Meaning& entry = m_meanings.emplace_back();
     entry.key = static_cast<Key>(std::ranges::find(keyNames, text) - keyNames.begin());
     for (const auto& [name, action] : actionNames)
         if (name == text) entry.action = action;
     std::from_chars(text.data(), text.data() + text.size(), entry.number);
-    m_textIndexes.emplace(entry.text, m_texts.size() - 1);
+    m_textIndexes.emplace(m_texts.emplace_back(text), m_meanings.size() - 1);
     return {Value::Kind::String, m_texts.size() - 1};
 }
 
 void Store::setField(Record& record, Value key, Value value) const {
     if (!key.is(Value::Kind::String)) return;
-    const Text& text = m_texts[key.payload()];
+    const Meaning& text = m_meanings[key.payload()];
     if (text.key != Key::Unknown)
         record.set(text.key, value);
     else if (std::has_single_bit(text.number) && record.numbered.size() < AllocatorSettings().roundupDivisions.size())
@@ -64,7 +63,7 @@ void Store::setField(Record& record, Value key, Value value) const {
 }
 
 std::string_view Store::textOf(Value value) const {
-    return value.is(Value::Kind::String) ? m_texts[value.payload()].text : std::string_view();
+    return value.is(Value::Kind::String) ? m_texts[value.payload()] : std::string_view();
 }
 
 Bytes Store::sizeOf(Value value) const {
@@ -104,7 +103,8 @@ const Record& Store::recordOf(Value value) const {
 
 Value Store::addEvent(List& list, const Record& record) {
     const Value name = record[Key::Action];
-    const std::optional<Action> action = name.is(Value::Kind::String) ? m_texts[name.payload()].action : std::nullopt;
+    const std::optional<Action> action =
+        name.is(Value::Kind::String) ? m_meanings[name.payload()].action : std::nullopt;
     if (!action) ++m_skipped;
     return addEvent(list,
                     Event{.action = action.value_or(Action::Marker),

@@ -4,8 +4,8 @@
 #include "core/readers/snapshot/parts.h"
 #include "core/readers/snapshot/record.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <deque>
-#include <unordered_map>
 
 namespace hw::snapshot {
 
@@ -30,7 +30,7 @@ public:
     explicit Store(const pickle::Builder& numbers) : m_numbers(numbers) {}
 
     Value intern(std::string_view text);
-    [[nodiscard]] Key keyOf(Value text) const { return m_texts[text.payload()].key; }
+    [[nodiscard]] Key keyOf(Value text) const { return m_meanings[text.payload()].key; }
     void setField(Record& record, Value key, Value value) const;
 
     static bool isFrame(Value value) { return value.is(frameKind); }
@@ -55,9 +55,8 @@ private:
     static constexpr Value::Kind annotationKind = Value::ownKind(7);
     static constexpr Value::Kind recordKind = Value::ownKind(8);
 
-    /// A string, with what it means as a key or an action, looked up once.
-    struct Text {
-        std::string text;
+    /// What a string means as a key or an action, looked up once.
+    struct Meaning {
         Key key = Key::Unknown;
         std::optional<Action> action;
         std::uint32_t number = 0;
@@ -80,8 +79,9 @@ private:
     Value finishSegment(const Record& record);
 
     const pickle::Builder& m_numbers;
-    std::deque<Text> m_texts;
-    std::unordered_map<std::string_view, std::size_t> m_textIndexes;
+    std::deque<std::string> m_texts;
+    std::vector<Meaning> m_meanings;
+    absl::flat_hash_map<std::string_view, std::size_t> m_textIndexes;
     std::map<std::int64_t, StreamId> m_streams{{0, StreamId{}}};
     std::shared_ptr<Stacks> m_stacks = std::make_shared<Stacks>();
     std::map<std::tuple<std::uint64_t, std::uint64_t, std::int64_t>, FrameId> m_framesByFields;

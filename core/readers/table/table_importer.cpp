@@ -12,7 +12,7 @@
 namespace hw {
 
 TableImporter::TableImporter(const LogOptions& options, DecimalMark mark)
-    : m_options(options), m_mark(mark), m_series(m_log, options), m_otherLines(options, false) {}
+    : m_options(options), m_mark(mark), m_series(m_log, options), m_otherLines(options) {}
 
 const ColumnInfo* TableImporter::column(std::string_view header) {
     if (const auto known = m_columns.find(header); known != m_columns.end()) return &known->second;

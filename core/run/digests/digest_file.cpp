@@ -1,0 +1,96 @@
+#include "core/run/digests/digest_file.h"
+
+#include "core/io/compress.h"
+#include "core/io/decompress.h"
+#include "core/readers/format.h"
+#include "core/run/digests/wire.h"
+#include "core/run/file_names.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+constexpr std::string_view version = "1";
+constexpr std::size_t mostBytes = std::size_t{1} << 30;
+
+using NamedBlobs = std::vector<std::pair<std::string, wire::Blob>>;
+
+std::string readWhole(ByteStream& stream) {
+    std::string bytes = readUpTo(stream, mostBytes + 1);
+    if (bytes.size() > mostBytes) wire::damaged("it is over a gigabyte");
+    return bytes;
+}
+
+bool oneStartsTheOther(const Source& a, const Source& b, const Progress& progress) {
+    Progress uncounted(progress, 0);
+    std::atomic<bool> cutShort = false;
+    try {
+        const StreamPtr first = a.open(uncounted, cutShort);
+        const StreamPtr second = b.open(uncounted, cutShort);
+        constexpr std::size_t piece = std::size_t{1} << 16;
+        while (true) {
+            const std::string ours = readUpTo(*first, piece);
+            const std::string theirs = readUpTo(*second, piece);
+            if (!ours.starts_with(theirs) && !theirs.starts_with(ours)) return false;
+            if (ours.size() < piece || theirs.size() < piece) return true;
+        }
+    } catch (const BadInput&) {
+        return false; // reading it as a log will say why
+    }
+}
+
+} // namespace
+
+std::string encodeDigestFile(DigestFile file) {
+    wire::Blob records{*compressed(*openMemory(encodeRecords(std::move(file.records))))};
+    NamedBlobs logs;
+    for (const DigestFile::Log& log : file.logs) logs.emplace_back(log.name, wire::Blob{*log.packed});
+    wire::Writer writer;
+    writer.written = fmt::format("{}{}\n", digestSignature, version);
+    writer(records, logs);
+    return std::move(writer.written);
+}
+
+DigestFile readDigestFile(ByteStream& stream) {
+    const std::string bytes = readWhole(stream);
+    const std::size_t lineEnd = bytes.find('\n');
+    if (lineEnd == std::string::npos) throw Truncated("truncated: the digest ends early");
+    if (const std::string_view stated = std::string_view(bytes).substr(0, lineEnd).substr(digestSignature.size());
+        stated != version)
+        throw BadInput(fmt::format("a digest of version {}, and this Highwater reads version {}: use a newer one",
+                                   printable(stated.substr(0, 10)), version));
+    wire::Blob records;
+    NamedBlobs logs;
+    wire::Reader reader(std::string_view(bytes).substr(lineEnd + 1));
+    reader(records, logs);
+
+    DigestFile file{decodeRecords(readWhole(*decompressed(openMemory(records.bytes)))), {}};
+    for (auto& [name, blob] : logs) file.logs.push_back({name, std::make_shared<std::string>(std::move(blob.bytes))});
+    return file;
+}
+
+std::vector<Source> newLogsAmong(std::vector<DigestFile::Log> carried, std::vector<Source> known,
+                                 const Progress& progress) {
+    std::multimap<std::optional<int>, Source> byRank;
+    for (Source& source : known) byRank.emplace(rankInPath(source.name), std::move(source));
+    std::ranges::stable_sort(carried, std::greater(), [](const DigestFile::Log& log) { return log.packed->size(); });
+    std::vector<Source> added;
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+        const DigestFile::Log& log = carried[i];
+        if (i > 0 && log.name == carried[i - 1].name && *log.packed == *carried[i - 1].packed) continue;
+        const Source source{log.name, std::ssize(*log.packed), [packed = log.packed] { return openMemory(*packed); },
+                            false};
+        const std::optional<int> rank = rankInPath(log.name);
+        const auto [first, last] = byRank.equal_range(rank);
+        if (std::any_of(first, last,
+                        [&](const auto& each) { return oneStartsTheOther(source, each.second, progress); }))
+            continue;
+        byRank.emplace(rank, source);
+        added.push_back(source);
+    }
+    std::ranges::stable_sort(added, naturallyLess, &Source::name);
+    return added;
+}
+
+} // namespace hw

@@ -1,0 +1,85 @@
+#include "core/run/digests/stored_digests.h"
+
+#include "core/analysis/findings.h"
+#include "core/io/parallel.h"
+#include "core/run/file_names.h"
+
+#include <utility>
+
+namespace hw {
+namespace {
+
+template <class Work> void forEach(std::span<StoredDigest> stored, Work work) {
+    std::atomic<std::size_t> next = 0;
+    onEachCore(stored.size(), [&] {
+        for (std::size_t index = next++; index < stored.size(); index = next++) work(stored[index]);
+    });
+}
+
+void read(StoredDigest& stored, Progress& progress) {
+    std::atomic<bool> cutShort = false;
+    stored.file = readDigestFile(*stored.source.open(progress, cutShort));
+    stored.fingerprint = fingerprintOf(stored.source);
+    // On its node, the snapshot may have had no rank in its name.
+    const std::optional<int> rank = rankInPath(stored.source.name);
+    for (DigestRecord& record : stored.file.records)
+        if (rank && std::exchange(record.digest.rankInferred, false)) record.digest.rank = *rank;
+}
+
+} // namespace
+
+std::vector<StoredDigest> readDigests(std::span<const KnownSource> sources, Progress& progress) {
+    std::vector<StoredDigest> stored;
+    for (const KnownSource& known : sources) stored.push_back({known.source});
+    forEach(stored, [&progress](StoredDigest& each) {
+        try {
+            read(each, progress);
+        } catch (...) {
+            each.error = std::current_exception();
+        }
+    });
+    return stored;
+}
+
+void dropRepeats(std::span<StoredDigest> stored, std::span<const DigestRecord> known) {
+    // By content, since the snapshot may have been renamed or packed since. Ranks that were only guessed are -1.
+    std::map<std::tuple<int, std::size_t, std::optional<Time>, Bytes, Bytes>, std::set<int>> ranksOfContent;
+    const auto repeats = [&](const DigestRecord& record) {
+        const DeviceDigest& digest = record.digest;
+        std::set<int>& ranks =
+            ranksOfContent[{digest.device, digest.events, digest.end, digest.peaks.allocated, digest.finalReserved}];
+        const bool mayBeAnother = digest.rankInferred ? !ranks.empty() : ranks.contains(-1);
+        return !ranks.insert(digest.rankInferred ? -1 : digest.rank).second || mayBeAnother;
+    };
+    std::ranges::for_each(known, repeats);
+    for (StoredDigest& each : stored) std::erase_if(each.file.records, repeats);
+}
+
+void joinWithLogs(std::span<StoredDigest> stored, const StepContext& context, std::vector<std::string>& warnings,
+                  const Progress& progress) {
+    const auto failedAlone = [](const StoredDigest& each) {
+        return std::ranges::any_of(each.file.records, [](const DigestRecord& record) {
+            return !record.joined && !record.digest.failures.empty();
+        });
+    };
+    if (const auto alone = std::ranges::find_if(stored, failedAlone); alone != stored.end() && !context.log.empty())
+        warnings.emplace_back(FileError(alone->source.name, "it was made without the logs, so cures that need them "
+                                                            "were not simulated: give them to highwater digest too")
+                                  .what());
+    const auto hasRecords = [](const StoredDigest& each) { return !each.file.records.empty(); };
+    if (!context.options.marker.empty() && std::ranges::any_of(stored, hasRecords))
+        warnings.emplace_back("a digest's steps are divided already: give the step marker to highwater digest");
+    if (context.log.empty() && !context.options.offset) return;
+
+    forEach(stored, [&](StoredDigest& each) {
+        progress.throwIfCancelled();
+        for (DigestRecord& record : each.file.records) {
+            if (!record.joined || !record.digest.numberedByLog || context.options.offset)
+                joinLater(record.digest, {context.log, context.logged, context.options, record.lastStepByName});
+            else
+                addLengths(record.digest, context.logged);
+        }
+    });
+}
+
+} // namespace hw

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/run/run.h"
+
+namespace hw {
+
+/// Writes the digests of the snapshots and profiles among the paths, with the logs. Returns the warnings.
+/// Throws FileError or Cancelled.
+std::vector<std::string> writeDigest(const RunOptions& options, const std::vector<std::string>& paths,
+                                     const std::string& output, Progress& progress);
+
+} // namespace hw

@@ -1,0 +1,229 @@
+#include "core/run/gather.h"
+
+#include "core/io/pattern.h"
+#include "core/io/text.h"
+#include "core/run/digests/stored_digests.h"
+#include "core/run/file_names.h"
+
+#include <fmt/core.h>
+
+namespace hw {
+namespace {
+
+void checkPattern(const std::string& expression) {
+    if (expression.empty()) return;
+    try {
+        if (std::ranges::count(Pattern(expression.c_str()).groupNames(), "step") == 0)
+            throw BadInput("it needs a group (?P<step>\\d+)");
+    } catch (const BadInput& error) {
+        throw FileError("the pattern " + expression, error.what());
+    }
+}
+
+/// "samples" says more than "table".
+std::string_view nameOfInput(const Format& format, const TrainingLog& log) {
+    if (format.name != "table") return format.name;
+    if (!log.polledDevices.empty()) return "nvidia-smi log";
+    return log.series.empty() && !log.steps.empty() ? "samples" : "metrics";
+}
+
+/// Reads the logs first, as the histories' digests need them, and lets each history go once it is digested.
+class Gatherer {
+public:
+    Gatherer(std::string name, const RunOptions& options, Progress& progress)
+        : m_options(options), m_progress(progress) {
+        m_run.name = std::move(name);
+        m_run.options = options;
+        checkPattern(options.log.pattern);
+    }
+
+    std::vector<std::string>& warnings() { return m_run.warnings; }
+
+    Gathered gather(std::vector<Source> sources, const std::string& place) {
+        for (Source& source : sources) recognise(std::move(source));
+        std::vector<StoredDigest> stored = readDigests(m_known[Role::Digest], m_progress);
+        addCarriedLogs(stored);
+        for (const KnownSource& known : m_known[Role::Log]) attempt(known.source, [&] { addLog(known); });
+        completeLog(m_log, warnings());
+        m_result.logged = summarizeSteps(m_log);
+        if (m_options.card) m_result.logged.capacity = m_options.card;
+        addHistories();
+        addDigests(std::move(stored));
+
+        if (m_run.inputs.empty() && m_logInputs.empty()) {
+            const FileError error(place, "no snapshot, log or samples could be read there" +
+                                             (warnings().empty() ? "" : " (" + warnings().front() + ")"));
+            throw ColumnsNeeded(error, {m_log.columns.begin(), m_log.columns.end()});
+        }
+        // Only now, since configs alone are no run.
+        for (const KnownSource& known : m_known[Role::Config]) attempt(known.source, [&] { addConfig(known); });
+        m_result.firstLog = m_run.inputs.size();
+        std::ranges::move(m_logInputs, std::back_inserter(m_run.inputs));
+        warnOfUnusedOptions();
+        return std::move(m_result);
+    }
+
+private:
+    template <class Work> void attempt(const Source& source, Work work) {
+        m_progress.throwIfCancelled();
+        try {
+            namingErrors(source, work);
+        } catch (const FileError& error) {
+            if (source.named) throw;
+            if (const auto* unknown = dynamic_cast<const ColumnsNeeded*>(&error))
+                m_log.columns.insert(unknown->columns.begin(), unknown->columns.end());
+            warnings().push_back(fmt::format("skipped {}", error.what()));
+        }
+    }
+
+    void recognise(Source source, bool inArchive = false) {
+        attempt(source, [&] {
+            const Format& format = sniffSource(source);
+            if (format.role == Role::OwnOutput && !source.named) return;
+            m_progress.expect(source.storedBytes);
+            if (format.role == Role::Archive && !inArchive) {
+                for (Source& member : unpackArchive(source, warnings(), m_progress)) recognise(std::move(member), true);
+                return;
+            }
+            // Read as a log, what cannot be an input says why.
+            const bool readable = format.role != Role::Archive && format.role != Role::OwnOutput;
+            m_known[readable ? format.role : Role::Log].push_back({source, &format});
+        });
+    }
+
+    Contents read(const KnownSource& known) {
+        Contents contents = readSource(known.source, *known.format, m_options.log, m_progress);
+        warn(known.source, contents.warnings);
+        m_result.doubts.lacksEnd = m_result.doubts.lacksEnd || contents.lacksEnd;
+        return contents;
+    }
+
+    void warn(const Source& source, const std::vector<std::string>& messages) {
+        for (const std::string& message : messages) warnings().emplace_back(FileError(source.name, message).what());
+    }
+
+    void addLog(const KnownSource& known) {
+        Contents contents = read(known);
+        const std::string_view kind = nameOfInput(*known.format, contents.log);
+        if ((kind == "samples" || kind == "rollouts") && namesEvaluation(known.source.name))
+            return warn(known.source,
+                        {"left out: by its name these are samples of evaluation, not of the training steps"});
+        if (m_log.contradicts(contents.log)) {
+            warn(known.source,
+                 {"it makes the same steps as another log, at other times: the inputs may be of different runs"});
+            m_result.doubts.mixedRuns = true;
+        }
+        const std::optional<int> rank = rankInPath(known.source.name);
+        for (LoggedFailure& failure : contents.log.failures)
+            if (!failure.rank) failure.rank = rank;
+        for (auto& [number, step] : contents.log.steps)
+            for (Sample& sample : step.samples)
+                if (!sample.rank) sample.rank = rank;
+        m_logInputs.push_back({known.source, kind, fingerprintOf(known.source)});
+        m_log.merge(std::move(contents.log));
+    }
+
+    void addConfig(const KnownSource& known) {
+        m_log.configs[printable(known.source.name)] = std::move(read(known).log.configs[""]);
+        m_logInputs.push_back({known.source, known.format->name});
+    }
+
+    /// Of the input that was added last.
+    void addRecord(DigestRecord record, std::size_t index, bool digested) {
+        const Source& source = m_run.inputs.back().source;
+        warn(source, record.fileWarnings);
+        warn(source, record.digest.warnings);
+        m_result.doubts.lacksEnd = m_result.doubts.lacksEnd || record.lacksEnd;
+        record.assign(m_run.recordings.add({m_run.inputs.size() - 1, index, record.recordedEvents, digested}));
+        m_result.records.push_back(std::move(record));
+    }
+
+    void addHistories() {
+        const std::vector<KnownSource>& sources = m_known[Role::History];
+        Histories histories = readHistories(sources, m_log, m_result.logged, m_options, m_progress);
+        for (std::size_t i = 0; i < sources.size(); ++i)
+            attempt(sources[i].source, [&] {
+                Histories::File& file = histories.files[i];
+                if (file.error) std::rethrow_exception(file.error);
+                warn(sources[i].source, file.warnings);
+                m_run.inputs.push_back({sources[i].source, sources[i].format->name, file.fingerprint});
+                if (i == histories.keptFile) {
+                    m_run.kept = histories.kept;
+                    m_run.keptId = idAt<RecordingId>(m_run.recordings.size() + histories.keptRecord);
+                }
+                for (std::size_t index = 0; index < file.records.size(); ++index)
+                    addRecord(std::move(file.records[index]), index, false);
+            });
+    }
+
+    void addCarriedLogs(std::vector<StoredDigest>& stored) {
+        std::vector<DigestFile::Log> carried;
+        for (StoredDigest& each : stored) {
+            attempt(each.source, [&] {
+                if (each.error) std::rethrow_exception(each.error);
+            });
+            std::ranges::move(each.file.logs, std::back_inserter(carried));
+        }
+        if (carried.empty()) return;
+        std::vector<Source> known;
+        for (const Role role : {Role::Log, Role::Config})
+            for (const KnownSource& each : m_known[role]) known.push_back(each.source);
+        for (const Source& source : newLogsAmong(std::move(carried), std::move(known), m_progress))
+            attempt(source, [&] {
+                const Format& format = sniffSource(source);
+                if (format.role != Role::Log && format.role != Role::Config) throw BadInput("not a log");
+                m_progress.expect(source.storedBytes);
+                m_known[format.role].push_back({source, &format});
+            });
+    }
+
+    void addDigests(std::vector<StoredDigest> stored) {
+        dropRepeats(stored, m_result.records);
+        joinWithLogs(stored, {m_log, m_result.logged, m_options.steps}, warnings(), m_progress);
+        for (StoredDigest& each : stored) {
+            if (each.file.records.empty()) continue;
+            m_run.inputs.push_back({each.source, "digest", each.fingerprint});
+            for (DigestRecord& record : each.file.records) addRecord(std::move(record), 0, true);
+        }
+    }
+
+    void warnOfUnusedOptions() {
+        for (const std::string& chosen : {m_options.log.stepColumn, m_options.log.lengthColumn}) {
+            const auto isChosen = [&](const std::string& name) { return lowercase(name) == lowercase(chosen); };
+            if (!chosen.empty() && std::ranges::none_of(m_log.columns, isChosen))
+                warnings().push_back(printable("no input has a column named " + chosen));
+        }
+        if (!m_options.log.pattern.empty() &&
+            std::ranges::none_of(m_log.steps, [](const auto& step) { return step.second.finished; }))
+            warnings().emplace_back("the pattern matches no line");
+    }
+
+    const RunOptions& m_options;
+    Progress& m_progress;
+    Gathered m_result;
+    Run& m_run = *m_result.run;
+    TrainingLog& m_log = m_result.log;
+    std::map<Role, std::vector<KnownSource>> m_known;
+    std::vector<Run::Input> m_logInputs;
+};
+
+std::string nameOfRun(const std::vector<std::string>& paths) {
+    std::error_code ignored;
+    std::filesystem::path path = std::filesystem::absolute(paths.front(), ignored).lexically_normal();
+    if (!path.has_filename()) path = path.parent_path();
+    const std::string name = paths.front() == "-" ? "standard input" : printable(path.filename().string());
+    return name + (paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
+}
+
+} // namespace
+
+Gathered gather(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress) {
+    Gatherer gatherer(nameOfRun(paths), options, progress);
+    return gatherer.gather(findSources(paths, gatherer.warnings(), progress), paths.front());
+}
+
+Gathered gather(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress) {
+    return Gatherer(name, options, progress).gather(std::move(sources), name);
+}
+
+} // namespace hw

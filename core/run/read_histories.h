@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/run/digests/record.h"
+#include "core/run/read_source.h"
+
+namespace hw {
+
+struct KnownSource {
+    Source source;
+    const Format* format = nullptr;
+};
+
+struct Histories {
+    struct File {
+        std::vector<DigestRecord> records;
+        std::vector<std::string> warnings; ///< where there is no record to hold them
+        std::string fingerprint;
+        std::exception_ptr error; ///< what reading it threw
+    };
+    std::vector<File> files;
+
+    /// The history that the verdict is likely to be about, unless its room was needed.
+    HistoryPtr kept;
+    std::size_t keptFile = 0;
+    std::size_t keptRecord = 0;
+};
+
+/// Digests files side by side, within the options' memory. Once a file that the user named fails, later ones are left.
+Histories readHistories(std::span<const KnownSource> sources, const TrainingLog& log, const LoggedSteps& logged,
+                        const RunOptions& options, const Progress& progress);
+
+/// The share of a load that goes to reading the file, and to its replay. The rest goes to the digest.
+constexpr double readingShare = 0.55;
+constexpr double replayShare = 0.3;
+
+} // namespace hw

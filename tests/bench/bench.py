@@ -1,0 +1,146 @@
+"""Measures Highwater beside its peers. Inputs that are not given are made, and kept in the data folder."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+# The peers leave without freeing what they read, which would take seconds more.
+PEER = "import gc, os, sys, {0}; gc.disable(); data = {0}.load(open(sys.argv[1], 'rb')); os._exit(0)"
+
+
+@dataclass
+class Cost:
+    seconds: float
+    mebibytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.mebibytes:,.0f} MiB"
+
+
+def measure(command, repeats):
+    """The median time, and the highest peak of resident memory."""
+    costs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        # Not to /dev/null, where grep stops at its first match.
+        process = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)
+        process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            sys.exit(f"failed: {command}")
+        kibibytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+        costs.append(Cost(time.perf_counter() - start, kibibytes / 1024))
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+
+
+class Bench:
+    def __init__(self, arguments):
+        self.arguments = arguments
+        self.program = arguments.build / "highwater-cli"
+
+    def made(self, name, script, *arguments):
+        path = self.arguments.data / name
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(path.name + ".part")
+            kind = [name.split("-")[0]] if script == "make_text.py" else []
+            subprocess.run([sys.executable, HERE / script, *kind, draft, *map(str, arguments)], check=True)
+            draft.rename(path)
+        return path
+
+    def run(self, *arguments):
+        return measure([self.program, *arguments], self.arguments.repeats)
+
+    def peer(self, module, path):
+        cost = measure([sys.executable, "-c", PEER.format(module), path], 1)
+        print(f"{module}.load: {cost}")
+        return cost
+
+    @staticmethod
+    def beside(label, ours, peer):
+        print(f"{label}: {ours}: {peer.seconds / ours.seconds:.1f}x faster, "
+              f"in 1/{peer.mebibytes / ours.mebibytes:.1f} of the memory")
+
+    def snapshot(self):
+        """PATH is a snapshot, plain or zstd, and any others are its logs. Python runs what a pickle tells it to."""
+        given = self.arguments.paths or sorted(self.made("run", "make_snapshot.py").iterdir(), key=os.path.getsize)[::-1]
+        packed = given[0].suffix == ".zst"
+        other = self.arguments.data / ("unpacked.pickle" if packed else "packed.pickle.zst")
+        other.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["zstd", "-qf", *(["-d", "--long=31"] if packed else []), given[0], "-o", other], check=True)
+        plain, zstd = (other, given[0]) if packed else (given[0], other)
+        peer = self.peer("pickle", plain)
+        self.beside("analyze, plain", self.run("analyze", plain, *given[1:]), peer)
+        self.beside("analyze, zstd", self.run("analyze", zstd, *given[1:]), peer)
+        other.unlink()
+
+    def profile(self):
+        path = self.arguments.paths[0] if self.arguments.paths else self.made("profile-1g.json", "make_text.py")
+        peer = self.peer("json", path)
+        self.beside("analyze", self.run("analyze", path), peer)
+
+    def log(self):
+        for path in self.arguments.paths or [self.made(f"log-1-in-{n}.log", "make_text.py", "--lines-per-step", n)
+                                             for n in (200, 10)]:
+            peer = measure(["grep", "-cF", "out of memory", path], self.arguments.repeats)
+            ours = self.run("analyze", path)
+            print(f"{path.name}: grep -c: {peer}; analyze: {ours}: {ours.seconds / peer.seconds:.1f}x the time")
+
+    def scaling(self):
+        base = {"events": 300_000, "steps": 200, "stacks": 5000, "blocks": 20_000, "segments": 2000}
+
+        def cost(shape):
+            name = "scaling-" + "-".join(map(str, shape.values()))
+            return self.run("analyze", self.made(name, "make_snapshot.py", *(f"--{k}={v}" for k, v in shape.items())))
+
+        once = cost(base)
+        print(f"{base}: {once}")
+        for key, value in base.items():
+            tenfold = cost({**base, key: 10 * value})
+            print(f"10x the {key}: {tenfold}: {tenfold.seconds / once.seconds:.1f}x the time, "
+                  f"{tenfold.mebibytes / once.mebibytes:.1f}x the memory")
+
+    def ranks(self):
+        """One healthy rank's snapshot stands for all but the one that fails."""
+        pair = self.made("two-ranks", "make_snapshot.py", "--ranks", 2, "--events", 1_000_000)
+        many = self.arguments.data / "many-ranks"
+        shutil.rmtree(many, ignore_errors=True)
+        shutil.copytree(pair, many, copy_function=os.link)
+        for rank in range(2, 64):
+            os.link(pair / "snapshot_rank1.pickle", many / f"snapshot_rank{rank}.pickle")
+        print(f"2 ranks: {self.run('analyze', pair)}")
+        print(f"64 ranks: {self.run('analyze', many)}")
+
+    def digests(self):
+        run = self.made("1024-ranks", "make_snapshot.py", "--ranks", 1024, "--events", 9000, "--failing", 700)
+        digests = self.arguments.data / "digests"
+        shutil.rmtree(digests, ignore_errors=True)
+        digests.mkdir()
+        for snapshot in run.glob("*.pickle"):
+            subprocess.run([self.program, "digest", snapshot, "-o", digests / (snapshot.stem + ".digest")], check=True)
+        logs = [run / "train.log", run / "samples.jsonl"]
+        print(f"1,024 snapshots: {self.run('analyze', run)}")
+        print(f"their digests: {self.run('analyze', digests, *logs)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["snapshot", "profile", "log", "scaling", "ranks", "digests"])
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help=Bench.snapshot.__doc__)
+    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build")
+    parser.add_argument("--data", type=Path, help="by default, bench in the build folder")
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    arguments.data = arguments.data or arguments.build / "bench"
+    getattr(Bench(arguments), arguments.what)()
+
+
+if __name__ == "__main__":
+    main()
