@@ -18,7 +18,7 @@ add_layer(hw_model core/model USES hw_io)
 add_layer(hw_readers core/readers USES hw_model PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ${CSV_LIBRARY}
   PkgConfig::YAML absl::flat_hash_map)
 target_include_directories(hw_readers SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-add_layer(hw_allocator core/allocator USES hw_model PRIVATE absl::btree absl::flat_hash_map)
+add_layer(hw_allocator core/allocator USES hw_model PRIVATE absl::flat_hash_map)
 add_layer(hw_analysis core/analysis USES hw_allocator PRIVATE hw_readers hw_resources absl::flat_hash_set)
 add_layer(hw_run core/run USES hw_analysis PRIVATE hw_readers hw_resources)
 target_include_directories(hw_run SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

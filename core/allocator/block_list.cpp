@@ -3,6 +3,9 @@
 namespace hw {
 
 CacheId BlockList::cacheFor(PoolId pool, StreamId stream, bool small) {
+    for (const CacheId id : IdRange<CacheId>{{}, std::min(caches().limit, CacheId{2})}) // most traces have no others
+        if (const Cache& cache = m_caches[id]; cache.small == small && cache.stream == stream && cache.pool == pool)
+            return id;
     const auto [entry, added] = m_cacheIds.try_emplace({pool, stream, small});
     if (added) entry->second = m_caches.add({pool, stream, small, {}, {}});
     return entry->second;

@@ -13,11 +13,13 @@ Curve::Curve(std::vector<Bytes> values) : m_values(std::move(values)) {
         std::vector<EventId> level(count);
         for (std::size_t run = 0; run < count; ++run) {
             Bytes most(INT64_MIN);
+            EventId peak{};
             for (std::size_t i = (run + 1) * fanOut; i > run * fanOut; --i) {
                 const EventId event = below == nullptr ? idAt<EventId>(i - 1) : below[i - 1];
-                if ((*this)[event] >= most) level[run] = event;
+                peak = (*this)[event] >= most ? event : peak;
                 most = std::max(most, (*this)[event]);
             }
+            level[run] = peak;
         }
         m_levels.push_back(std::move(level));
     }

@@ -1,9 +1,10 @@
 #include "core/allocator/replay.h"
 
+#include "core/allocator/active_blocks.h"
 #include "core/allocator/rules.h"
 #include "core/io/large_vector.h"
+#include "core/io/parallel.h"
 
-#include <absl/container/btree_map.h>
 #include <algorithm>
 #include <utility>
 
@@ -16,7 +17,13 @@ constexpr std::size_t runLength = 128;
 class Replayer {
 public:
     Replayer(const Recording& recording, Replay& result)
-        : m_recording(recording), m_result(result), m_blocks(result.allocations), m_segments(recording) {}
+        : m_recording(recording),
+          m_result(result),
+          m_blocks(result.allocations),
+          m_segments(recording),
+          m_active(m_blocks) {
+        m_holders.values.resize(m_active.places().size());
+    }
 
     void run(const Progress& progress) {
         const EventRange ids = m_recording.events.ids();
@@ -40,8 +47,9 @@ public:
             reserved.push_back(held);
         }
         if (!stated) addRevealedTails(allocated);
-        m_result.requested = Curve(std::move(requested));
+        std::future<Curve> other = std::async(launchFor(ids.size()), [&] { return Curve(std::move(requested)); });
         m_result.allocated = Curve(std::move(allocated));
+        m_result.requested = other.get();
         m_result.reserved = SparseCurve(std::move(changes), std::move(reserved));
         m_result.segments = m_segments.takeLives();
         countUnexpectedSurvivors();
@@ -50,15 +58,21 @@ public:
     }
 
 private:
-    using Active = absl::btree_map<Address, AllocId>;
+    using Place = ActiveBlocks::Place;
+    /// The segment at a place, for as long as the segments stay as they are.
+    struct Holder {
+        const Segment* segment = nullptr;
+        EventId lastChange = never;
+    };
 
     void placeStartingBlocks() {
         const AllocRange starting{AllocId{}, m_blocks.madeIn(m_recording.events.ids()).first};
         m_startingBlocks = starting.size();
-        for (const AllocId block : starting) m_active[m_blocks.address[block]] = block;
-        for (auto position = m_active.begin(); position != m_active.end(); ++position) {
-            const AllocId block = position->second;
-            if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extentOf(position);
+        for (const AllocId block : starting) m_active.add(block);
+        for (const Place place : m_active.places()) {
+            const AllocId block = m_active.blockAt(place);
+            if (block == noAllocation) continue;
+            if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extentOf(block);
             m_requested += m_blocks.requested[block];
             if (m_blocks.freedAt[block] != startOfRecording) m_allocated += m_blocks.size[block];
         }
@@ -66,20 +80,26 @@ private:
 
     void apply(EventId id) {
         const AllocId block = m_result.allocationOfEvent[id];
-        if (block == noAllocation) return m_segments.apply(id);
-        if (m_blocks.allocatedAt[block] == id) return place(block, id);
-        if (release(block, id)) m_active.erase(m_blocks.address[block]);
+        if (block == noAllocation) {
+            m_segments.apply(id);
+            m_lastChange = id;
+        } else if (m_blocks.allocatedAt[block] == id) {
+            place(block, id);
+        } else if (release(block, id)) {
+            m_active.clear(m_active.placeOf(block));
+        }
     }
 
     void place(AllocId block, EventId id) {
-        const auto [position, added] = m_active.try_emplace(m_blocks.address[block], block);
-        if (!added) {
-            release(std::exchange(position->second, block), id);
+        const Place place = m_active.placeOf(block);
+        if (const AllocId former = m_active.blockAt(place); former != noAllocation) {
+            release(former, id);
             ++m_result.mismatches;
         }
-        if (m_startingBlocks > 0 && position != m_active.begin())
-            revealTail(std::prev(position)->second, position->first, id);
-        const Bytes extent = extentOf(position);
+        m_active.add(block);
+        if (const std::optional<Place> below = m_startingBlocks > 0 ? m_active.below(place) : std::nullopt)
+            revealTail(m_active.blockAt(*below), m_blocks.address[block], id);
+        const Bytes extent = extentOf(block);
         if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extent;
         if (m_blocks.size[block] != extent) ++m_result.mismatches;
         m_requested += m_blocks.requested[block];
@@ -89,11 +109,11 @@ private:
     /// A block older than the trace may have kept a tail that free space after it hides. A request takes the low
     /// end of a free block, so one that lands just behind it shows where it really ends.
     void revealTail(AllocId block, Address next, EventId now) {
-        if (m_blocks.allocatedAt[block] != startOfRecording) return;
+        if (indexOf(block) >= m_startingBlocks) return;
         const Bytes tail = next - (m_blocks.address[block] + m_blocks.size[block]);
+        if (tail <= Bytes() || tail > allocator::largestSmallRequest) return;
         const Segment* segment = m_segments.segmentAt(next);
-        if (tail <= Bytes() || tail > allocator::largestSmallRequest || segment == nullptr || segment->small ||
-            segment->expandable || m_blocks.address[block] < segment->address)
+        if (segment == nullptr || segment->small || segment->expandable || m_blocks.address[block] < segment->address)
             return;
         m_blocks.size[block] += tail;
         if (m_blocks.freedAt[block] > now) m_allocated += tail;
@@ -118,14 +138,15 @@ private:
         return true;
     }
 
-    Bytes extentOf(Active::iterator position) {
-        const auto [address, block] = *position;
+    Bytes extentOf(AllocId block) {
         if (!m_recording.has.requestedSizes) return m_blocks.requested[block];
         const Bytes rounded = allocator::roundRequest(m_blocks.requested[block], m_recording.settings);
-        if (const Segment* segment = m_segments.segmentAt(address)) {
-            const auto next = std::next(position);
-            const Bytes room =
-                (next == m_active.end() ? segment->end() : std::min(segment->end(), next->first)) - address;
+        const Address address = m_blocks.address[block];
+        Holder& holder = m_holders[m_active.placeOf(block)];
+        if (holder.lastChange != m_lastChange) holder = {m_segments.segmentAt(address), m_lastChange};
+        if (const Segment* segment = holder.segment) {
+            const std::optional<Place> next = m_active.above(m_active.placeOf(block));
+            const Bytes room = (next ? std::min(segment->end(), m_active.addressOf(*next)) : segment->end()) - address;
             if (room >= rounded) return allocator::blockSizeFor(rounded, room, *segment, m_recording.settings);
         }
         ++m_result.mismatches;
@@ -133,8 +154,10 @@ private:
     }
 
     void countUnexpectedSurvivors() {
-        for (const auto& [address, block] : m_active)
-            if (!std::ranges::binary_search(m_recording.finalBlocks, address, {}, &LiveBlock::address))
+        for (const Place place : m_active.places())
+            if (m_active.blockAt(place) != noAllocation &&
+                !std::ranges::binary_search(m_recording.finalBlocks, m_active.addressOf(place), {},
+                                            &LiveBlock::address))
                 ++m_result.mismatches;
     }
 
@@ -142,7 +165,9 @@ private:
     Replay& m_result;
     Allocations& m_blocks;
     SegmentTracker m_segments;
-    Active m_active;
+    ActiveBlocks m_active;
+    Column<Place, Holder> m_holders;
+    EventId m_lastChange = startOfRecording;
     std::size_t m_startingBlocks = 0;
     std::map<EventId, Bytes> m_tailsUntil;
     Bytes m_requested;

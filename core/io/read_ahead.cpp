@@ -1,16 +1,16 @@
 #include "core/io/read_ahead.h"
 
-#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace hw {
 namespace {
 
-class ReadAheadStream final : public ByteStream {
+class ReadAheadStream final : public LendingStream {
 public:
     explicit ReadAheadStream(StreamPtr stream) : m_stream(std::move(stream)), m_thread([this] { produce(); }) {}
     ~ReadAheadStream() override {
@@ -19,21 +19,22 @@ public:
     }
 
     std::size_t read(std::span<char> buffer) override {
-        {
-            std::unique_lock lock(m_mutex);
-            m_changed.wait(lock, [this] { return m_consumed < m_produced || m_ended; });
-            if (m_consumed == m_produced && m_error) std::rethrow_exception(m_error);
-            if (m_consumed == m_produced) return 0;
-        }
-        const Chunk& chunk = m_ring[m_consumed % m_ring.size()];
-        const std::size_t count = std::min(buffer.size(), chunk.filled - m_offset);
-        std::copy_n(chunk.bytes.data() + m_offset, count, buffer.data());
-        m_offset += count;
-        if (m_offset == chunk.filled) {
-            m_offset = 0;
-            update([this] { ++m_consumed; });
-        }
+        if (m_unread.empty()) m_unread = lend();
+        const std::size_t count = m_unread.copy(buffer.data(), buffer.size());
+        m_unread.remove_prefix(count);
         return count;
+    }
+
+    std::string_view lend() override {
+        if (!m_unread.empty()) return std::exchange(m_unread, {});
+        if (std::exchange(m_holdsChunk, false)) update([this] { ++m_consumed; });
+        std::unique_lock lock(m_mutex);
+        m_changed.wait(lock, [this] { return m_consumed < m_produced || m_ended; });
+        if (m_consumed == m_produced && m_error) std::rethrow_exception(m_error);
+        if (m_consumed == m_produced) return {};
+        m_holdsChunk = true;
+        const Chunk& chunk = m_ring[m_consumed % m_ring.size()];
+        return {chunk.bytes.data(), chunk.filled};
     }
 
 private:
@@ -72,7 +73,8 @@ private:
     std::array<Chunk, 4> m_ring;
     std::size_t m_produced = 0;
     std::size_t m_consumed = 0;
-    std::size_t m_offset = 0;
+    bool m_holdsChunk = false;
+    std::string_view m_unread; ///< of the chunk that it holds
     bool m_ended = false;
     bool m_stopping = false;
     std::exception_ptr m_error;
@@ -83,6 +85,8 @@ private:
 
 } // namespace
 
-StreamPtr readAhead(StreamPtr stream) { return std::make_unique<ReadAheadStream>(std::move(stream)); }
+std::unique_ptr<LendingStream> readAhead(StreamPtr stream) {
+    return std::make_unique<ReadAheadStream>(std::move(stream));
+}
 
 } // namespace hw

@@ -68,9 +68,21 @@ class Bench:
         print(f"{label}: {ours}: {peer.seconds / ours.seconds:.1f}x faster, "
               f"in 1/{peer.mebibytes / ours.mebibytes:.1f} of the memory")
 
+    def given_run(self):
+        return self.arguments.paths or sorted(self.made("run", "make_snapshot.py").iterdir(), key=os.path.getsize)[::-1]
+
+    def window(self):
+        """Needs a display, such as xvfb-run's."""
+        program, given = self.arguments.build / "tests" / "window_bench", self.given_run()
+        print(f"the demo's verdict, painted: {measure([program, 'verdict'], self.arguments.repeats)}")
+        printed = self.run("analyze", *given)
+        painted = measure([program, "verdict", *given], self.arguments.repeats)
+        print(f"analyze: {printed}; painted: {painted}: {painted.seconds / printed.seconds:.2f}x the time", flush=True)
+        subprocess.run([program, "all", *given], check=True)
+
     def snapshot(self):
         """PATH is a snapshot, plain or zstd, and any others are its logs. Python runs what a pickle tells it to."""
-        given = self.arguments.paths or sorted(self.made("run", "make_snapshot.py").iterdir(), key=os.path.getsize)[::-1]
+        given = self.given_run()
         packed = given[0].suffix == ".zst"
         other = self.arguments.data / ("unpacked.pickle" if packed else "packed.pickle.zst")
         other.parent.mkdir(parents=True, exist_ok=True)
@@ -132,7 +144,7 @@ class Bench:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["snapshot", "profile", "log", "scaling", "ranks", "digests"])
+    parser.add_argument("what", choices=["snapshot", "window", "profile", "log", "scaling", "ranks", "digests"])
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help=Bench.snapshot.__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build")
     parser.add_argument("--data", type=Path, help="by default, bench in the build folder")

@@ -1,4 +1,5 @@
 #include "core/analysis/whatif/what_if_machine.h"
+#include "core/io/parallel.h"
 #include "core/model/format.h"
 
 #include <fmt/core.h>
@@ -135,9 +136,11 @@ Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, c
     Simulated result{.rank = device.rank, .device = device.device, .recorded = device.peaks};
     const Machine machine = machineFor(analysis, device, change, result.notes);
     result.room = machine.limit();
+    std::future<SelfCheck> check = std::async(launchFor(device.events), [&] {
+        return checkSimulator(history, history.events().ids(), recordedMachine(analysis, device), progress);
+    });
     DeviceWhatIf(device, history, progress).run(machine, change.length, result);
-
-    result.check = checkSimulator(history, history.events().ids(), recordedMachine(analysis, device), progress);
+    result.check = check.get();
     if (!result.check.reproduces())
         result.notes.insert(result.notes.begin(),
                             fmt::format("The simulator cannot reproduce this trace: under the run's own settings its "

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/byte_stream.h"
+#include "core/io/read_ahead.h"
 
 #include <bit>
 #include <cstring>
@@ -11,7 +11,7 @@ namespace hw::pickle {
 /// A window on a stream, from which opcodes and their arguments are taken. Throws Truncated at the end.
 class Input {
 public:
-    explicit Input(ByteStream& stream) : m_stream(stream), m_buffer(std::size_t{1} << 18) {}
+    explicit Input(ByteStream& stream) : m_stream(stream), m_lender(dynamic_cast<LendingStream*>(&stream)) {}
 
     /// Valid until the next call.
     std::string_view take(std::size_t count) {
@@ -33,14 +33,18 @@ public:
 
     /// What can be read without a refill, for loops that do their own bounds checks.
     std::string_view& buffered() { return m_unread; }
-    [[nodiscard]] std::int64_t offset() const { return m_streamBytes - std::ssize(m_unread); }
+    [[nodiscard]] std::int64_t offset() const { return m_streamBytes - std::ssize(m_unread) - std::ssize(m_ahead); }
 
 private:
     void refill(std::size_t count);
+    std::string_view nextChunk();
 
     ByteStream& m_stream;
-    std::vector<char> m_buffer;
+    LendingStream* m_lender; ///< the stream, if it is one
+    std::vector<char> m_chunk;
+    std::string m_joined; ///< a value that lies across chunks
     std::string_view m_unread;
+    std::string_view m_ahead; ///< the rest of the chunk in which that value ends
     std::int64_t m_streamBytes = 0;
 };
 

@@ -1,151 +1,118 @@
 #include "core/readers/snapshot/event_opcodes.h"
 
-#include <cstring>
+#include "core/readers/pickle/opcodes.h"
 
 namespace hw::snapshot {
 
 using pickle::Opcode;
 
-/// It checks no bounds itself: a field is read only while `hasRoom`.
-class EventOpcodes::Cursor {
-public:
-    explicit Cursor(std::string_view bytes) : m_next(bytes.begin()), m_end(bytes.end()) {}
-
-    /// For so many bytes, and then for a key, a number and the opcodes around them.
-    [[nodiscard]] bool hasRoom(std::size_t bytes = 0) const { return rest().size() >= bytes + 48; }
-    [[nodiscard]] std::string_view rest() const { return {m_next, m_end}; }
-    void skip(std::size_t bytes) { m_next += bytes; }
-
-    bool take(Opcode opcode) {
-        if (static_cast<Opcode>(*m_next) != opcode) return false;
-        ++m_next;
-        return true;
-    }
-    template <class Integer> Integer read() {
-        Integer value;
-        std::memcpy(&value, m_next, sizeof value);
-        m_next += sizeof value;
-        return value;
-    }
-    /// Of one to eight bytes, with a sign.
-    std::int64_t readLong(std::size_t length) {
-        const auto unused = static_cast<unsigned>(64 - 8 * length);
-        const auto bits = read<std::uint64_t>();
-        m_next -= 8 - length;
-        return static_cast<std::int64_t>(bits << unused) >> unused;
-    }
-
-private:
-    const char* m_next;
-    const char* m_end;
-};
-
-inline bool EventOpcodes::fetch(Cursor& cursor, Value& value) {
-    const std::size_t slot = cursor.take(Opcode::LongBinGet) ? cursor.read<std::uint32_t>()
-                             : cursor.take(Opcode::BinGet)   ? cursor.read<std::uint8_t>()
-                                                             : SIZE_MAX;
-    if (slot >= m_builder.memo.size()) return false;
-    value = m_builder.memo[slot];
-    return !value.isOpen();
-}
-
-inline bool EventOpcodes::store(Cursor& cursor, Value value) {
-    const bool inNextSlot =
-        cursor.take(Opcode::Memoize) ||
-        (cursor.take(Opcode::LongBinPut) && cursor.read<std::uint32_t>() == m_builder.memo.size() + m_storedCount);
-    if (!inNextSlot || m_storedCount == m_stored.size()) return false;
-    m_stored[m_storedCount++] = value;
-    return true;
-}
-
-inline bool EventOpcodes::readString(Cursor& cursor, std::size_t length, Value& value) {
-    if (!cursor.hasRoom(length)) return false;
-    // PyTorch 2.10 spells "N/A" out in every event.
-    if (const std::string_view text = cursor.rest().substr(0, length);
-        !m_lastString.second || text != m_lastString.first)
-        m_lastString = {std::string(text), m_store.intern(text)};
-    value = *m_lastString.second;
-    cursor.skip(length);
-    return store(cursor, value);
-}
-
-bool EventOpcodes::decodeStack(Cursor& cursor, Value& stack) {
+bool EventOpcodes::decodeStack(std::string_view& bytes, Value& stack) {
     m_frames.clear();
-    for (Value frame; cursor.hasRoom() && !cursor.take(Opcode::Appends); m_store.add(m_frames, frame))
-        if (!fetch(cursor, frame) || !Store::isFrame(frame)) return false;
-    if (!cursor.hasRoom()) return false;
-    stack = m_store.finish(m_frames);
-    return true;
+    while (bytes.size() > sizeof(std::uint64_t)) {
+        const auto opcode = static_cast<Opcode>(bytes.front());
+        bytes.remove_prefix(1);
+        if (opcode == Opcode::Appends) return stack = m_store.finish(m_frames), true;
+        const bool wide = opcode == Opcode::LongBinGet;
+        const std::size_t slot = Spelling::wordAt(bytes.begin()) & (wide ? UINT32_MAX : UINT8_MAX);
+        if ((!wide && opcode != Opcode::BinGet) || slot >= m_builder.memo.size() ||
+            !Store::isFrame(m_builder.memo[slot]))
+            break;
+        m_store.add(m_frames, m_builder.memo[slot]);
+        bytes.remove_prefix(wide ? 4 : 1);
+    }
+    return false;
 }
 
-inline bool EventOpcodes::readStack(Cursor& cursor, Value& stack) {
-    if (!cursor.take(Opcode::Mark)) { // it is empty, or else what follows is no key and the event is given up
-        m_frames.clear();
-        stack = m_store.finish(m_frames);
-        return true;
-    }
+EventOpcodes::KnownStack EventOpcodes::findStack(std::string_view bytes) {
     // A stack is its event's last value. The two opcodes that end both may also turn up within a slot's number: then
     // these bytes are no known stack's, as only whole ones are remembered.
-    const std::string_view rest = cursor.rest();
     const std::array ending{static_cast<char>(Opcode::Appends), static_cast<char>(Opcode::SetItems)};
     constexpr std::size_t longest = 4096;
-    const std::size_t end = rest.substr(0, longest).find(ending.data(), 0, ending.size());
-    const std::string_view bytes = rest.substr(0, end + 1);
-    if (const auto known = m_stacksByBytes.find(absl::string_view(bytes.data(), bytes.size()));
-        known != m_stacksByBytes.end()) {
-        stack = known->second;
-        cursor.skip(bytes.size());
-        return cursor.hasRoom();
-    }
-    if (!decodeStack(cursor, stack)) return false;
+    const std::size_t length = bytes.substr(0, longest).find(ending.data(), 0, ending.size()) + 1;
+    auto known = m_stacksByBytes.find(bytes.substr(0, length));
+    if (known != m_stacksByBytes.end()) return {known->first, known->second};
+
     constexpr std::size_t mostRemembered = std::size_t{32} << 20;
-    if (cursor.rest().begin() == bytes.end() && m_rememberedBytes < mostRemembered) {
-        m_stacksByBytes.emplace(std::string(bytes), stack);
-        m_rememberedBytes += bytes.size();
+    std::string_view rest = bytes;
+    Value stack;
+    if (m_rememberedBytes > mostRemembered || !decodeStack(rest, stack)) return {};
+    const std::string_view whole(bytes.begin(), rest.begin());
+    known = m_stacksByBytes.find(whole);
+    if (known == m_stacksByBytes.end()) {
+        known = m_stacksByBytes.emplace(m_stackBytes.emplace_back(whole), stack).first;
+        m_rememberedBytes += whole.size();
     }
+    return {known->first, stack};
+}
+
+inline bool EventOpcodes::readStack(std::string_view& bytes, Value& stack) {
+    KnownStack& known = m_successors[m_lastStacks];
+    if (known.bytes.empty() || !bytes.starts_with(known.bytes)) known = findStack(bytes);
+    if (known.bytes.empty()) return decodeStack(bytes, stack);
+    stack = known.value;
+    bytes.remove_prefix(known.bytes.size());
+    m_lastStacks = (m_lastStacks << 3U ^ stack.payload()) & (m_successors.size() - 1);
+    __builtin_prefetch(&m_successors[m_lastStacks]);
     return true;
 }
 
-inline bool EventOpcodes::readValue(Cursor& cursor, Value& value) {
-    Cursor atOpcode = cursor;
-    switch (cursor.read<Opcode>()) {
-    case Opcode::BinInt1: return value = Value::integer(cursor.read<std::uint8_t>()), true;
-    case Opcode::BinInt2: return value = Value::integer(cursor.read<std::uint16_t>()), true;
-    case Opcode::BinInt: return value = Value::integer(cursor.read<std::int32_t>()), true;
-    case Opcode::Long1: {
-        const std::size_t length = cursor.read<std::uint8_t>();
-        if (length == 0 || length > 8) return false;
-        return value = m_builder.integer(cursor.readLong(length)), true;
-    }
-    case Opcode::ShortBinUnicode: return readString(cursor, cursor.read<std::uint8_t>(), value);
-    case Opcode::BinUnicode: return readString(cursor, cursor.read<std::uint32_t>(), value);
-    case Opcode::EmptyList: {
-        const std::size_t place = m_storedCount;
-        if (!store(cursor, {}) || !readStack(cursor, value)) return false;
-        return m_stored[place] = value, true;
-    }
-    case Opcode::BinGet:
-    case Opcode::LongBinGet: return cursor = atOpcode, fetch(cursor, value);
-    default: return false;
-    }
+inline const Spelling* EventOpcodes::spellingOf(std::string_view bytes, bool startsEvent) {
+    if (bytes.size() < Spelling::room) return nullptr;
+    std::vector<Spelling>& known = m_spellings[startsEvent ? 1 : 0];
+    for (Spelling& spelling : known)
+        if (spelling.matches(bytes.begin())) {
+            ++spelling.uses;
+            return &spelling;
+        }
+    std::optional<Spelling> learnt = learnSpelling(bytes, startsEvent, m_builder, m_store);
+    std::ranges::sort(known, std::greater(), &Spelling::uses);
+    if (!learnt) return nullptr;
+    constexpr std::size_t mostKnown = 24;
+    if (known.size() == mostKnown) known.clear();
+    return &known.emplace_back(std::move(*learnt));
 }
 
-inline bool EventOpcodes::readEvent(Cursor& cursor) {
+[[gnu::always_inline]] inline bool EventOpcodes::readStretch(const Spelling& spelling, std::string_view& bytes) {
+    pickle::Memo& memo = m_builder.memo;
+    const char* const start = bytes.begin();
+    std::size_t nextSlot = memo.size() + m_storedCount;
+    for (const Spelling::Gap gap : spelling.slots)
+        if (static_cast<std::size_t>(gap.numberIn(start)) != nextSlot++) return false;
+    if (m_storedCount + spelling.stored.size() > m_stored.size()) return false;
+    for (const Value value : spelling.stored) m_stored[m_storedCount++] = value;
+
+    for (const Spelling::Gap gap : spelling.fetches) {
+        const auto slot = static_cast<std::size_t>(gap.numberIn(start));
+        if (slot >= memo.size() || memo[slot].isOpen()) return false;
+        if (gap.key != Key::Unknown) m_record.set(gap.key, memo[slot]);
+    }
+    for (const Spelling::Gap gap : spelling.numbers)
+        if (gap.key != Key::Unknown) m_record.set(gap.key, m_builder.integer(gap.numberIn(start)));
+    for (const auto& [key, value] : spelling.constants) m_record.set(key, value);
+    bytes.remove_prefix(spelling.length);
+    return true;
+}
+
+inline bool EventOpcodes::readEvent(std::string_view& bytes) {
+    // Another core wrote these bytes.
+    constexpr std::size_t cacheLine = 64;
+    for (std::size_t ahead = 8 * cacheLine; ahead < 11 * cacheLine && ahead < bytes.size(); ahead += cacheLine)
+        __builtin_prefetch(&bytes[ahead]);
     m_record.clear();
     m_storedCount = 0;
-    if (!cursor.hasRoom() || !store(cursor, {}) || !cursor.take(Opcode::Mark)) return false;
-    while (!cursor.take(Opcode::SetItems)) {
-        Value key;
-        Value value;
-        if (!cursor.hasRoom() || !fetch(cursor, key) || !key.is(Value::Kind::String) || !readValue(cursor, value))
-            return false;
-        if (const Key known = m_store.keyOf(key); known != Key::Unknown) m_record.set(known, value);
+    for (bool first = true;; first = false) {
+        const Spelling* spelling = spellingOf(bytes, first);
+        if (spelling == nullptr || !readStretch(*spelling, bytes)) return false;
+        if (!spelling->stackKey) return Store::isEvent(m_record);
+        Value& stack = m_stored[m_storedCount - 1];
+        if (!readStack(bytes, stack)) return false;
+        if (spelling->stackKey != Key::Unknown) m_record.set(*spelling->stackKey, stack);
     }
-    return cursor.take(Opcode::EmptyDict) && Store::isEvent(m_record);
 }
 
 void EventOpcodes::read(Store::List& trace, std::string_view& bytes) {
-    for (Cursor cursor(bytes); readEvent(cursor); bytes = cursor.rest()) {
+    m_successors.resize(std::size_t{1} << 14);
+    for (std::string_view rest = bytes; readEvent(rest); bytes = rest) {
         m_stored.front() = m_store.addEvent(trace, m_record);
         for (const Value value : std::span(m_stored).first(m_storedCount)) m_builder.memo.add(value);
     }

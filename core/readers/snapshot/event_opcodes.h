@@ -1,12 +1,11 @@
 #pragma once
 
-#include "core/readers/pickle/opcodes.h"
-#include "core/readers/snapshot/store.h"
+#include "core/readers/snapshot/spelling.h"
 
 namespace hw::snapshot {
 
-/// The fast way through a trace. It knows only the opcodes in which Python spells an event whose keys and frames it
-/// has spelled before, and stops at anything else, which the machine then reads. It recognises a stack by its bytes.
+/// The fast way through a trace. It knows an event by the few ways in which Python spells one, and a stack by its
+/// bytes. It stops at anything else, such as a frame that is new, which the machine then reads.
 class EventOpcodes {
 public:
     EventOpcodes(pickle::Builder& builder, Store& store) : m_builder(builder), m_store(store) {}
@@ -15,27 +14,36 @@ public:
     void read(Store::List& trace, std::string_view& bytes);
 
 private:
-    class Cursor;
+    struct KnownStack {
+        std::string_view bytes; ///< empty if it is not known
+        Value value;
+    };
 
-    // Each returns whether it knew what it met.
-    bool readEvent(Cursor& cursor);
-    bool readValue(Cursor& cursor, Value& value);
-    bool readString(Cursor& cursor, std::size_t length, Value& value);
-    bool readStack(Cursor& cursor, Value& stack);
-    bool decodeStack(Cursor& cursor, Value& stack);
-    bool fetch(Cursor& cursor, Value& value);
-    /// Takes the opcode that stores a value in the next slot, and notes the value for when the event is whole.
-    bool store(Cursor& cursor, Value value);
+    // Each takes what it knows off the bytes, or else fails.
+    bool readEvent(std::string_view& bytes);
+    bool readStretch(const Spelling& spelling, std::string_view& bytes);
+    bool readStack(std::string_view& bytes, Value& stack);
+    bool decodeStack(std::string_view& bytes, Value& stack);
+
+    const Spelling* spellingOf(std::string_view bytes, bool startsEvent);
+    KnownStack findStack(std::string_view bytes);
 
     pickle::Builder& m_builder;
     Store& m_store;
     Record m_record;
+    /// What the event puts into the memo, once it is whole.
     std::array<Value, 16> m_stored;
     std::size_t m_storedCount = 0;
-    std::pair<std::string, std::optional<Value>> m_lastString;
+    /// Of the stretches that follow a stack, and of those that start an event.
+    std::array<std::vector<Spelling>, 2> m_spellings;
+
     Store::List m_frames;
-    absl::flat_hash_map<std::string, Value> m_stacksByBytes;
+    std::deque<std::string> m_stackBytes;
+    absl::flat_hash_map<std::string_view, Value> m_stacksByBytes;
     std::size_t m_rememberedBytes = 0;
+    /// Training repeats itself, so the last few stacks tell the next. By a hash of those.
+    std::vector<KnownStack> m_successors;
+    std::size_t m_lastStacks = 0;
 };
 
 } // namespace hw::snapshot

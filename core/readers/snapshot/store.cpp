@@ -101,7 +101,7 @@ const Record& Store::recordOf(Value value) const {
     return value.is(recordKind) ? m_records[value.payload()] : nothing;
 }
 
-Value Store::addEvent(List& list, const Record& record) {
+[[gnu::flatten]] Value Store::addEvent(List& list, const Record& record) {
     const Value name = record[Key::Action];
     const std::optional<Action> action =
         name.is(Value::Kind::String) ? m_meanings[name.payload()].action : std::nullopt;
