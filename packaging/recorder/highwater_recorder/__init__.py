@@ -1,0 +1,912 @@
+# SPDX-License-Identifier: MIT
+# Copyright (c) 2026 The Highwater contributors
+"""Records a PyTorch training run, so that Highwater can explain an out-of-memory failure.
+
+    highwater_recorder.start("run")
+    for number, batch in enumerate(loader, 1):
+        highwater_recorder.step(number, ids=batch["id"], lengths=batch["length"])
+
+This file is the whole recorder, and works alone when copied as highwater_recorder.py. It neither imports torch nor
+initialises CUDA, since scripts set variables and fork before they do either.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import gc
+import itertools
+import json
+import operator
+import os
+import pickle
+import re
+import signal
+import sys
+import threading
+import time
+import traceback
+import types
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Callable, Iterable, Iterator, Literal, NamedTuple, SupportsIndex
+
+__all__ = ["TrainerCallback", "dump", "phase", "start", "step"]
+__version__ = "1.0.0"
+
+_FORMAT = 1
+_DEFAULT_FOLDER = "highwater-run"
+_DEFAULT_MAX_ENTRIES = 250_000
+_RANK_VARIABLES = [
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+]
+_MEMORY_ERROR = re.compile(
+    r"(?:CUDA|HIP) out of memory|(?:CUDA|HIP) (?:driver )?error: out of memory|CUDA_ERROR_OUT_OF_MEMORY"
+    r"|Cuda failure (?:2 )?'out of memory'|Failed to CUDA (?:calloc|malloc)"
+    r"|CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_\w*ALLOC\w*_FAILED"
+)
+
+_recorder: _Recorder | None = None
+_warned: set[str] = set()
+
+
+def start(
+    folder: str | os.PathLike[str] = _DEFAULT_FOLDER,
+    *,
+    max_entries: int = _DEFAULT_MAX_ENTRIES,
+    stacks: Literal["python", "all"] = "python",
+) -> None:
+    """Records this process into `folder`, from when it first uses CUDA. Call it before the model is built.
+
+    HIGHWATER_RECORD, HIGHWATER_MAX_ENTRIES and HIGHWATER_STACKS override the arguments.
+    """
+    global _recorder
+    with _Harmless():
+        settings = _read_settings(folder, max_entries, stacks)
+        if _recorder is None:
+            _recorder = _Recorder(settings)
+            _recorder.install()
+        elif not _recorder.began:
+            _recorder.settings = settings
+
+
+def step(
+    number: SupportsIndex, *, ids: Iterable[object] | None = None, lengths: Iterable[SupportsIndex] | None = None
+) -> None:
+    """Begins a step, which lasts until the next. Another call with the same number adds samples to it."""
+    if _recorder is not None:
+        with _Harmless():
+            _recorder.begin_step(operator.index(number))
+            _recorder.add_samples(ids, lengths)
+
+
+@contextlib.contextmanager
+def phase(name: str) -> Iterator[None]:
+    """Names a part of a step. Forward, backward and the optimizer are marked without it."""
+    recorder = _recorder
+    if recorder is None:
+        yield
+        return
+    with _Harmless():
+        name = re.sub(r"\W", "_", name, flags=re.ASCII) or "_"
+        recorder.enter_phase(name)
+    try:
+        yield
+    except Exception as error:
+        recorder.see_error(error)
+        raise
+    finally:
+        with _Harmless():
+            recorder.leave_phase(name)
+
+
+def dump() -> None:
+    """Writes a snapshot now. In an `except` block, it also logs the exception if that is a memory error."""
+    if _recorder is not None:
+        _recorder.see_error(sys.exc_info()[1])
+        _recorder.dump("request")
+
+
+class TrainerCallback:
+    """Marks the Hugging Face Trainer's steps and writes each micro-batch's lengths. It calls start() if nothing has.
+
+    `id_key` names the entry of a batch that holds its samples' ids. The model does not receive that entry.
+    """
+
+    _current: TrainerCallback | None = None
+
+    def __init__(self, *, id_key: str | None = None) -> None:
+        self._id_key = id_key
+        self._hook: Any = None
+        if _recorder is None:
+            start()
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        # In place of inheriting from transformers, which is no dependency.
+        if not name.startswith("on_"):
+            raise AttributeError(name)
+        return lambda *args, **kwargs: None
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
+        with _Harmless():
+            # The script's own callback comes after the launcher's, and replaces it.
+            if TrainerCallback._current is not None:
+                TrainerCallback._current._hook.remove()
+            # A partial, so that the model can still be pickled.
+            self._hook = model.register_forward_pre_hook(functools.partial(_see_batch, self._id_key), with_kwargs=True)
+            TrainerCallback._current = self
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        step(state.global_step + 1)
+
+    def on_evaluate(self, *args: Any, **kwargs: Any) -> None:
+        _end_stretch("evaluation")
+
+    def on_save(self, *args: Any, **kwargs: Any) -> None:
+        _end_stretch("save")
+
+    def on_train_end(self, *args: Any, **kwargs: Any) -> None:
+        # A hook that takes the ids out is still needed by a later evaluate().
+        if self._hook is not None and self._id_key is None:
+            self._hook.remove()
+
+
+def _see_batch(id_key: str | None, model: Any, args: Any, batch: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    if not _is_compiling() and _recorder is not None and model.training and _torch().is_grad_enabled():
+        with _Harmless():
+            _recorder.add_samples(batch.get(id_key or ""), _lengths_of(batch))
+    return args, {key: value for key, value in batch.items() if key != id_key}
+
+
+def _lengths_of(batch: dict[str, Any]) -> list[int] | None:
+    """Counted on the host, so that nothing is allocated on the device."""
+    mask, positions = batch.get("attention_mask"), batch.get("position_ids")
+    if mask is not None and getattr(mask, "ndim", 0) == 2:
+        lengths: list[int] = mask.cpu().count_nonzero(dim=1).tolist()
+        if any(lengths):
+            return lengths
+    tokens = next((batch[key] for key in ("input_ids", "inputs_embeds") if batch.get(key) is not None), None)
+    if tokens is None:
+        return None
+    if positions is not None and positions.ndim == 2 and positions.shape[0] == tokens.shape[0] == 1:
+        # In a packed row, each sample counts its positions from 0.
+        row = positions.tolist()[0]
+        edges = [0, *(i for i in range(1, len(row)) if row[i] == 0 and row[i - 1] != 0), len(row)]
+        return [end - begin for begin, end in zip(edges, edges[1:])]
+    return [int(tokens.shape[1])] * int(tokens.shape[0])
+
+
+def _torch() -> Any:
+    return sys.modules.get("torch")
+
+
+def _is_compiling() -> bool:
+    compiler = getattr(_torch(), "compiler", None)
+    return hasattr(compiler, "is_compiling") and bool(_torch().compiler.is_compiling())
+
+
+def _warn_once(kind: str, message: str) -> None:
+    # Not warnings.warn, which a filter can turn into an exception.
+    if kind not in _warned:
+        _warned.add(kind)
+        with contextlib.suppress(Exception):
+            sys.stderr.write(f"highwater_recorder: {message}\n")
+
+
+class _Harmless:
+    """Turns a fault of the recorder into one warning."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: types.TracebackType | None) -> bool:
+        if not isinstance(error, Exception) or _passes_signal_handler(trace):
+            return False
+        if isinstance(error, OSError):
+            _warn_once("disk", f"cannot write, so the recording is incomplete: {error}")
+        else:
+            # Only the first line: the rest of a CUDA error would read as the training's own.
+            _warn_once("fault", f"the recording is incomplete: {str(error).partition(chr(10))[0] or repr(error)}")
+        return True
+
+
+def _passes_signal_handler(trace: types.TracebackType | None) -> bool:
+    """The script's handlers can run in the middle of the recorder's code, and what they raise is the script's."""
+    handlers = {getattr(signal.getsignal(number), "__code__", None) for number in signal.valid_signals()}
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(trace))
+
+
+class _Settings(NamedTuple):
+    folder: Path
+    max_entries: int
+    stacks: str
+
+
+def _read_settings(folder: str | os.PathLike[str], max_entries: int, stacks: str) -> _Settings:
+    entries = os.environ.get("HIGHWATER_MAX_ENTRIES") or str(max_entries)
+    stacks = os.environ.get("HIGHWATER_STACKS") or stacks
+    if not entries.isdecimal() or int(entries) < 1:
+        _warn_once("entries", f"max_entries must be a positive integer, not {entries}; using {_DEFAULT_MAX_ENTRIES}")
+        entries = str(_DEFAULT_MAX_ENTRIES)
+    if stacks not in ("python", "all"):
+        _warn_once("stacks", f"stacks must be python or all, not {stacks}; using python")
+        stacks = "python"
+    return _Settings(Path(os.environ.get("HIGHWATER_RECORD") or folder).expanduser().absolute(), int(entries), stacks)
+
+
+def _rank_and_world() -> tuple[int, int]:
+    distributed = getattr(_torch(), "distributed", None)
+    if distributed is not None and distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    for names in _RANK_VARIABLES:
+        rank, world = (os.environ.get(name, "") for name in names)
+        if rank.isdecimal():
+            return int(rank), int(world) if world.isdecimal() else sys.maxsize
+    return 0, 1
+
+
+class _RankFolder:
+    """The files of one process. A lock tells a living process of the same rank from an earlier run's remains."""
+
+    def __init__(self, run: Path, rank: int, world: int) -> None:
+        self._files: dict[str, int] = {}
+        for slot in itertools.count(1):
+            self.path = (run if slot == 1 else run / f"process{slot}") / f"rank{rank}"
+            lock = self._lock(self.path)
+            if lock is not None:
+                self._files["lock"] = lock
+                break
+        try:
+            self._set_aside(run, self.path)
+            self.path.mkdir()
+        except OSError:
+            self.close()
+            raise
+        if slot > 1:
+            return
+        for other in [*run.glob("rank*"), *run.glob("process*/rank*")]:
+            number = int(other.name[4:]) if other.name[4:].isdecimal() else -1
+            if other != self.path and (number == rank or (rank == 0 and number >= world)):
+                with contextlib.suppress(OSError):
+                    if (lock := self._lock(other)) is not None:
+                        try:
+                            self._set_aside(run, other)
+                        finally:
+                            os.close(lock)
+
+    @staticmethod
+    def _lock(folder: Path) -> int | None:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        file = os.open(folder.with_name(f".{folder.name}.lock"), os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(file)
+            return None
+        except (ImportError, OSError):
+            pass  # no locks here, so what is in the folder counts as an earlier run's
+        return file
+
+    @staticmethod
+    def _set_aside(run: Path, folder: Path) -> None:
+        if not folder.exists():
+            return
+        if not (folder / "recorder.log").exists() and any(folder.iterdir()):
+            raise FileExistsError(f"{folder} holds files that are not the recorder's")
+        places = (run / ".earlier" / str(attempt) / folder.relative_to(run) for attempt in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        place.parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(place)
+
+    def append(self, name: str, text: str) -> None:
+        """Unbuffered, so that it outlives a SIGKILL, and whole or not at all."""
+        if name not in self._files:
+            self._files[name] = os.open(self.path / name, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        file, data = self._files[name], text.encode(errors="backslashreplace")
+        written = os.write(file, data)
+        if written < len(data):
+            os.ftruncate(file, os.fstat(file).st_size - written)
+            raise OSError(f"no room for {self.path / name}")
+
+    def replace(self, name: str, value: object) -> None:
+        partial = self.path / f".{name}.partial"
+        try:
+            with open(partial, "wb") as file:
+                pickle.dump(value, file, protocol=4)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.path / name)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        while self._files:
+            os.close(self._files.popitem()[1])
+
+
+class _Reading(NamedTuple):
+    device: int
+    capacity: int
+    free: int
+    allocated: int
+    reserved: int
+
+
+def _allocations_so_far() -> int:
+    cuda = _torch().cuda
+    stats = (cuda.memory_stats_as_nested_dict(device) for device in range(cuda.device_count()))
+    return sum(each["allocation"]["all"]["allocated"] for each in stats)
+
+
+def _read_device(device: int | None = None) -> _Reading | None:
+    cuda = _torch().cuda
+    # Asking about a card that this process does not use would create a context on it.
+    others = range(cuda.device_count())
+    for index in itertools.chain([cuda.current_device()], others) if device is None else [device]:
+        stats = cuda.memory_stats_as_nested_dict(index)
+        allocated, reserved = (stats[name]["all"]["current"] for name in ("allocated_bytes", "reserved_bytes"))
+        if reserved or device is not None:
+            if index == cuda.current_device() and cuda.is_current_stream_capturing():
+                return None
+            free, capacity = cuda.mem_get_info(index)
+            return _Reading(index, capacity, free, allocated, reserved)
+    return None
+
+
+_MARK = "highwater"
+_OPENS, _CLOSES, _ENDS_STRETCH = ">", "<", "="
+
+
+def _marks_as_scopes(annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Marks are instants, since a record_function that stays open while a profiler restarts is not safe."""
+    edges, previous = [], None
+    for edge in annotations:
+        name = edge.get("name", "")
+        kind = name[len(_MARK):len(_MARK) + 1] if name.startswith(_MARK) else ""
+        if kind not in (_OPENS, _CLOSES, _ENDS_STRETCH):
+            edges.append(edge)
+        elif edge["stage"] == "START":
+            name = name[len(_MARK) + 1:]
+            if kind == _ENDS_STRETCH and previous is not None:
+                edges.append({**previous, "name": name, "stage": "START"})
+            edges.append({**edge, "name": name, "stage": "START" if kind == _OPENS else "END"})
+            previous = edge
+    return sorted(edges, key=operator.itemgetter("time_us"))
+
+
+def _as_list(values: Any) -> list[Any]:
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
+def _is_memory_error(error: BaseException | None) -> bool:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if _MEMORY_ERROR.search(str(error)):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def _end_stretch(name: str) -> None:
+    if not _is_compiling() and _recorder is not None:
+        with _Harmless():
+            _recorder.end_stretch(name)
+
+
+class _Recorder:
+    def __init__(self, settings: _Settings) -> None:
+        self.settings = settings
+        self.began = False  # CUDA is initialised
+        self._stopped = False
+        self._has_history = False
+        self._lock = threading.RLock()
+        self._signals = _Signals(self.dump)
+        self._folder: _RankFolder | None = None
+        self._rank = 0
+        self._cards: dict[int, int] = {}
+        self._step: int | None = None
+        self._step_failed = False
+        self._open_phases: list[str] = []
+        self._last_phase = ""
+        self._backward_depth = 0
+        self._unlogged_oom = ""
+        self._undumped_failure = False
+        self._failure_dumps = 0
+        self._next_failure_dump = 0.0
+        self._allocations_at_dump = 0
+
+    def install(self) -> None:
+        atexit.register(self._finish)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._leave_to_parent)
+        _after_import("torch", lambda torch: torch.cuda._lazy_call(self._begin))
+
+    def _begin(self) -> None:
+        """Runs inside PyTorch's initialisation of CUDA, before the first allocation."""
+        self.began = True
+        with _Harmless():
+            self._watch_errors()
+            self._signals.install()
+            torch = _torch()
+            record = functools.partial(
+                torch.cuda.memory._record_memory_history,
+                max_entries=self.settings.max_entries,
+                stacks=self.settings.stacks,
+            )
+            try:
+                record(global_record_annotations=True)
+            except TypeError:  # older releases keep the annotations of this thread only
+                record()
+            self._has_history = True
+            torch._C._cuda_attach_out_of_memory_observer(self._see_oom)
+            if self._step is not None:
+                self._mark(_OPENS, f"step {self._step}")
+            self._watch_phases()
+
+    def _watch_errors(self) -> None:
+        process_hook, thread_hook = sys.excepthook, threading.excepthook
+
+        def on_process_error(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+            self.see_error(error, fatal=True)
+            process_hook(kind, error, trace)
+
+        def on_thread_error(args: Any) -> None:
+            self.see_error(args.exc_value)
+            thread_hook(args)
+
+        sys.excepthook, threading.excepthook = on_process_error, on_thread_error
+        _after_import("ray.exceptions", self._watch_ray)
+
+    def _watch_ray(self, exceptions: Any) -> None:
+        """Ray catches a task's exception, and wraps it for the caller."""
+        construct = exceptions.RayTaskError.__init__
+
+        @functools.wraps(construct)
+        def construct_and_see(*args: Any, **kwargs: Any) -> None:
+            for value in (*args[1:], *kwargs.values()):
+                own = isinstance(value, Exception) and not isinstance(value, exceptions.RayError)
+                if own and value.__traceback__ is not None:
+                    self.see_error(value, last_chance=True)
+            construct(*args, **kwargs)
+
+        exceptions.RayTaskError.__init__ = construct_and_see
+
+    def _watch_phases(self) -> None:
+        # No hooks on modules: they would slow every layer, and torch.compile would trace them.
+        autograd = _torch().autograd
+        run_backward = autograd.backward
+
+        @functools.wraps(run_backward)
+        def backward(*args: Any, **kwargs: Any) -> Any:
+            if _is_compiling() or self._backward_depth:  # reentrant checkpointing nests it
+                return run_backward(*args, **kwargs)
+            _end_stretch("forward")
+            self._backward_depth += 1
+            try:
+                result = run_backward(*args, **kwargs)
+            except Exception as error:
+                self.see_error(error)
+                raise
+            finally:
+                self._backward_depth -= 1
+            _end_stretch("backward")
+            return result
+
+        autograd.backward = backward
+        _after_import(
+            "torch.optim.optimizer",
+            lambda module: module.register_optimizer_step_post_hook(lambda *_: _end_stretch("optimizer")),
+        )
+
+    def _leave_to_parent(self) -> None:
+        self._lock = threading.RLock()
+        self._stopped = self._stopped or self.began or self._folder is not None
+        self._signals.uninstall()
+        if self._folder is not None:
+            self._folder.close()
+
+    def _is_active(self) -> bool:
+        torch = _torch()
+        # Unlike is_available(), device_count() leaves CUDA usable in a forked child.
+        if not self._stopped and not self.began and torch is not None and torch.cuda.device_count() == 0:
+            self._stopped = True
+            _warn_once("gpu", "there is no CUDA device, so nothing is recorded")
+        return not self._stopped
+
+    def _claim_folder(self) -> _RankFolder:
+        """As late as possible, since a Ray actor may learn its rank long after it starts."""
+        if self._folder is None:
+            self._rank, world = _rank_and_world()
+            self._folder = _RankFolder(self.settings.folder, self._rank, world)
+            version = getattr(_torch(), "__version__", "unknown")
+            self._log(
+                f"recorder format {_FORMAT}, rank {self._rank}, process {os.getpid()}, PyTorch {version}, "
+                f"{self.settings.max_entries} entries, {self.settings.stacks} stacks"
+            )
+            for name, value in sorted(os.environ.items()):
+                if re.fullmatch(r"PYTORCH_\w*ALLOC_CONF", name) and value:
+                    self._log(f"{name}={value.replace(' ', '')}")
+        return self._folder
+
+    def _write(self, name: str, text: str) -> None:
+        with _Harmless():
+            self._claim_folder().append(name, text)
+
+    def _log(self, text: str, stamped: bool = True) -> None:
+        with _Harmless():
+            self._claim_folder()  # first, so that the header's stamp is the earliest
+            stamp = datetime.now().isoformat(" ", "microseconds") + " " if stamped else ""
+            self._write("recorder.log", f"{stamp}highwater: {text}\n")
+
+    def _mark(self, kind: str, name: str) -> None:
+        if self._has_history:
+            with _Harmless(), _torch().autograd.profiler.record_function(_MARK + kind + name):
+                pass
+
+    def _read(self, device: int | None = None) -> _Reading | None:
+        with _Harmless():
+            reading = _read_device(device) if self.began else None
+            if reading is not None and reading.device not in self._cards:
+                self._cards[reading.device] = reading.capacity
+                name = _torch().cuda.get_device_name(reading.device)
+                self._log(f"card {reading.device} is {name} | capacity_bytes {reading.capacity}")
+            return reading
+        return None
+
+    def begin_step(self, number: int) -> None:
+        with self._lock:
+            if number == self._step or not self._is_active():
+                return
+            self._end_step()
+            self._step, self._step_failed, self._last_phase = number, False, ""
+            self._log(f"start step {number}")
+            self._mark(_OPENS, f"step {number}")
+            if self.began:
+                self._signals.install()  # CUDA may have been initialised off the main thread
+
+    def _end_step(self) -> None:
+        self._log_caught_oom()
+        if self._step is None:
+            return
+        self._mark(_CLOSES, f"step {self._step}")
+        reading = None if self._step_failed else self._read()
+        if reading is not None:
+            self._log(
+                f"end step {self._step} | free_bytes {reading.free} | allocated_bytes {reading.allocated} | "
+                f"reserved_bytes {reading.reserved}"
+            )
+        self._step = None
+
+    def add_samples(self, ids: Iterable[object] | None, lengths: Iterable[SupportsIndex] | None) -> None:
+        if self._stopped or self._step is None or (ids is None and lengths is None):
+            return
+        if lengths is None:
+            return _warn_once("samples", "ids without lengths are not recorded")
+        row: dict[str, Any] = {"highwater_recorder": _FORMAT, "step": self._step}
+        row["lengths"] = [int(length) for length in _as_list(lengths)]
+        names = [] if ids is None else [ids] if isinstance(ids, str) else _as_list(ids)
+        if len(names) == len(row["lengths"]):
+            row["ids"] = [str(name.item() if hasattr(name, "item") else name) for name in names]
+        elif ids is not None:
+            _warn_once("samples", f"{len(names)} ids do not match {len(row['lengths'])} lengths, and are left out")
+        with self._lock:
+            self._write("samples.jsonl", json.dumps(row, separators=(",", ":")) + "\n")
+
+    def enter_phase(self, name: str) -> None:
+        with self._lock:
+            if self._is_active():
+                self._log_caught_oom()
+                self._open_phases.append(name)
+                self._log(f"enter {name}", stamped=False)
+                self._mark(_OPENS, f"phase {name}")
+
+    def leave_phase(self, name: str) -> None:
+        with self._lock:
+            if name in self._open_phases and not self._stopped:
+                self._open_phases.remove(name)
+                self._end_phase(_CLOSES, "leave", name)
+
+    def end_stretch(self, name: str) -> None:
+        """Names what has run since the last mark. Only its end tells what it was."""
+        with self._lock:
+            if name != self._last_phase and name not in self._open_phases and self._is_active():
+                self._end_phase(_ENDS_STRETCH, "after", name)
+
+    def _end_phase(self, kind: str, verb: str, name: str) -> None:
+        self._log_caught_oom()
+        self._last_phase = name
+        self._mark(kind, f"phase {name}")
+        reading = self._read()
+        self._log(f"{verb} {name}" + (f" | free_after_{name}_bytes {reading.free}" if reading else ""), stamped=False)
+
+    def _see_oom(self, device: int, requested: int, allowed: int, free: int) -> None:
+        """Dumps before the exception exists: nothing has been freed yet, and no launcher has seen a rank fail."""
+        with _Harmless(), self._lock:
+            if self._stopped:
+                return
+            self._log_caught_oom()
+            self._step_failed = self._undumped_failure = True
+            if (reading := self._read(device)) is not None:
+                self._unlogged_oom = (
+                    f"caught: CUDA out of memory. Tried to allocate {requested} bytes. GPU {device} has a total "
+                    f"capacity of {reading.capacity} bytes of which {free} bytes is free. "
+                    + (f"{allowed} bytes allowed; " if allowed < reading.capacity else "")
+                    + f"Of the allocated memory {reading.allocated} bytes is allocated by PyTorch, and "
+                    f"{reading.reserved - reading.allocated} bytes is reserved by PyTorch but unallocated."
+                )
+            self._dump_failure()
+
+    def _log_caught_oom(self) -> None:
+        """PyTorch's own message says more, so this one is only for an exception that never came by."""
+        if self._unlogged_oom:
+            text, self._unlogged_oom = self._unlogged_oom, ""
+            self._log(text)
+
+    def _dump_failure(self) -> None:
+        # A loop that survives many failures spends at most a tenth of its time on dumps.
+        if self._failure_dumps < 3 or time.monotonic() >= self._next_failure_dump:
+            began = time.monotonic()
+            self.dump("failure")
+            self._failure_dumps += 1
+            self._next_failure_dump = time.monotonic() + 9 * (time.monotonic() - began)
+
+    def see_error(self, error: BaseException | None, fatal: bool = False, last_chance: bool = False) -> None:
+        with _Harmless(), self._lock:
+            if self._stopped or not self.began or not isinstance(error, Exception):
+                return
+            about_memory = _is_memory_error(error)
+            # The exception is flagged and not kept, since its traceback holds the step's tensors.
+            if (about_memory or fatal) and not vars(error).get("_highwater_logged"):
+                vars(error)["_highwater_logged"] = self._step_failed = True
+                text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+                from_allocator = "out of memory. Tried" in text
+                if from_allocator:
+                    self._unlogged_oom = ""
+                self._log_caught_oom()
+                if about_memory and (reading := self._read()) is not None:
+                    self._log(f"failure | device_used_bytes {reading.capacity - reading.free}")
+                self._write("recorder.log", text)
+                if about_memory and not from_allocator:
+                    self._undumped_failure = True
+                    self._dump_failure()
+            if self._undumped_failure and (fatal or last_chance):
+                self.dump("failure")
+
+    def dump(self, reason: str) -> None:
+        with _Harmless(), self._lock, self._signals.held():
+            if self._stopped or not self._has_history:
+                return
+            if reason != "failure":
+                self._log_caught_oom()
+            allocations = _allocations_so_far()
+            if allocations == self._allocations_at_dump and not self._undumped_failure:
+                return
+            collecting = gc.isenabled()
+            gc.disable()  # it would walk the snapshot's dicts again and again
+            try:
+                self._write_snapshot(reason)
+            finally:
+                if collecting:
+                    gc.enable()
+            self._allocations_at_dump, self._undumped_failure = allocations, False
+
+    def _write_snapshot(self, reason: str) -> None:
+        folder = self._claim_folder()
+        self._read()
+        snapshot = _torch().cuda.memory._snapshot()
+        if "external_annotations" in snapshot:
+            snapshot["external_annotations"] = _marks_as_scopes(snapshot["external_annotations"])
+        capacity = max(self._cards.values(), default=None)
+        snapshot["highwater_recorder"] = dict(format=_FORMAT, rank=self._rank, reason=reason, capacity_bytes=capacity)
+        if self._undumped_failure:
+            folder.replace("oom.pickle", snapshot)
+            (folder.path / "snapshot.pickle").unlink(missing_ok=True)
+            return
+        # What led up to a failure is in oom.pickle, and would otherwise be counted twice.
+        for trace in snapshot["device_traces"] if (folder.path / "oom.pickle").exists() else ():
+            del trace[:max((i + 1 for i, event in enumerate(trace) if event["action"] == "oom"), default=0)]
+        folder.replace("snapshot.pickle", snapshot)
+
+    def _finish(self) -> None:
+        with _Harmless(), self._lock:
+            if self._is_active():
+                # The script may have replaced sys.excepthook.
+                self.see_error(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None), fatal=True)
+                self._end_step()
+                self.dump("exit")
+
+
+class _Signals:
+    """Dumps on a signal, and then lets it do what it would have done. SIGUSR2, if unused, only dumps."""
+
+    _MAIN_THREAD_SECONDS = 1.0
+
+    def __init__(self, dump: Callable[[str], None]) -> None:
+        self._dump = dump
+        self._previous: dict[int, Any] = {}
+        self._pipe: tuple[int, int] | None = None
+        self._installed = False
+        self._holder: int | None = None
+        self._deferred: list[int] = []
+        self._taken: set[int] = set()
+
+    def install(self) -> None:
+        if self._installed or os.name != "posix" or threading.current_thread() is not threading.main_thread():
+            return
+        self._installed = True
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR2):
+            previous = signal.getsignal(number)
+            if previous == signal.SIG_DFL or callable(previous):
+                self._previous[number] = previous
+                signal.signal(number, self._handle)
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        other = signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        if other != -1:  # an event loop has it
+            signal.set_wakeup_fd(other)
+            os.close(reader)
+            os.close(writer)
+            return
+        self._pipe = reader, writer
+        threading.Thread(target=self._watch, args=(reader,), name="highwater_recorder", daemon=True).start()
+
+    def uninstall(self) -> None:
+        with _Harmless():
+            while self._previous:
+                number, previous = self._previous.popitem()
+                if signal.getsignal(number) == self._handle:
+                    signal.signal(number, previous)
+            if self._pipe is not None:
+                (reader, writer), self._pipe = self._pipe, None
+                if (other := signal.set_wakeup_fd(-1)) != writer:
+                    signal.set_wakeup_fd(other)
+                os.close(reader)
+                os.close(writer)
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """A handler that interrupts a dump on its own thread cannot wait for it, so it is run afterwards."""
+        self._holder = threading.get_ident()
+        try:
+            yield
+        finally:
+            self._holder = None
+            while self._deferred:
+                signal.raise_signal(self._deferred.pop(0))
+
+    def _ends_process(self, number: int) -> bool:
+        # Not if a later handler has taken over, and calls this one as a courtesy.
+        by_default = self._previous.get(number) == signal.SIG_DFL and number != signal.SIGUSR2
+        return by_default and signal.getsignal(number) == self._handle
+
+    def _handle(self, number: int, frame: types.FrameType | None) -> None:
+        self._taken.add(number)
+        if self._holder == threading.get_ident():
+            self._deferred.append(number)
+            return
+        self._dump(signal.Signals(number).name)
+        if self._ends_process(number):
+            signal.signal(number, signal.SIG_DFL)
+            os.kill(os.getpid(), number)
+        elif callable(previous := self._previous.get(number)):
+            previous(number, frame)
+
+    def _watch(self, reader: int) -> None:
+        """Python runs handlers on the main thread, which may wait in a collective for a rank that has died."""
+        with _Harmless():
+            while data := os.read(reader, 64):
+                numbers = set(data) & set(self._previous)
+                if numbers:
+                    time.sleep(self._MAIN_THREAD_SECONDS)
+                for number in numbers - self._taken:
+                    self._dump(signal.Signals(number).name)
+                    if self._ends_process(number):
+                        import ctypes
+
+                        ctypes.CDLL(None).signal(number, None)  # signal.signal is for the main thread only
+                        os.kill(os.getpid(), number)
+                self._taken -= numbers
+
+
+class _ImportWatcher:
+    def __init__(self, name: str, action: Callable[[Any], object]) -> None:
+        self._name, self._action, self._searching = name, action, False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name != self._name or self._searching:
+            return None
+        import importlib.util
+
+        self._searching = True
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._searching = False
+        if spec is None or not hasattr(spec.loader, "exec_module"):
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_act(module: Any) -> None:
+            execute(module)
+            if module.__name__ == self._name:
+                # This watcher stays in sys.meta_path, through which another thread may be walking.
+                self._name = ""
+                with _Harmless():
+                    del spec.loader.exec_module
+                    self._action(module)
+
+        with _Harmless():
+            spec.loader.exec_module = execute_and_act
+        return spec
+
+
+def _after_import(name: str, action: Callable[[Any], object]) -> None:
+    if name in sys.modules:
+        with _Harmless():
+            action(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, _ImportWatcher(name, action))
+
+
+def _start_from_environment() -> None:
+    first = _recorder is None
+    # Children may have another working directory.
+    os.environ["HIGHWATER_RECORD"] = os.path.abspath(os.path.expanduser(os.environ["HIGHWATER_RECORD"]))
+    start()
+    if first:
+        _after_import("transformers.trainer", lambda trainer: trainer.DEFAULT_CALLBACKS.append(TrainerCallback))
+
+
+def _launch() -> None:
+    import argparse
+    import runpy
+
+    parser = argparse.ArgumentParser(
+        prog="python -m highwater_recorder",
+        description="Runs a training script unchanged, and records its GPU memory for Highwater.",
+        epilog="examples:\n  python -m highwater_recorder -o run train.py --epochs 3\n"
+        "  torchrun --nproc-per-node 8 -m highwater_recorder -o run train.py",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("-o", "--output", metavar="FOLDER", help=f"the run folder (default: {_DEFAULT_FOLDER})")
+    parser.add_argument("--max-entries", type=int, metavar="N", help=f"events kept (default: {_DEFAULT_MAX_ENTRIES})")
+    parser.add_argument("--stacks", choices=["python", "all"], help="all adds C++ frames, which are slow to dump")
+    parser.add_argument("-m", dest="module", action="store_true", help="the script is the name of a module")
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT ...", help="the script and its arguments")
+    options = parser.parse_args()
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if not command:
+        parser.error("name a script")
+    if not options.module and not os.path.isfile(command[0]):
+        parser.error(f"no such script: {command[0]}")
+
+    os.environ["HIGHWATER_RECORD"] = options.output or os.environ.get("HIGHWATER_RECORD") or _DEFAULT_FOLDER
+    for name, value in (("HIGHWATER_MAX_ENTRIES", options.max_entries), ("HIGHWATER_STACKS", options.stacks)):
+        if value is not None:
+            os.environ[name] = str(value)
+    _start_from_environment()
+
+    sys.argv[:] = command
+    if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+        sys.path[0] = os.getcwd() if options.module else os.path.dirname(os.path.realpath(command[0]))
+    if options.module:
+        runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+        return
+    # Not runpy.run_path, which takes __main__ away again while the script's threads may still need it.
+    script = sys.modules["__main__"] = types.ModuleType("__main__")
+    script.__file__ = path = os.path.abspath(command[0])
+    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(script))
+
+
+if __name__ == "__main__":
+    # The script's own import must find this module, and not make a second recorder.
+    sys.modules.setdefault("highwater_recorder", sys.modules[__name__])._launch()
+elif os.environ.get("HIGHWATER_RECORD"):
+    _start_from_environment()
