@@ -134,7 +134,7 @@ class TrainerCallback:
         with _Harmless():
             # The script's own callback comes after the launcher's, and replaces it.
             if TrainerCallback._current is not None:
-                TrainerCallback._current._hook.remove()
+                TrainerCallback._current._remove_hook()
             # A partial, so that the model can still be pickled.
             self._hook = model.register_forward_pre_hook(functools.partial(_see_batch, self._id_key), with_kwargs=True)
             TrainerCallback._current = self
@@ -150,8 +150,13 @@ class TrainerCallback:
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
         # A hook that takes the ids out is still needed by a later evaluate().
-        if self._hook is not None and self._id_key is None:
+        if self._id_key is None:
+            self._remove_hook()
+
+    def _remove_hook(self) -> None:
+        if self._hook is not None:
             self._hook.remove()
+            self._hook = None
 
 
 def _see_batch(id_key: str | None, model: Any, args: Any, batch: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -1,0 +1,93 @@
+"""As much of PyTorch as the recorder uses, with an allocator that only counts."""
+
+import collections
+import contextlib
+import os
+import time
+from types import SimpleNamespace
+
+from .optim import optimizer
+
+__version__ = "0.0+fake"
+CAPACITY = 1 << 30
+calls = []
+_queued, _observers, _annotations = [], [], []
+_state = SimpleNamespace(initialised=False, events=None, device=0, allocated=collections.Counter(), count=0)
+
+
+class OutOfMemoryError(RuntimeError):
+    pass
+
+
+def _record(action, **fields):
+    if _state.events is not None:
+        _state.events.append({"action": action, "time_us": time.time_ns() // 1000, **fields})
+
+
+def allocate(size, device=0):
+    """Stands for making a tensor on the GPU."""
+    if not _state.initialised:
+        _state.initialised = True
+        for call in _queued:
+            call()
+    free = CAPACITY - _state.allocated[device]
+    if size > free:
+        _record("oom", size=size, device_free=free)
+        for observer in _observers:
+            observer(device, size, CAPACITY, free)
+        raise OutOfMemoryError(f"CUDA out of memory. Tried to allocate {size} bytes.")
+    _state.allocated[device] += size
+    _state.count += 1
+    _record("alloc", size=size)
+
+
+def _record_memory_history(max_entries, stacks, global_record_annotations=False):
+    calls.append(("history", max_entries, stacks))
+    _state.events = collections.deque(maxlen=max_entries)
+
+
+def _snapshot():
+    calls.append(("snapshot",))
+    return {"segments": [], "device_traces": [list(_state.events)], "external_annotations": list(_annotations)}
+
+
+def _stats(device):
+    held = {"all": {"current": _state.allocated[device]}}
+    return {"allocated_bytes": held, "reserved_bytes": held, "allocation": {"all": {"allocated": _state.count}}}
+
+
+def _mem_get_info(device):
+    calls.append(("context", device))
+    return CAPACITY - _state.allocated[device], CAPACITY
+
+
+@contextlib.contextmanager
+def _record_function(name):
+    _annotations.append({"name": name, "stage": "START", "time_us": len(_annotations)})
+    yield
+    _annotations.append({"name": name, "stage": "END", "time_us": len(_annotations)})
+
+
+def optimizer_step():
+    for hook in optimizer.hooks:
+        hook(None, (), {})
+
+
+def is_grad_enabled():
+    return True
+
+
+cuda = SimpleNamespace(
+    _lazy_call=lambda call: call() if _state.initialised else _queued.append(call),
+    is_initialized=lambda: _state.initialised,
+    device_count=lambda: int(os.environ.get("FAKE_DEVICES", 1)),
+    current_device=lambda: _state.device,
+    get_device_name=lambda device: "Fake GPU",
+    is_current_stream_capturing=lambda: False,
+    mem_get_info=_mem_get_info,
+    memory_stats_as_nested_dict=_stats,
+    memory=SimpleNamespace(_record_memory_history=_record_memory_history, _snapshot=_snapshot),
+)
+_C = SimpleNamespace(_cuda_attach_out_of_memory_observer=_observers.append)
+autograd = SimpleNamespace(backward=lambda work=int: work(), profiler=SimpleNamespace(record_function=_record_function))
+distributed = SimpleNamespace(is_available=lambda: False)
