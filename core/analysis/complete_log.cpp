@@ -35,6 +35,17 @@ void placeFailures(TrainingLog& log) {
     }
 }
 
+/// When a rank runs out of memory, the others' logs end in errors about a lost peer.
+void dropConsequences(TrainingLog& log) {
+    std::set<StepNumber> outOfMemory;
+    for (const LoggedFailure& failure : log.failures)
+        if (failure.kind == FailureKind::DeviceOom && failure.rank && failure.step) outOfMemory.insert(*failure.step);
+    std::erase_if(log.failures, [&](const LoggedFailure& failure) {
+        return failure.certainty == Certainty::IfLast && failure.step && outOfMemory.contains(*failure.step) &&
+               failure.summary.find("by peer") != std::string::npos;
+    });
+}
+
 /// By how much the samples' numbers lag the log's, as when one counts from 0 and the other from 1.
 StepNumber lagOfSamples(const TrainingLog& log) {
     std::map<StepNumber, Tokens> sampled;
@@ -93,6 +104,7 @@ void addDivergence(TrainingLog& log) {
 void completeLog(TrainingLog& log, std::vector<std::string>& warnings) {
     alignSamples(log, warnings);
     placeFailures(log);
+    dropConsequences(log);
     if (log.failures.empty()) addDivergence(log);
 }
 

@@ -8,6 +8,7 @@
 #include "core/analysis/steps/join.h"
 #include "core/io/parallel.h"
 #include "core/model/format.h"
+#include "core/readers/log/numbers.h"
 
 namespace hw {
 namespace {
@@ -39,12 +40,16 @@ StepSummary summarize(const History& history, const StepSpan& span) {
     return step;
 }
 
-TokenCounts tokenCountsOf(const LoggedStep* step) {
+TokenCounts tokenCountsOf(const LoggedStep* step, const RunFacts& facts) {
     if (step == nullptr || !step->longest) return {};
     if (step->samples.empty()) return {std::nullopt, std::nullopt, step->longest};
     Tokens total;
     for (const Sample& sample : step->samples) total += sample.tokens;
-    return {*step->longest * std::ssize(step->samples), total, step->longest};
+    // With accumulation, a step has more samples than one padded batch does.
+    std::int64_t rows = std::ssize(step->samples);
+    if (const auto size = facts.settings.find("per_device_train_batch_size"); size != facts.settings.end())
+        rows = std::clamp<std::int64_t>(stepNumberIn(size->second).value_or(rows), 1, rows);
+    return {*step->longest * rows, total, step->longest};
 }
 
 TracedFailure describeFailure(const History& history, Moment moment) {
@@ -189,7 +194,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     std::vector<TokenCounts> counts;
     for (const StepSummary& step : result.steps) {
         spans.push_back({step.events, step.complete, step.annotated});
-        counts.push_back(tokenCountsOf(result.numberedByLog ? context.logged.find(step.number) : nullptr));
+        counts.push_back(tokenCountsOf(result.numberedByLog ? context.logged.find(step.number) : nullptr, context.log));
     }
     std::future<Outline> outline = std::async(
         launchFor(result.events), [&, peak = result.atPeak.moment.event] { return outlineOf(history, spans, peak); });

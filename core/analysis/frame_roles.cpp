@@ -16,6 +16,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Internal,
          R"(^/(?:torch|torch_npu|triton|functorch)/|/torch/(?:_\w|(?:nn|autograd|optim|utils|distributed|cuda|amp|fx|jit)/|(?:functional|overrides|serialization|storage)\.py))"},
         {Internal, R"(torchinductor|^/<(?:eval_with_key|string|frozen)|/(?:contextlib|runpy)\.py\|)"},
+        {Internal, R"(/highwater_recorder(?:/__(?:init|main)__)?\.py\|)"},
         {Forward, R"(\|(?:forward|_call_impl|_wrapped_call_impl)$)"},
         {Forward, R"(/distributed/utils\.py\|_to_kwargs$)"}, // DDP and FSDP move the model's inputs
         {Backward, R"(/fsdp/[^|]*\|_?(?:root_)?(?:pre|post)_backward\w*$|/_aot_autograd/[^|]*\|_backward_impl$)"},

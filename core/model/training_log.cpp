@@ -1,6 +1,7 @@
 #include "core/model/training_log.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace hw {
@@ -19,6 +20,44 @@ void dropStamps(TrainingLog& log) {
     for (auto& [number, step] : log.steps) step.startedAt = step.finishedAt = std::nullopt;
     log.clockResolution = std::chrono::seconds(1);
     log.universalClock = false;
+}
+
+/// Whether two files report one failure, as a job's output and the recorder's log do. One may have rounded the sizes.
+bool isSameOom(const LoggedFailure& a, const LoggedFailure& b) {
+    const auto agree = [&](std::optional<Bytes> MemoryFigures::* figure) {
+        const std::optional<Bytes> left = a.figures.*figure;
+        const std::optional<Bytes> right = b.figures.*figure;
+        return left && right && std::abs(left->real() - right->real()) <= left->real() / 200;
+    };
+    const bool sameRank = (a.rank || b.rank) && (!a.rank || !b.rank || a.rank == b.rank);
+    const bool sameStep =
+        !a.step || !b.step || (*a.step <= b.latestStep.value_or(*b.step) && *b.step <= a.latestStep.value_or(*a.step));
+    return sameRank && sameStep && a.device == b.device && agree(&MemoryFigures::requested) &&
+           agree(&MemoryFigures::free) && agree(&MemoryFigures::allocated);
+}
+
+void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> others) {
+    constexpr std::size_t searched = 1024;
+    std::size_t next = known.size() - std::min(known.size(), searched);
+    const std::size_t limit = known.size();
+    for (LoggedFailure& other : others) {
+        std::size_t index = next;
+        while (index < limit && !isSameOom(known[index], other)) ++index;
+        if (index == limit) {
+            known.push_back(std::move(other));
+            continue;
+        }
+        next = index + 1;
+        LoggedFailure& kept = known[index];
+        if (kept.traceback.size() < other.traceback.size()) std::swap(kept, other);
+        if (!kept.figures.thisProcess && other.figures.thisProcess) kept.figures = other.figures;
+        if (!kept.rank) kept.rank = other.rank;
+        if (kept.phase.empty()) kept.phase = other.phase;
+        if (other.step && (!kept.step || kept.latestStep)) {
+            kept.step = other.step;
+            kept.latestStep = other.latestStep;
+        }
+    }
 }
 
 } // namespace
@@ -73,7 +112,7 @@ void TrainingLog::merge(TrainingLog other) {
     configs.merge(other.configs);
     figures.merge(other.figures);
     columns.merge(other.columns);
-    append(failures, other.failures);
+    addFailures(failures, std::move(other.failures));
 }
 
 } // namespace hw

@@ -133,6 +133,12 @@ std::span<const Dialect> dialects() {
         }},
 
         {"", {
+            // Highwater's recorder names no framework, since it runs inside any. Its steps follow the general rules.
+            {StepMetrics, R"(^highwater: (?:after|leave) \w+ \|)"},
+            {PhaseOpens, R"(^highwater: enter (\w+))"},
+            {PhaseCloses, R"(^highwater: leave (\w+))"},
+            {Figures, R"( highwater: (?:card .* \| capacity_bytes (?P<device_capacity_bytes>\d+)|failure \| device_used_bytes (?P<device_used_bytes>\d+)))"},
+
             {NoStep, R"((?i)\b(?:eval\w*|val|valid\w*|test|sav(?:e|ed|ing)|resum\w+|micro|warm-?up)\b[^|=]{0,40}\b(?:step|iter)\w*\W{1,3}\d)"},
             {StepStarts, R"((?i)\b(?:start|starting|begin|beginning) (?:of )?(?:step|iteration)[ :=#]+(\d[\d,]*)|\b(?:step|iteration)[ :=#]+(\d+)\W+(?:start|begin))"},
             {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?/)?global[_ ]step['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
