@@ -54,9 +54,10 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
         self.assertEqual(len(self.samples()), 50)
 
     def test_a_driver_that_fails_does_not_stop_the_dump(self):
-        self.record("torch.cuda.mem_get_info = lambda device: 1 / 0\n" + LOOP)
+        self.record("torch._mem_get_info = lambda device: 1 / 0\n" + LOOP)
         self.assert_trained_with_warning("division by zero")
-        self.assertIsNone(self.snapshot()["highwater_recorder"]["capacity_bytes"])
+        self.assertEqual(self.actions("snapshot"), ["alloc"] * 50)
+        self.assertNotIn("free_", self.log())
 
     def test_bad_arguments(self):
         for call, warning in {

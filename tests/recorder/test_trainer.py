@@ -47,7 +47,7 @@ TRAINER = """
 class TrainerTest(ScriptTest):
     def launch(self, script):
         self.write("transformers/trainer.py", TRAINER)
-        self.write("train.py", "import highwater_recorder as recorder\nfrom transformers.trainer import train\n" + script)
+        self.write("train.py", "import highwater_recorder as recorder\nfrom transformers.trainer import *\n" + script)
         self.execute("-m", "highwater_recorder", "-o", "run", "train.py")
         self.assertEqual(self.errors, "")
 

@@ -13,6 +13,7 @@ initialises CUDA, since scripts set variables and fork before they do either.
 from __future__ import annotations
 
 import atexit
+import collections
 import contextlib
 import functools
 import gc
@@ -38,6 +39,7 @@ __version__ = "1.0.0"
 _FORMAT = 1
 _DEFAULT_FOLDER = "highwater-run"
 _DEFAULT_MAX_ENTRIES = 250_000
+_MOST_LOOSE_MARKS = 64
 _RANK_VARIABLES = [
     ("RANK", "WORLD_SIZE"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
@@ -49,6 +51,7 @@ _MEMORY_ERROR = re.compile(
     r"|CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_\w*ALLOC\w*_FAILED"
 )
 
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _recorder: _Recorder | None = None
 _warned: set[str] = set()
 
@@ -64,7 +67,7 @@ def start(
     HIGHWATER_RECORD, HIGHWATER_MAX_ENTRIES and HIGHWATER_STACKS override the arguments.
     """
     global _recorder
-    with _Harmless():
+    with _harmless:
         settings = _read_settings(folder, max_entries, stacks)
         if _recorder is None:
             _recorder = _Recorder(settings)
@@ -78,7 +81,7 @@ def step(
 ) -> None:
     """Begins a step, which lasts until the next. Another call with the same number adds samples to it."""
     if _recorder is not None:
-        with _Harmless():
+        with _harmless:
             _recorder.begin_step(operator.index(number))
             _recorder.add_samples(ids, lengths)
 
@@ -90,7 +93,7 @@ def phase(name: str) -> Iterator[None]:
     if recorder is None:
         yield
         return
-    with _Harmless():
+    with _harmless:
         name = re.sub(r"\W", "_", name, flags=re.ASCII) or "_"
         recorder.enter_phase(name)
     try:
@@ -99,7 +102,7 @@ def phase(name: str) -> Iterator[None]:
         recorder.see_error(error)
         raise
     finally:
-        with _Harmless():
+        with _harmless:
             recorder.leave_phase(name)
 
 
@@ -131,13 +134,16 @@ class TrainerCallback:
         return lambda *args, **kwargs: None
 
     def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
-        with _Harmless():
+        with _harmless:
             # The script's own callback comes after the launcher's, and replaces it.
             if TrainerCallback._current is not None:
                 TrainerCallback._current._remove_hook()
             # A partial, so that the model can still be pickled.
             self._hook = model.register_forward_pre_hook(functools.partial(_see_batch, self._id_key), with_kwargs=True)
             TrainerCallback._current = self
+            if _recorder is not None:
+                names = "per_device_train_batch_size", "gradient_accumulation_steps", "gradient_checkpointing"
+                _recorder.add_settings({name: getattr(args, name) for name in names if hasattr(args, name)})
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         step(state.global_step + 1)
@@ -161,7 +167,7 @@ class TrainerCallback:
 
 def _see_batch(id_key: str | None, model: Any, args: Any, batch: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     if not _is_compiling() and _recorder is not None and model.training and _torch().is_grad_enabled():
-        with _Harmless():
+        with _harmless:
             _recorder.add_samples(batch.get(id_key or ""), _lengths_of(batch))
     return args, {key: value for key, value in batch.items() if key != id_key}
 
@@ -189,8 +195,10 @@ def _torch() -> Any:
 
 
 def _is_compiling() -> bool:
-    compiler = getattr(_torch(), "compiler", None)
-    return hasattr(compiler, "is_compiling") and bool(_torch().compiler.is_compiling())
+    try:
+        return bool(sys.modules["torch"].compiler.is_compiling())
+    except AttributeError:  # before PyTorch 2.3
+        return False
 
 
 def _warn_once(kind: str, message: str) -> None:
@@ -216,6 +224,9 @@ class _Harmless:
             # Only the first line: the rest of a CUDA error would read as the training's own.
             _warn_once("fault", f"the recording is incomplete: {str(error).partition(chr(10))[0] or repr(error)}")
         return True
+
+
+_harmless = _Harmless()
 
 
 def _passes_signal_handler(trace: types.TracebackType | None) -> bool:
@@ -334,58 +345,84 @@ class _RankFolder:
             os.close(self._files.popitem()[1])
 
 
-class _Reading(NamedTuple):
-    device: int
-    capacity: int
-    free: int
-    allocated: int
-    reserved: int
+class _Card:
+    """A GPU that this process uses. Asking about another would create a context on it."""
+
+    def __init__(self, index: int) -> None:
+        torch = _torch()
+        self.index = index
+        self.name: str = torch.cuda.get_device_name(index)
+        # Bound once, since torch.cuda's wrappers cost more than the calls.
+        self._current, self._capturing = torch._C._cuda_getDevice, torch._C._cuda_isCurrentStreamCapturing
+        self._ask_driver = torch.cuda.cudart().cudaMemGetInfo
+        self.capacity: int = self._ask_driver(index)[1]
+
+    @staticmethod
+    def in_use() -> int | None:
+        cuda = _torch().cuda
+        indices = cuda.current_device(), *range(cuda.device_count())
+        return next((index for index in indices if _statistic(index, "reserved_bytes")), None)
+
+    def free(self) -> int | None:
+        with _harmless:
+            if not (self._current() == self.index and self._capturing()):
+                return int(self._ask_driver(self.index)[0])
+        return None
 
 
-def _allocations_so_far() -> int:
-    cuda = _torch().cuda
-    stats = (cuda.memory_stats_as_nested_dict(device) for device in range(cuda.device_count()))
-    return sum(each["allocation"]["all"]["allocated"] for each in stats)
+def _statistic(device: int, name: str, which: str = "current") -> int:
+    return int(_torch().cuda.memory_stats_as_nested_dict(device)[name]["all"][which])
 
 
-def _read_device(device: int | None = None) -> _Reading | None:
-    cuda = _torch().cuda
-    # Asking about a card that this process does not use would create a context on it.
-    others = range(cuda.device_count())
-    for index in itertools.chain([cuda.current_device()], others) if device is None else [device]:
-        stats = cuda.memory_stats_as_nested_dict(index)
-        allocated, reserved = (stats[name]["all"]["current"] for name in ("allocated_bytes", "reserved_bytes"))
-        if reserved or device is not None:
-            if index == cuda.current_device() and cuda.is_current_stream_capturing():
-                return None
-            free, capacity = cuda.mem_get_info(index)
-            return _Reading(index, capacity, free, allocated, reserved)
-    return None
+class _Marks:
+    """The edges of steps and phases, which become a snapshot's annotations.
 
+    They are timed here, and tied to the allocator's clock by one instant annotation a step. That is cheaper than a
+    record_function for each, and leaves none open while a profiler restarts.
+    """
 
-_MARK = "highwater"
-_OPENS, _CLOSES, _ENDS_STRETCH = ">", "<", "="
+    _ANCHOR = "highwater anchor "
 
+    def __init__(self, limit: int) -> None:
+        self.loose: list[tuple[str, str, int]] = []
+        self._tied: collections.deque[tuple[int, list[tuple[str, str, int]]]] = collections.deque(maxlen=limit)
+        self._latest = time.perf_counter_ns()
 
-def _marks_as_scopes(annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Marks are instants, since a record_function that stays open while a profiler restarts is not safe."""
-    edges, previous = [], None
-    for edge in annotations:
-        name = edge.get("name", "")
-        kind = name[len(_MARK):len(_MARK) + 1] if name.startswith(_MARK) else ""
-        if kind not in (_OPENS, _CLOSES, _ENDS_STRETCH):
-            edges.append(edge)
-        elif edge["stage"] == "START":
-            name = name[len(_MARK) + 1:]
-            if kind == _ENDS_STRETCH and previous is not None:
-                edges.append({**previous, "name": name, "stage": "START"})
-            edges.append({**edge, "name": name, "stage": "START" if kind == _OPENS else "END"})
-            previous = edge
-    return sorted(edges, key=operator.itemgetter("time_us"))
+    def add(self, stage: str, name: str) -> None:
+        self._latest = time.perf_counter_ns()
+        self.loose.append((stage, name, self._latest))
+
+    def add_stretch(self, name: str) -> None:
+        self.loose.append(("START", name, self._latest))
+        self.add("END", name)
+
+    def tie(self) -> None:
+        if self.loose:
+            edges, self.loose = self.loose, []
+            scopes, now = _torch()._C._autograd, time.perf_counter_ns()
+            scopes._record_function_with_args_exit(scopes._record_function_with_args_enter(f"{self._ANCHOR}{now}"))
+            self._tied.append((now, edges))
+
+    def merged_with(self, annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        tied = {f"{self._ANCHOR}{now}": (now, edges) for now, edges in self._tied}
+        merged, latest = [], 0
+        for annotation in annotations:
+            if not annotation["name"].startswith(self._ANCHOR):
+                merged.append(annotation)
+                continue
+            now, edges = tied.pop(annotation["name"], (0, []))
+            for stage, name, then in edges:
+                latest = max(latest, annotation["time_us"] - (now - then) // 1000)
+                merged.append({**annotation, "stage": stage, "name": name, "time_us": latest})
+        return sorted(merged, key=operator.itemgetter("time_us"))
 
 
 def _as_list(values: Any) -> list[Any]:
     return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
+def _id_as_text(name: Any) -> str:
+    return str(name.item() if hasattr(name, "item") else name)
 
 
 def _is_memory_error(error: BaseException | None) -> bool:
@@ -400,8 +437,7 @@ def _is_memory_error(error: BaseException | None) -> bool:
 
 def _end_stretch(name: str) -> None:
     if not _is_compiling() and _recorder is not None:
-        with _Harmless():
-            _recorder.end_stretch(name)
+        _recorder.end_stretch(name)
 
 
 class _Recorder:
@@ -413,8 +449,10 @@ class _Recorder:
         self._lock = threading.RLock()
         self._signals = _Signals(self.dump)
         self._folder: _RankFolder | None = None
+        self._lines: list[str] = []  # not yet written
+        self._marks = _Marks(0)
         self._rank = 0
-        self._cards: dict[int, int] = {}
+        self._card: _Card | None = None
         self._step: int | None = None
         self._step_failed = False
         self._open_phases: list[str] = []
@@ -435,7 +473,7 @@ class _Recorder:
     def _begin(self) -> None:
         """Runs inside PyTorch's initialisation of CUDA, before the first allocation."""
         self.began = True
-        with _Harmless():
+        with _harmless:
             self._watch_errors()
             self._signals.install()
             torch = _torch()
@@ -450,8 +488,10 @@ class _Recorder:
                 record()
             self._has_history = True
             torch._C._cuda_attach_out_of_memory_observer(self._see_oom)
+            self._marks = _Marks(max(1000, self.settings.max_entries // 10))
             if self._step is not None:
-                self._mark(_OPENS, f"step {self._step}")
+                self._marks.add("START", f"step {self._step}")
+                self._marks.tie()
             self._watch_phases()
 
     def _watch_errors(self) -> None:
@@ -491,7 +531,7 @@ class _Recorder:
         def backward(*args: Any, **kwargs: Any) -> Any:
             if _is_compiling() or self._backward_depth:  # reentrant checkpointing nests it
                 return run_backward(*args, **kwargs)
-            _end_stretch("forward")
+            self.end_stretch("forward")
             self._backward_depth += 1
             try:
                 result = run_backward(*args, **kwargs)
@@ -500,7 +540,7 @@ class _Recorder:
                 raise
             finally:
                 self._backward_depth -= 1
-            _end_stretch("backward")
+            self.end_stretch("backward")
             return result
 
         autograd.backward = backward
@@ -517,9 +557,8 @@ class _Recorder:
             self._folder.close()
 
     def _is_active(self) -> bool:
-        torch = _torch()
         # Unlike is_available(), device_count() leaves CUDA usable in a forked child.
-        if not self._stopped and not self.began and torch is not None and torch.cuda.device_count() == 0:
+        if not self.began and not self._stopped and _torch() is not None and _torch().cuda.device_count() == 0:
             self._stopped = True
             _warn_once("gpu", "there is no CUDA device, so nothing is recorded")
         return not self._stopped
@@ -530,39 +569,42 @@ class _Recorder:
             self._rank, world = _rank_and_world()
             self._folder = _RankFolder(self.settings.folder, self._rank, world)
             version = getattr(_torch(), "__version__", "unknown")
-            self._log(
+            header = [
                 f"recorder format {_FORMAT}, rank {self._rank}, process {os.getpid()}, PyTorch {version}, "
                 f"{self.settings.max_entries} entries, {self.settings.stacks} stacks"
-            )
+            ]
             for name, value in sorted(os.environ.items()):
                 if re.fullmatch(r"PYTORCH_\w*ALLOC_CONF", name) and value:
-                    self._log(f"{name}={value.replace(' ', '')}")
+                    header.append(f"{name}={value.replace(' ', '')}")
+            self._folder.append("recorder.log", "".join(f"highwater: {line}\n" for line in header))
         return self._folder
 
-    def _write(self, name: str, text: str) -> None:
-        with _Harmless():
-            self._claim_folder().append(name, text)
+    def _log(self, text: str) -> None:
+        self._lines.append(f"{datetime.now().isoformat(' ', 'microseconds')} highwater: {text}\n")
 
-    def _log(self, text: str, stamped: bool = True) -> None:
-        with _Harmless():
-            self._claim_folder()  # first, so that the header's stamp is the earliest
-            stamp = datetime.now().isoformat(" ", "microseconds") + " " if stamped else ""
-            self._write("recorder.log", f"{stamp}highwater: {text}\n")
+    def _flush(self) -> None:
+        with _harmless:
+            self._marks.tie()
+        self._flush_log()
 
-    def _mark(self, kind: str, name: str) -> None:
-        if self._has_history:
-            with _Harmless(), _torch().autograd.profiler.record_function(_MARK + kind + name):
-                pass
+    def _flush_log(self) -> None:
+        if self._lines:
+            text, self._lines = "".join(self._lines), []
+            with _harmless:
+                self._claim_folder().append("recorder.log", text)
 
-    def _read(self, device: int | None = None) -> _Reading | None:
-        with _Harmless():
-            reading = _read_device(device) if self.began else None
-            if reading is not None and reading.device not in self._cards:
-                self._cards[reading.device] = reading.capacity
-                name = _torch().cuda.get_device_name(reading.device)
-                self._log(f"card {reading.device} is {name} | capacity_bytes {reading.capacity}")
-            return reading
-        return None
+    def _find_card(self, index: int | None = None) -> _Card | None:
+        if self.began and (self._card is None or index not in (None, self._card.index)):
+            with _harmless:
+                index = _Card.in_use() if index is None else index
+                if index is not None:
+                    self._card = _Card(index)
+                    self._log(f"card {index} is {self._card.name} | capacity_bytes {self._card.capacity}")
+        return self._card
+
+    def _free(self) -> int | None:
+        card = self._card or self._find_card()
+        return card.free() if card else None
 
     def begin_step(self, number: int) -> None:
         with self._lock:
@@ -571,7 +613,8 @@ class _Recorder:
             self._end_step()
             self._step, self._step_failed, self._last_phase = number, False, ""
             self._log(f"start step {number}")
-            self._mark(_OPENS, f"step {number}")
+            self._marks.add("START", f"step {number}")
+            self._flush()
             if self.began:
                 self._signals.install()  # CUDA may have been initialised off the main thread
 
@@ -579,13 +622,9 @@ class _Recorder:
         self._log_caught_oom()
         if self._step is None:
             return
-        self._mark(_CLOSES, f"step {self._step}")
-        reading = None if self._step_failed else self._read()
-        if reading is not None:
-            self._log(
-                f"end step {self._step} | free_bytes {reading.free} | allocated_bytes {reading.allocated} | "
-                f"reserved_bytes {reading.reserved}"
-            )
+        self._marks.add("END", f"step {self._step}")
+        if not self._step_failed and (free := self._free()) is not None:
+            self._log(f"end step {self._step} | free_bytes {free}")
         self._step = None
 
     def add_samples(self, ids: Iterable[object] | None, lengths: Iterable[SupportsIndex] | None) -> None:
@@ -594,57 +633,70 @@ class _Recorder:
         if lengths is None:
             return _warn_once("samples", "ids without lengths are not recorded")
         row: dict[str, Any] = {"highwater_recorder": _FORMAT, "step": self._step}
-        row["lengths"] = [int(length) for length in _as_list(lengths)]
+        row["lengths"] = list(map(int, _as_list(lengths)))
         names = [] if ids is None else [ids] if isinstance(ids, str) else _as_list(ids)
         if len(names) == len(row["lengths"]):
-            row["ids"] = [str(name.item() if hasattr(name, "item") else name) for name in names]
+            row["ids"] = [name if isinstance(name, str) else _id_as_text(name) for name in names]
         elif ids is not None:
             _warn_once("samples", f"{len(names)} ids do not match {len(row['lengths'])} lengths, and are left out")
         with self._lock:
-            self._write("samples.jsonl", json.dumps(row, separators=(",", ":")) + "\n")
+            self._claim_folder().append("samples.jsonl", _to_json(row) + "\n")
+
+    def add_settings(self, settings: dict[str, object]) -> None:
+        with self._lock:
+            if self._is_active():
+                self._lines += (f"{name}={value}\n" for name, value in settings.items())
 
     def enter_phase(self, name: str) -> None:
         with self._lock:
             if self._is_active():
                 self._log_caught_oom()
                 self._open_phases.append(name)
-                self._log(f"enter {name}", stamped=False)
-                self._mark(_OPENS, f"phase {name}")
+                self._marks.add("START", f"phase {name}")
+                self._lines.append(f"highwater: enter {name}\n")
+                self._flush_log()  # the phase is known even if the process is killed in it
 
     def leave_phase(self, name: str) -> None:
         with self._lock:
             if name in self._open_phases and not self._stopped:
                 self._open_phases.remove(name)
-                self._end_phase(_CLOSES, "leave", name)
+                self._marks.add("END", f"phase {name}")
+                self._end_phase("leave", name)
+                self._flush_log()
 
     def end_stretch(self, name: str) -> None:
         """Names what has run since the last mark. Only its end tells what it was."""
-        with self._lock:
+        with _harmless, self._lock:
             if name != self._last_phase and name not in self._open_phases and self._is_active():
-                self._end_phase(_ENDS_STRETCH, "after", name)
+                self._marks.add_stretch(f"phase {name}")
+                self._end_phase("after", name)
 
-    def _end_phase(self, kind: str, verb: str, name: str) -> None:
+    def _end_phase(self, verb: str, name: str) -> None:
         self._log_caught_oom()
         self._last_phase = name
-        self._mark(kind, f"phase {name}")
-        reading = self._read()
-        self._log(f"{verb} {name}" + (f" | free_after_{name}_bytes {reading.free}" if reading else ""), stamped=False)
+        free = self._free()
+        reading = "" if free is None else f" | free_after_{name}_bytes {free}"
+        self._lines.append(f"highwater: {verb} {name}{reading}\n")
+        if len(self._marks.loose) >= _MOST_LOOSE_MARKS:  # the script may never call step()
+            self._flush()
 
     def _see_oom(self, device: int, requested: int, allowed: int, free: int) -> None:
         """Dumps before the exception exists: nothing has been freed yet, and no launcher has seen a rank fail."""
-        with _Harmless(), self._lock:
+        with _harmless, self._lock:
             if self._stopped:
                 return
             self._log_caught_oom()
             self._step_failed = self._undumped_failure = True
-            if (reading := self._read(device)) is not None:
-                self._unlogged_oom = (
-                    f"caught: CUDA out of memory. Tried to allocate {requested} bytes. GPU {device} has a total "
-                    f"capacity of {reading.capacity} bytes of which {free} bytes is free. "
-                    + (f"{allowed} bytes allowed; " if allowed < reading.capacity else "")
-                    + f"Of the allocated memory {reading.allocated} bytes is allocated by PyTorch, and "
-                    f"{reading.reserved - reading.allocated} bytes is reserved by PyTorch but unallocated."
-                )
+            with _harmless:
+                if (card := self._find_card(device)) is not None:
+                    allocated, reserved = _statistic(device, "allocated_bytes"), _statistic(device, "reserved_bytes")
+                    cap = f"{allowed} bytes allowed; " if allowed < card.capacity else ""
+                    self._unlogged_oom = (
+                        f"caught: CUDA out of memory. Tried to allocate {requested} bytes. GPU {device} has a total "
+                        f"capacity of {card.capacity} bytes of which {free} bytes is free. {cap}Of the allocated "
+                        f"memory {allocated} bytes is allocated by PyTorch, and {reserved - allocated} bytes is "
+                        "reserved by PyTorch but unallocated."
+                    )
             self._dump_failure()
 
     def _log_caught_oom(self) -> None:
@@ -662,7 +714,7 @@ class _Recorder:
             self._next_failure_dump = time.monotonic() + 9 * (time.monotonic() - began)
 
     def see_error(self, error: BaseException | None, fatal: bool = False, last_chance: bool = False) -> None:
-        with _Harmless(), self._lock:
+        with _harmless, self._lock:
             if self._stopped or not self.began or not isinstance(error, Exception):
                 return
             about_memory = _is_memory_error(error)
@@ -674,9 +726,10 @@ class _Recorder:
                 if from_allocator:
                     self._unlogged_oom = ""
                 self._log_caught_oom()
-                if about_memory and (reading := self._read()) is not None:
-                    self._log(f"failure | device_used_bytes {reading.capacity - reading.free}")
-                self._write("recorder.log", text)
+                if about_memory and (card := self._find_card()) is not None and (free := card.free()) is not None:
+                    self._log(f"failure | device_used_bytes {card.capacity - free}")
+                self._lines.append(text)
+                self._flush_log()
                 if about_memory and not from_allocator:
                     self._undumped_failure = True
                     self._dump_failure()
@@ -684,12 +737,16 @@ class _Recorder:
                 self.dump("failure")
 
     def dump(self, reason: str) -> None:
-        with _Harmless(), self._lock, self._signals.held():
-            if self._stopped or not self._has_history:
+        with _harmless, self._lock, self._signals.held():
+            if self._stopped:
                 return
             if reason != "failure":
                 self._log_caught_oom()
-            allocations = _allocations_so_far()
+            self._flush()
+            if not self._has_history:
+                return
+            devices = range(_torch().cuda.device_count())
+            allocations = sum(_statistic(device, "allocation", "allocated") for device in devices)
             if allocations == self._allocations_at_dump and not self._undumped_failure:
                 return
             collecting = gc.isenabled()
@@ -703,11 +760,12 @@ class _Recorder:
 
     def _write_snapshot(self, reason: str) -> None:
         folder = self._claim_folder()
-        self._read()
+        card = self._find_card()
+        self._flush_log()
         snapshot = _torch().cuda.memory._snapshot()
         if "external_annotations" in snapshot:
-            snapshot["external_annotations"] = _marks_as_scopes(snapshot["external_annotations"])
-        capacity = max(self._cards.values(), default=None)
+            snapshot["external_annotations"] = self._marks.merged_with(snapshot["external_annotations"])
+        capacity = card.capacity if card else None
         snapshot["highwater_recorder"] = dict(format=_FORMAT, rank=self._rank, reason=reason, capacity_bytes=capacity)
         if self._undumped_failure:
             folder.replace("oom.pickle", snapshot)
@@ -719,7 +777,7 @@ class _Recorder:
         folder.replace("snapshot.pickle", snapshot)
 
     def _finish(self) -> None:
-        with _Harmless(), self._lock:
+        with _harmless, self._lock:
             if self._is_active():
                 # The script may have replaced sys.excepthook.
                 self.see_error(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None), fatal=True)
@@ -762,7 +820,7 @@ class _Signals:
         threading.Thread(target=self._watch, args=(reader,), name="highwater_recorder", daemon=True).start()
 
     def uninstall(self) -> None:
-        with _Harmless():
+        with _harmless:
             while self._previous:
                 number, previous = self._previous.popitem()
                 if signal.getsignal(number) == self._handle:
@@ -804,7 +862,7 @@ class _Signals:
 
     def _watch(self, reader: int) -> None:
         """Python runs handlers on the main thread, which may wait in a collective for a rank that has died."""
-        with _Harmless():
+        with _harmless:
             while data := os.read(reader, 64):
                 numbers = set(data) & set(self._previous)
                 if numbers:
@@ -842,18 +900,18 @@ class _ImportWatcher:
             if module.__name__ == self._name:
                 # This watcher stays in sys.meta_path, through which another thread may be walking.
                 self._name = ""
-                with _Harmless():
+                with _harmless:
                     del spec.loader.exec_module
                     self._action(module)
 
-        with _Harmless():
+        with _harmless:
             spec.loader.exec_module = execute_and_act
         return spec
 
 
 def _after_import(name: str, action: Callable[[Any], object]) -> None:
     if name in sys.modules:
-        with _Harmless():
+        with _harmless:
             action(sys.modules[name])
     else:
         sys.meta_path.insert(0, _ImportWatcher(name, action))

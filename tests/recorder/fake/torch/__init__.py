@@ -1,7 +1,6 @@
 """As much of PyTorch as the recorder uses, with an allocator that only counts."""
 
 import collections
-import contextlib
 import os
 import time
 from types import SimpleNamespace
@@ -61,11 +60,9 @@ def _mem_get_info(device):
     return CAPACITY - _state.allocated[device], CAPACITY
 
 
-@contextlib.contextmanager
-def _record_function(name):
-    _annotations.append({"name": name, "stage": "START", "time_us": len(_annotations)})
-    yield
-    _annotations.append({"name": name, "stage": "END", "time_us": len(_annotations)})
+def _annotate(name, stage):
+    _annotations.append({"name": name, "stage": stage, "time_us": time.perf_counter_ns() // 1000})
+    return name
 
 
 def optimizer_step():
@@ -83,11 +80,18 @@ cuda = SimpleNamespace(
     device_count=lambda: int(os.environ.get("FAKE_DEVICES", 1)),
     current_device=lambda: _state.device,
     get_device_name=lambda device: "Fake GPU",
-    is_current_stream_capturing=lambda: False,
-    mem_get_info=_mem_get_info,
+    cudart=lambda: SimpleNamespace(cudaMemGetInfo=_mem_get_info),
     memory_stats_as_nested_dict=_stats,
     memory=SimpleNamespace(_record_memory_history=_record_memory_history, _snapshot=_snapshot),
 )
-_C = SimpleNamespace(_cuda_attach_out_of_memory_observer=_observers.append)
-autograd = SimpleNamespace(backward=lambda work=int: work(), profiler=SimpleNamespace(record_function=_record_function))
+_C = SimpleNamespace(
+    _cuda_attach_out_of_memory_observer=_observers.append,
+    _cuda_getDevice=lambda: _state.device,
+    _cuda_isCurrentStreamCapturing=lambda: False,
+    _autograd=SimpleNamespace(
+        _record_function_with_args_enter=lambda name: _annotate(name, "START"),
+        _record_function_with_args_exit=lambda handle: _annotate(handle, "END"),
+    ),
+)
+autograd = SimpleNamespace(backward=lambda work=int: work())
 distributed = SimpleNamespace(is_available=lambda: False)

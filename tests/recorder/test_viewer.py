@@ -1,0 +1,89 @@
+"""Highwater on what the recorder writes. ctest sets HIGHWATER_CLI; HIGHWATER_TORCH_PYTHON names a Python with CUDA."""
+
+import json
+import os
+import shutil
+import subprocess
+import unittest
+
+from harness import HERE, PACKAGE, ScriptTest
+
+CLI, TORCH_PYTHON = os.environ.get("HIGHWATER_CLI"), os.environ.get("HIGHWATER_TORCH_PYTHON")
+FIXTURES = HERE.parent / "fixtures" / "recorder"
+
+
+def analyze(folder):
+    return json.loads(subprocess.run([CLI, "analyze", "--json", folder], capture_output=True, check=True).stdout)
+
+
+def blame(report):
+    verdict = report["verdict"]
+    return verdict["cause"], verdict["rank"], verdict["step"], verdict["sample"]["id"], verdict["sample"]["tokens"]
+
+
+@unittest.skipUnless(CLI, "HIGHWATER_CLI is not set")
+class ViewerTest(ScriptTest):
+    def test_version_1_names_the_planted_sample(self):
+        report = analyze(FIXTURES / "version-1")
+        self.assertEqual(blame(report), ("outlier_sample", 1, 9, "the-long-one", 60_000))
+        self.assertEqual(report["warnings"], [])
+        self.assertEqual([(each["rank"], each["capacity_bytes"] >> 30) for each in report["failures"]], [(1, 79)])
+        self.assertEqual({each["rank"]: each["rank_inferred"] for each in report["devices"]}, {0: False, 1: False})
+        self.assertEqual(report["log"]["settings"], {"PYTORCH_ALLOC_CONF": "max_split_size_mb:512"})
+        self.assertEqual(report["log"]["figures"]["device_capacity_bytes"], 81079 << 20)
+        self.assertIn("free_after_backward_bytes", report["log"]["metrics"])
+        self.assertNotIn("highwater_recorder", json.dumps(report["devices"]))
+
+    def test_the_jobs_own_output_does_not_repeat_the_failure(self):
+        shutil.copytree(FIXTURES / "version-1", self.run_folder)
+        for name in ("a.err", "z.err"):
+            self.write(f"run/{name}", self.log("rank1").splitlines()[-1] + "\n")
+        report = analyze(self.run_folder)
+        self.assertEqual([(each["rank"], each["step"]) for each in report["failures"]], [(1, 9)])
+
+    def test_a_failure_gets_its_open_phase_and_the_cards_use(self):
+        self.record("""
+            for number in (1, 2):
+                recorder.step(number)
+                with recorder.phase("rollout"):
+                    torch.allocate(1 << 20)
+            with recorder.phase("send weights"):
+                with recorder.phase("gather"):
+                    pass
+                raise RuntimeError("Cuda failure 2 'out of memory'")
+        """, status=1)
+        report = analyze(self.run_folder / "rank0" / "recorder.log")
+        self.assertEqual([(each["kind"], each["step"], each["phase"]) for each in report["failures"]],
+                         [("library_oom", 2, "send_weights")])
+        self.assertEqual(report["log"]["figures"]["device_used_bytes"], 2 << 20)
+
+    def test_accumulated_micro_batches_are_not_taken_for_one_padded_batch(self):
+        report = analyze(FIXTURES / "version-1-trainer")
+        self.assertEqual(blame(report), ("outlier_sample", 0, 8, "row-15", 90_000))
+        self.assertEqual(report["verdict"]["sample"]["batch_tokens"], 90_000)
+
+
+@unittest.skipUnless(CLI and TORCH_PYTHON, "HIGHWATER_CLI or HIGHWATER_TORCH_PYTHON is not set")
+class RealTorchTest(ScriptTest):
+    python = TORCH_PYTHON
+    import_path = [PACKAGE]
+
+    def test_a_history_that_wraps_names_the_sample(self):
+        self.execute(HERE / "real" / "loop.py", status=1, HIGHWATER_MAX_ENTRIES="400")
+        self.assertEqual(self.warnings(), [])
+        self.assertEqual(len(self.actions("oom")), 400)
+        self.assertEqual(blame(analyze(self.run_folder)), ("outlier_sample", 0, 9, "the-long-one", 60_000))
+
+    def test_the_launcher_under_torchrun_keeps_every_rank(self):
+        self.execute("-m", "torch.distributed.run", "--nproc-per-node=2", "-m", "highwater_recorder", "-o", "run",
+                     HERE / "real" / "loop.py", status=1)
+        self.assertIn("snapshot.pickle", self.files())
+        self.assertEqual(blame(analyze(self.run_folder)), ("outlier_sample", 1, 9, "the-long-one", 60_000))
+
+    def test_the_trainer_with_the_callback(self):
+        self.execute(HERE / "real" / "trainer.py", "--ids", status=1, HIGHWATER_RECORD="run")
+        self.assertEqual(blame(analyze(self.run_folder)), ("outlier_sample", 0, 8, "row-15", 90_000))
+
+    def test_the_trainer_unchanged(self):
+        self.execute("-m", "highwater_recorder", "-o", "run", HERE / "real" / "trainer.py", status=1)
+        self.assertEqual(blame(analyze(self.run_folder)), ("outlier_sample", 0, 8, None, 90_000))
