@@ -18,7 +18,10 @@ endfunction()
 
 add_tests(io PkgConfig::ZSTD)
 add_tests(readers)
-add_tests(allocator absl::btree)
+add_tests(allocator)
 add_tests(analysis)
 add_tests(widgets hw_layout)
 add_tests(app hw_window)
+
+add_executable(window_bench bench/window_bench.cpp)
+target_link_libraries(window_bench PRIVATE hw_window)

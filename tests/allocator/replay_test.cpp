@@ -1,3 +1,4 @@
+#include "core/allocator/active_blocks.h"
 #include "core/allocator/rules.h"
 #include "core/analysis/explore/segment_map.h"
 #include "tests/support/files.h"
@@ -6,6 +7,7 @@
 #include <QJsonArray>
 
 #include <random>
+#include <set>
 
 using namespace hw;
 
@@ -113,6 +115,54 @@ private slots:
                 std::span(values).subspan(first, 1 + random() % (values.size() - first));
             const auto expected = first + static_cast<std::size_t>(std::ranges::max_element(range) - range.begin());
             QCOMPARE(indexOf(curve.peakAt({idAt<EventId>(first), idAt<EventId>(first + range.size())})), expected);
+        }
+    }
+
+    void aSparseCurveIsTheDenseOne() {
+        std::mt19937 random(9);
+        std::vector<Bytes> dense;
+        std::vector<EventId> changes;
+        std::vector<Bytes> values;
+        while (dense.size() < 20'000) {
+            changes.push_back(idAt<EventId>(dense.size()));
+            values.emplace_back(static_cast<std::int64_t>(random() % 5000));
+            dense.insert(dense.end(), 1 + random() % 40, values.back());
+        }
+        const SparseCurve curve(changes, values);
+        for (int round = 0; round < 2000; ++round) {
+            const std::size_t first = random() % dense.size();
+            const std::size_t count = 1 + random() % std::min<std::size_t>(dense.size() - first, 3000);
+            QCOMPARE(curve[idAt<EventId>(first)], dense[first]);
+            QCOMPARE(curve.peak({idAt<EventId>(first), idAt<EventId>(first + count)}),
+                     std::ranges::max(std::span(dense).subspan(first, count)));
+        }
+    }
+
+    void activeBlocksHaveTheNeighboursThatASortedSetGives() {
+        std::mt19937 random(10);
+        for (const std::size_t count : {1U, 64U, 65U, 4096U, 20'000U}) {
+            Allocations blocks;
+            for (std::size_t n = 0; n < count; ++n) {
+                blocks.address.add(Address{(n * 7919 % count + 1) * 512});
+                blocks.allocatedAt.add({});
+            }
+            ActiveBlocks active(blocks);
+            std::set<Address> expected;
+            for (std::size_t round = 0; round < 600; ++round) {
+                const auto block = idAt<AllocId>(random() % count);
+                const ActiveBlocks::Place place = active.placeOf(block);
+                const Address address = blocks.address[block];
+                const auto addressAt = [&](auto found) { return found ? active.addressOf(*found) : Address{}; };
+                const auto above = expected.upper_bound(address);
+                const auto rest = expected.lower_bound(address);
+                QCOMPARE(addressAt(active.above(place)), above == expected.end() ? Address{} : *above);
+                QCOMPARE(addressAt(active.below(place)), rest == expected.begin() ? Address{} : *std::prev(rest));
+                expected.insert(address);
+                active.add(block);
+                if (round % 3 == 0) continue;
+                expected.erase(address);
+                active.clear(place);
+            }
         }
     }
 

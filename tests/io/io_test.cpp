@@ -107,6 +107,25 @@ private slots:
         QVERIFY(sources.front().named);
     }
 
+    void stagesAddUpToTheirJobAndAreCancelledWithIt() {
+        Progress job;
+        job.expect(1000);
+        {
+            const Progress file(job, 400);
+            {
+                const Progress reading = file.stage(0.5);
+                reading.reach(0.5);
+                QCOMPARE(job.share(), 0.1);
+                reading.reach(0.25);
+                QCOMPARE(job.share(), 0.1);
+            }
+            QCOMPARE(job.share(), 0.2);
+            job.cancel();
+            QVERIFY_THROWS_EXCEPTION(Cancelled, file.stage(0.1).reach(0));
+        }
+        QCOMPARE(job.share(), 0.4);
+    }
+
     void aCancelledSourceStopsReading() {
         Progress progress;
         std::atomic<bool> cutShort = false;
