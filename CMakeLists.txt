@@ -35,6 +35,9 @@ include(packaging/cmake/Layer.cmake)
 
 add_subdirectory(resources)
 add_subdirectory(core)
+if(APPLE)
+  target_link_libraries(hw_io PRIVATE absl::strings) # for platform.cpp
+endif()
 if(HIGHWATER_WINDOW)
   # QCustomPlot's package needs Qt's to be found first.
   find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport)

@@ -1,4 +1,4 @@
-set(embedded theme.qss cards.tsv vocabularies.tsv demo/samples.jsonl demo/snapshot.pickle.zst demo/train.log)
+set(embedded theme.qss icon.png cards.tsv vocabularies.tsv demo/samples.jsonl demo/snapshot.pickle.zst demo/train.log)
 list(JOIN embedded "," joined)
 set(script "${PROJECT_SOURCE_DIR}/packaging/cmake/Embed.cmake")
 add_custom_command(OUTPUT embedded_files.cpp

@@ -1,6 +1,8 @@
 #include "app/commands/amounts.h"
 #include "app/commands/command.h"
 #include "app/commands/digest.h"
+#include "app/commands/export.h"
+#include "app/commands/usage/usage.h"
 #include "core/io/text.h"
 
 #include <CLI/CLI.hpp>
@@ -116,6 +118,45 @@ CLI::App* addReport(CLI::App& app, RunArguments& run, ReportOptions& options, st
     return command;
 }
 
+/// A flag that takes one of a few words, listed in the order of the enum.
+template <class Enum, std::size_t Count>
+CLI::Option* addChoice(CLI::App& command, const char* flag, Enum& value, const std::array<const char*, Count>& words,
+                       const char* help) {
+    const auto set = [&value, &words](const std::string& word) {
+        value = static_cast<Enum>(std::ranges::find(words, word) - words.begin());
+    };
+    return command.add_option_function<std::string>(flag, set, help)
+        ->type_name("WORD")
+        ->check(CLI::IsMember(std::vector<std::string>(words.begin(), words.end())));
+}
+
+CLI::App* addExport(CLI::App& app, RunArguments& run, ExportArguments& arguments) {
+    CLI::App* command =
+        app.add_subcommand("export", "Write a run for other tools, or a few of its steps as a small snapshot");
+    addRunArguments(*command, run);
+    addCard(*command, run.options.card);
+    ExportRequest& request = arguments.request;
+    addChoice(*command, "--to", request.format, exportFormatKeys,
+              "A Chrome trace, folded stacks, a table, or a PyTorch snapshot")
+        ->required();
+    command->add_option("-o,--output", arguments.output, "The file to write; - is standard output")
+        ->type_name("FILE")
+        ->required();
+    command->add_option("--steps", arguments.steps, "Only these, both included: 20:23, 20:, :23 or 23")
+        ->type_name("A:B");
+    addChoice(*command, "--table", request.table, exportTableKeys, "For csv: by default the steps");
+    command->add_flag("--at-peak", request.atPeak, "For folded, blocks and sites: the peak, rather than the failure");
+    command->add_flag("--all-frames", request.allFrames, "For folded: keep PyTorch's and C++ frames");
+    command->add_option("--rank", request.rank, "By default all in a trace or a table of steps, else the verdict's")
+        ->type_name("N");
+    command->add_option("--device", request.device, "Likewise, by the GPU's number")->type_name("N");
+    command->footer("Examples:\n  highwater export runs/sft --to perfetto -o trace.json\n"
+                    "  highwater export runs/sft --to folded -o oom.folded\n"
+                    "  highwater export runs/sft --to csv --table sites -o sites.csv\n"
+                    "  highwater export runs/sft --to snapshot --steps 18:19 -o excerpt.pickle");
+    return command;
+}
+
 CLI::App* addWhatIf(CLI::App& app, RunArguments& run, WhatIfArguments& arguments, bool& json) {
     CLI::App* command = app.add_subcommand(
         "whatif", "Simulate the run with other allocator settings, another card or a cap on lengths");
@@ -165,11 +206,22 @@ CLI::App* addPlan(CLI::App& app, PlanArguments& arguments, bool& json) {
     return command;
 }
 
+std::string generate(const CLI::App& app, std::string_view what) {
+    const Usage usage = usageOf(app);
+    return what == "man"    ? manualPage(usage, HIGHWATER_VERSION)
+           : what == "bash" ? bashCompletion(usage)
+                            : zshCompletion(usage);
+}
+
 } // namespace
 
 int runCommandLine(std::vector<std::string> arguments, const Environment& environment) {
     CLI::App app("Shows why a training run ran out of GPU memory. Without a command, opens the window.", "highwater");
     app.set_version_flag("--version", "highwater " HIGHWATER_VERSION);
+    std::string generated;
+    app.add_option("--generate", generated, "Print the manual page, or a shell's completion script")
+        ->type_name("WORD")
+        ->check(CLI::IsMember({"man", "bash", "zsh"}));
     app.require_subcommand(0, 1);
     app.footer("Examples:\n  highwater runs/sft\n  highwater analyze snapshot.pickle train.log");
     RunArguments windowRun;
@@ -203,10 +255,16 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     std::vector<std::string> twoRuns;
     addTwoRuns(app, twoRuns);
     addTwoRuns(*report, twoRuns);
+    ExportArguments exported;
+    const CLI::App* exporter = addExport(app, run, exported);
 
     try {
         std::ranges::reverse(arguments); // as CLI11 wants them
         app.parse(arguments);
+        if (!generated.empty()) {
+            print(generate(app, generated), environment);
+            return exitDone;
+        }
         if (!app.get_subcommands().empty() && !windowRun.empty())
             throw UsageError("the command comes first, then its paths and flags");
         if (*analyze) return analyzeCommand(run, json, environment);
@@ -215,6 +273,7 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
         if (*whatIf) return whatIfCommand(run, changes, json, environment);
         if (*plan) return planCommand(planned, json, environment);
         if (*report) return reportCommand(openingOf(run, twoRuns), reportOptions, output, environment);
+        if (*exporter) return exportCommand(run, exported, environment);
         return windowCommand(openingOf(windowRun, twoRuns), environment);
     } catch (const CLI::Success& request) {
         return app.exit(request, environment.out, environment.err);

@@ -1,3 +1,4 @@
+#include "app/window/data_export_dialog.h"
 #include "app/window/export_dialog.h"
 #include "app/window/main_window.h"
 #include "app/window/plan_dialog.h"
@@ -96,6 +97,8 @@ void MainWindow::addFileMenu() {
     addRunAction(menu, "Save the &workspace as…", QKeySequence("Ctrl+Shift+S"), [this] { save(true); });
     addRunAction(menu, "&Export the report…", QKeySequence("Ctrl+E"),
                  [this] { present(new ExportDialog(m_session.subject(), this)); });
+    addRunAction(menu, "E&xport data for other tools…", QKeySequence("Ctrl+Shift+E"),
+                 [this] { present(new DataExportDialog(selection(), this)); });
     menu.addSeparator();
     menu.addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
 }

@@ -2,6 +2,8 @@
 
 #include "core/io/error.h"
 #include "core/io/large_vector.h"
+#include "core/io/real.h"
+#include "core/io/sink.h"
 
 #include <algorithm>
 #include <array>
@@ -14,6 +16,10 @@
 #include <system_error>
 #include <unistd.h>
 #include <vector>
+
+#ifdef __APPLE__
+#include <absl/strings/charconv.h>
+#endif
 
 namespace hw {
 namespace {
@@ -55,7 +61,8 @@ public:
 
     std::size_t read(std::span<char> buffer) override {
         if (m_size)
-            buffer = buffer.first(static_cast<std::size_t>(std::clamp(*m_size - m_position, {}, std::ssize(buffer))));
+            buffer = buffer.first(
+                static_cast<std::size_t>(std::clamp<std::int64_t>(*m_size - m_position, 0, std::ssize(buffer))));
         while (true) {
             const ssize_t count = m_size ? ::pread(m_file->number(), buffer.data(), buffer.size(), m_start + m_position)
                                          : ::read(m_file->number(), buffer.data(), buffer.size());
@@ -76,6 +83,47 @@ private:
     std::int64_t m_position = 0;
 };
 
+/// A file that is being written. Where the system allows, it has no name until it is whole, so that a process that
+/// is killed leaves nothing behind.
+class Draft {
+public:
+    explicit Draft(const std::filesystem::path& folder)
+        : m_path(folder / (".highwater-" + std::to_string(std::random_device{}()))), m_file(create()) {}
+    Draft(const Draft&) = delete;
+    Draft& operator=(const Draft&) = delete;
+    ~Draft() { ::unlink(m_path.c_str()); }
+
+    void write(std::string_view bytes) const { m_file.write(bytes); }
+
+    void replace(const std::filesystem::path& target) const {
+#ifdef __APPLE__
+        // There, fsync leaves the data in the drive's cache. Not every file system can do better.
+        ::fcntl(m_file.number(), F_FULLFSYNC);
+#endif
+        if (::fsync(m_file.number()) != 0) throwSystemError();
+        const std::string link = "/proc/self/fd/" + std::to_string(m_file.number());
+        if (m_nameless && ::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, m_path.c_str(), AT_SYMLINK_FOLLOW) != 0)
+            throwSystemError();
+        if (::rename(m_path.c_str(), target.c_str()) != 0) throwSystemError();
+    }
+
+private:
+    int create() {
+#ifdef O_TMPFILE
+        if (::access("/proc/self/fd", F_OK) == 0) {
+            const int number = ::open(m_path.parent_path().c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+            m_nameless = number >= 0;
+            if (m_nameless) return number;
+        }
+#endif
+        return ::open(m_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
+
+    std::filesystem::path m_path;
+    bool m_nameless = false;
+    Descriptor m_file;
+};
+
 } // namespace
 
 StreamPtr openFile(const std::filesystem::path& path) {
@@ -91,8 +139,15 @@ StreamPtr openStandardInput() {
 }
 
 Spool::Spool() {
-    std::string name = std::filesystem::temp_directory_path() / "highwater-XXXXXX";
-    m_file = std::make_shared<Descriptor>(::mkstemp(name.data()));
+    const char* named = std::getenv("TMPDIR");
+    const std::string folder = named != nullptr && *named != '\0' ? named : "/tmp";
+    std::string name = folder + "/highwater-XXXXXX";
+    const int number = ::mkstemp(name.data());
+    if (number < 0) {
+        const std::string cause = std::generic_category().message(errno);
+        throw BadInput("it needs a temporary file in " + folder + " (TMPDIR names another folder): " + cause);
+    }
+    m_file = std::make_shared<Descriptor>(number);
     ::unlink(name.c_str());
 }
 
@@ -106,22 +161,36 @@ StreamOpener Spool::add(ByteStream& stream) {
     return [file = m_file, start, size = m_size - start] { return std::make_unique<FileStream>(file, start, size); };
 }
 
-void writeAtomically(const std::filesystem::path& path, std::string_view bytes) {
+void streamAtomically(const std::filesystem::path& path, const std::function<void(const Sink&)>& produce) {
     std::error_code unresolved;
     std::filesystem::path target = std::filesystem::canonical(path, unresolved); // write through a link
     if (unresolved) target = path;
     if (!unresolved && !std::filesystem::is_regular_file(target, unresolved))
         throw FileError(path, "cannot write: not a regular file");
 
-    const std::filesystem::path draft = target.parent_path() / (".highwater-" + std::to_string(std::random_device{}()));
-    try {
-        const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-        file.write(bytes);
-        if (::fsync(file.number()) != 0 || ::rename(draft.c_str(), target.c_str()) != 0) throwSystemError();
-    } catch (const BadInput& error) {
-        ::unlink(draft.c_str());
-        throw FileError(path, std::string("cannot write: ") + error.what());
-    }
+    const auto naming = [&path](const auto& work) {
+        try {
+            return work();
+        } catch (const BadInput& error) {
+            throw FileError(path, std::string("cannot write: ") + error.what());
+        }
+    };
+    const Draft draft = naming([&] { return Draft(target.has_parent_path() ? target.parent_path() : "."); });
+    std::string pending;
+    const auto flush = [&] {
+        naming([&] { draft.write(pending); });
+        pending.clear();
+    };
+    produce([&](std::string_view bytes) {
+        pending += bytes;
+        if (pending.size() >= std::size_t{1} << 20) flush();
+    });
+    flush();
+    naming([&] { draft.replace(target); });
+}
+
+void writeAtomically(const std::filesystem::path& path, std::string_view bytes) {
+    streamAtomically(path, [bytes](const Sink& sink) { sink(bytes); });
 }
 
 void preferHugePages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
@@ -129,6 +198,16 @@ void preferHugePages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t 
     constexpr std::size_t hugePage = std::size_t{2} << 20;
     if (std::align(hugePage, hugePage, start, bytes) != nullptr)
         ::madvise(start, bytes - bytes % hugePage, MADV_HUGEPAGE);
+#endif
+}
+
+std::from_chars_result readReal(std::string_view text, double& value) {
+#ifdef __APPLE__
+    text = text.substr(0, text.substr(0, 3).find_first_of("xX")); // Abseil would take 0x10 for 16
+    const auto [end, error] = absl::from_chars(text.data(), text.data() + text.size(), value);
+    return {end, error};
+#else
+    return std::from_chars(text.data(), text.data() + text.size(), value);
 #endif
 }
 

@@ -2,21 +2,21 @@
 
 #include "core/io/error.h"
 #include "core/io/pattern.h"
+#include "core/io/real.h"
 #include "core/io/text.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
 namespace hw {
 namespace {
 
 double numberIn(std::string_view key, std::string_view text, double least, double most) {
     double value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end() || !(value >= least && value <= most))
+    const auto [end, error] = readReal(text, value);
+    if (error != std::errc() || end != text.data() + text.size() || !(value >= least && value <= most))
         throw BadInput(fmt::format("{} takes a number from {} to {}, not \"{}\"", key, least, most, text));
     return value;
 }

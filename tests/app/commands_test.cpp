@@ -1,29 +1,14 @@
-#include "app/commands/command.h"
+#include "tests/support/command.h"
 #include "tests/support/files.h"
 
 #include <QJsonArray>
-#include <QJsonDocument>
-
-#include <sstream>
 
 using namespace hw;
 
 namespace {
 
-struct Ended {
-    int status = 0;
-    std::string out;
-    std::string err;
-
-    [[nodiscard]] QJsonObject json() const { return QJsonDocument::fromJson(QByteArray::fromStdString(out)).object(); }
-};
-
-Ended run(std::vector<std::string> arguments, const Graphics* graphics = nullptr) {
-    std::ostringstream out;
-    std::ostringstream err;
-    const int status = runCommandLine(std::move(arguments), {out, err, graphics});
-    return {status, out.str(), err.str()};
-}
+using test::Ended;
+using test::run;
 
 const Graphics stubGraphics{[](const Opening&) { return 77; },
                             [](const ReportSubject& subject, const ReportOptions&, const std::string& path) {

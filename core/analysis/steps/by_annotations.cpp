@@ -5,15 +5,25 @@
 #include <charconv>
 
 namespace hw {
+namespace {
+
+const Pattern& stepName() {
+    static const Pattern pattern =
+        R"((?i)^#*\s*(?:Profiler|(?:train(?:ing)?|global)[_ ]?)?(?:step|iter|iteration)[_ #:=\-]*(\d{0,15})\s*#*$)";
+    return pattern;
+}
+
+} // namespace
+
+bool namesStep(std::string_view annotation) { return stepName().foundIn(annotation); }
 
 std::optional<StepStarts> startsByAnnotations(const History& history, const TrainingLog& /*log*/) {
-    static const Pattern stepName =
-        R"((?i)^#*\s*(?:Profiler|(?:train(?:ing)?|global)[_ ]?)?(?:step|iter|iteration)[_ #:=\-]*(\d{0,15})\s*#*$)";
     const Events& events = history.events();
     StepStarts result{.starts = {}, .lastIsWhole = false, .evidence = "step annotations"};
     std::optional<Time> previousEnd;
+    bool firstBeganEarlier = true;
     for (const Annotation& scope : *history.recording.annotations) {
-        const auto match = stepName.find(scope.name);
+        const auto match = stepName().find(scope.name);
         if (!match || (scope.start && previousEnd && scope.start < previousEnd)) continue; // nested in another
         previousEnd = scope.end;
         if (scope.end && scope.end < events.time[startOfRecording]) continue;
@@ -26,13 +36,14 @@ std::optional<StepStarts> startsByAnnotations(const History& history, const Trai
         if (!result.starts.empty() && start.event <= result.starts.back().event) result.starts.pop_back();
         if (start.event == events.ids().limit || (!result.starts.empty() && start.event <= result.starts.back().event))
             continue;
+        if (result.starts.empty()) firstBeganEarlier = scope.start < events.time[startOfRecording];
         result.starts.push_back(start);
         result.lastIsWhole = scope.end.has_value();
     }
     if (result.starts.empty()) return std::nullopt;
 
     // A scope that began before the first event was cut by the ring, unless recording began just before it too.
-    if (history.startsLate() && result.starts.front().event == after(startOfRecording)) {
+    if (history.startsLate() && firstBeganEarlier) {
         std::vector<StepStarts::Start> probe(result.starts.begin() + 1, result.starts.end());
         for (StepStarts::Start& later : probe) {
             const AllocRange rest = history.blocks().madeIn({later.event, events.ids().limit});

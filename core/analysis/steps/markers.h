@@ -23,6 +23,9 @@ std::optional<StepStarts> startsByOptimizer(const History& history, const Traini
 std::optional<StepStarts> startsByLogClock(const History& history, const TrainingLog& log);
 std::optional<StepStarts> startsByRepetition(const History& history, const TrainingLog& log);
 
+/// Whether an annotation is taken to enclose a step, as "ProfilerStep#3" is.
+bool namesStep(std::string_view annotation);
+
 /// A step begins with each annotation, or else each call of a function, that has this in its name.
 StepStarts startsByName(const History& history, std::string_view name);
 

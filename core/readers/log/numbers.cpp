@@ -1,8 +1,8 @@
 #include "core/readers/log/numbers.h"
 
+#include "core/io/real.h"
 #include "core/io/text.h"
 
-#include <charconv>
 #include <cmath>
 
 namespace hw {
@@ -19,7 +19,7 @@ bool startsWithThousands(std::string_view text) {
 std::optional<double> takeNumber(std::string_view& text) {
     std::string_view rest = text.substr(text.starts_with('+') ? 1 : 0);
     double value = 0;
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
+    const auto [end, error] = readReal(rest, value);
     if (error != std::errc()) return std::nullopt;
     const std::string_view spelled = rest.substr(0, static_cast<std::size_t>(end - rest.data()));
     rest.remove_prefix(spelled.size());
