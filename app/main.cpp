@@ -26,8 +26,7 @@ private:
 
 int openWindow(const hw::Opening& opening) {
     const Application application;
-    hw::MainWindow window;
-    if (!opening.workspace.run.empty()) window.session().open(opening);
+    hw::MainWindow window(opening);
     window.show();
     return QApplication::exec();
 }

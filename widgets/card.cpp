@@ -17,24 +17,41 @@ constexpr int markWidth = 12;
 constexpr int textOffset = 17;
 constexpr int rowHeight = 18;
 
-class ElidedLabel final : public QLabel {
+} // namespace
+
+class Card::Remark final : public QWidget {
 public:
-    ElidedLabel() {
-        setTextFormat(Qt::PlainText);
+    Remark() {
         setFont(theme::smallFont());
         setContentsMargins(0, 0, 4, 0);
     }
+
+    /// A new size has the whole window laid out again, so a text of about the old length keeps the old size.
+    void setText(const QString& text) {
+        constexpr int slack = 40;
+        m_text = text;
+        setAccessibleName(text);
+        update();
+        const int needed = text.isEmpty() ? 0 : fontMetrics().horizontalAdvance(text) + 6;
+        if (needed <= m_width && needed > m_width - slack && isVisible()) return;
+        m_width = needed;
+        updateGeometry();
+    }
+    [[nodiscard]] const QString& text() const { return m_text; }
+    [[nodiscard]] QSize sizeHint() const override { return {m_width, rowHeight}; }
 
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
         painter.setPen(theme::quietInk);
         painter.drawText(contentsRect(), Qt::AlignVCenter | Qt::AlignRight,
-                         fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width() + 1));
+                         fontMetrics().elidedText(m_text, Qt::ElideRight, contentsRect().width() + 1));
     }
-};
 
-} // namespace
+private:
+    QString m_text;
+    int m_width = 0;
+};
 
 void drawMark(QPainter& painter, Legend::Mark mark, QColor colour, QPointF centre) {
     using enum Legend::Mark;
@@ -65,10 +82,13 @@ Legend::Legend() {
 
 void Legend::setEntries(std::vector<Entry> entries) {
     if (entries == m_entries) return;
+    const int rows = heightForWidth(width());
+    const bool asMany = entries.size() == m_entries.size();
     m_entries = std::move(entries);
+    update();
+    if (isVisible() && asMany && heightForWidth(width()) == rows) return; // spares the window a new layout
     if (isVisible()) setMinimumHeight(heightForWidth(width()));
     updateGeometry();
-    update();
 }
 
 std::vector<QRect> Legend::places(int width) const {
@@ -119,7 +139,7 @@ Card::Card(const QString& title)
     : m_header(new QHBoxLayout),
       m_secondRow(new QHBoxLayout),
       m_title(plainLabel(title, theme::font(14, QFont::DemiBold), theme::ink)),
-      m_note(new ElidedLabel),
+      m_note(new Remark),
       m_layout(new QVBoxLayout(this)) {
     setProperty("role", "card");
     setAccessibleName(title);
@@ -159,6 +179,7 @@ void Card::placeLegend() {
 }
 
 void Card::setTitle(const QString& title) {
+    if (title == m_title->text()) return;
     m_title->setText(title);
     emit titleChanged();
 }

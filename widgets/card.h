@@ -72,6 +72,8 @@ protected:
     [[nodiscard]] bool isStatic() const { return m_static; }
 
 private:
+    class Remark;
+
     void addToHeader(QWidget* control);
     /// In a narrow card, the legend gets a row of its own.
     void placeLegend();
@@ -81,7 +83,7 @@ private:
     QHBoxLayout* m_secondRow;
     QLabel* m_title;
     Legend* m_legend = new Legend;
-    QLabel* m_note;
+    Remark* m_note;
     QVBoxLayout* m_layout;
 };
 

@@ -44,6 +44,7 @@ public:
     /// Scrubbing leaves one place to go back to, not one for each moment.
     enum class Move : std::uint8_t { Jump, Scrub };
     void selectMoment(Moment moment, Move move = Move::Jump);
+    [[nodiscard]] bool isScrubbing() const { return m_lastMove == Move::Scrub; }
     void selectBlock(std::optional<AllocId> block);
     void selectRange(std::optional<EventRange> range);
     [[nodiscard]] bool canGo(int direction) const;

@@ -108,6 +108,8 @@ void apply(Mode mode) {
 
     QFont base = font();
     base.setFamilies({"Inter", base.family()});
+    // Shaping Latin text with Inter's tables took a third of each frame, and turned a file's "->" into an arrow.
+    base.setStyleStrategy(QFont::PreferNoShaping);
     QApplication::setFont(base);
     qApp->setStyleSheet(sheet);
 }
@@ -147,6 +149,8 @@ QWidget* scrolled(QWidget* content) {
 
 QString plainTip(const QString& text) {
     constexpr qsizetype longestUnwrapped = 400;
+    // Qt shows text without markup as it is, at a fifth of the cost.
+    if (text.size() <= longestUnwrapped && !text.contains('<') && !text.contains('&')) return text;
     const QString wrapping = text.size() > longestUnwrapped ? "pre-wrap" : "pre";
     return "<p style='white-space:" + wrapping + "'>" + text.toHtmlEscaped() + "</p>";
 }

@@ -11,6 +11,7 @@
 #include "widgets/panels/verdict_panel.h"
 #include "widgets/theme.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QDropEvent>
 #include <QFileDialog>
@@ -48,7 +49,8 @@ std::vector<std::string> encoded(const QStringList& paths) {
     return result;
 }
 
-MainWindow::MainWindow() : m_targets(new DropTargets(this)) {
+MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)) {
+    if (!opening.workspace.run.empty()) m_session.open(opening); // it loads while the views are built
     setWindowTitle("Highwater[*]");
     setAcceptDrops(true);
     const QSettings settings;
@@ -83,6 +85,9 @@ MainWindow::~MainWindow() {
 void MainWindow::build() {
     delete takeCentralWidget();
     delete menuBar()->cornerWidget();
+    // With a style sheet in place, Qt styles a widget's whole tree again each time it gets a parent.
+    const auto restyle = qScopeGuard([sheet = qApp->styleSheet()] { qApp->setStyleSheet(sheet); });
+    qApp->setStyleSheet({});
     m_error = new Banner("error");
     m_warnings = new Banner("warning");
     m_dashboard = new Dashboard(selection());
@@ -99,9 +104,11 @@ void MainWindow::build() {
     pages->addWidget(m_page);
     connect(&selection(), &Selection::runChanged, pages, [pages] { pages->setCurrentIndex(1); });
     auto* loading = new ProgressStrip(m_session.loader(), {});
-    connect(&m_session, &Session::loading, loading, [this, loading](const QString& name) {
-        loading->setText("Loading " + fontMetrics().elidedText(name, Qt::ElideLeft, 400) + "…");
-    });
+    const auto nameTheAwaited = [this, loading] {
+        loading->setText("Loading " + fontMetrics().elidedText(m_session.awaited(), Qt::ElideLeft, 400) + "…");
+    };
+    nameTheAwaited();
+    connect(&m_session, &Session::loading, loading, nameTheAwaited);
 
     setCentralWidget(new QWidget);
     auto* layout = new QVBoxLayout(centralWidget());

@@ -15,7 +15,7 @@ class DropTargets;
 class MainWindow final : public QMainWindow {
     Q_OBJECT
 public:
-    MainWindow();
+    explicit MainWindow(const Opening& opening = {});
     ~MainWindow() override;
 
     Session& session() { return m_session; }

@@ -29,11 +29,13 @@ ProgressStrip::ProgressStrip(JobRunner& job, const QString& text)
 
     connect(cancel, &QPushButton::clicked, &job, &JobRunner::cancel);
     connect(&m_timer, &QTimer::timeout, this, [this, &job] { m_bar->setValue(static_cast<int>(job.share() * steps)); });
-    connect(&job, &JobRunner::busyChanged, this, [this, &job] {
+    const auto follow = [this, &job] {
         m_bar->setValue(0);
         setVisible(job.busy());
         job.busy() ? m_timer.start(40) : m_timer.stop();
-    });
+    };
+    connect(&job, &JobRunner::busyChanged, this, follow);
+    QMetaObject::invokeMethod(this, follow, Qt::QueuedConnection); // for a job under way, once this has a parent
 }
 
 void ProgressStrip::setText(const QString& text) { m_label->setText(text); }

@@ -39,7 +39,8 @@ ViewState Session::choices() {
 void Session::fetch(RunInputs run, RunInputs compared, RunPtr loadedRun, RunPtr loadedRival,
                     std::function<ViewState()> view) {
     const RunInputs& awaited = loadedRun ? compared : run;
-    emit loading(awaited.demo ? "the demo" : toQt(printable(awaited.paths.front())));
+    m_awaited = awaited.demo ? "the demo" : toQt(printable(awaited.paths.front()));
+    emit loading();
     using Loaded = std::variant<Both<RunPtr>, ColumnsNeeded>;
     const auto work = [run, compared, known = Both<RunPtr>{std::move(loadedRun), std::move(loadedRival)}](
                           Progress& progress) -> Loaded {

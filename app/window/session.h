@@ -35,12 +35,14 @@ public:
     [[nodiscard]] ReportSubject subject();
 
     Selection& selection() { return m_selection; }
+    /// The name of what is being loaded.
+    [[nodiscard]] const QString& awaited() const { return m_awaited; }
     JobRunner& loader() { return m_loader; }
     void setReloading(bool on) { m_reloads = on; }
     [[nodiscard]] bool busy() const { return m_loader.busy() || !m_selection.settled(); }
 
 signals:
-    void loading(const QString& name);
+    void loading();
     void opened(const hw::Opening& opening);
     void failed(const QString& message);
     /// A log can be read if the user picks its columns.
@@ -62,6 +64,7 @@ private:
     RunInputs m_run;
     RunInputs m_compared;
     QString m_path;
+    QString m_awaited;
     InputWatcher m_watcher;
     bool m_reloads = true;
     Recovery m_recovery;

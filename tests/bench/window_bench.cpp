@@ -44,15 +44,14 @@ private:
 
 class Bench {
 public:
-    explicit Bench(RunInputs run) : m_opening{{.run = std::move(run)}, {}} {
+    Bench(RunInputs run, bool opensAtOnce)
+        : m_opening{{.run = std::move(run)}, {}}, m_window(opensAtOnce ? m_opening : Opening()) {
         m_window.resize(1600, 1000);
         m_pulse.setTimerType(Qt::PreciseTimer);
         m_pulse.start(1);
     }
 
-    /// As `main` does it.
     void showVerdict() {
-        session().open(m_opening);
         m_window.show();
         until([this] { return !session().loader().busy(); });
         if (!selection().run()) throw std::runtime_error("the run does not load");
@@ -140,6 +139,7 @@ private:
             QObject::connect(m_window.findChild<QProgressBar*>(), &QProgressBar::valueChanged, [&] { still.note(); });
         double longest = 0;
         const double time = watched("load, until every view is drawn", [&] {
+            session().open(m_opening);
             showVerdict();
             longest = still.longest();
         });
@@ -173,6 +173,7 @@ private:
 
     /// `act` gets a share that rises from 0 to 1.
     template <class Act> void frames(const std::string& what, Act act) {
+        if (!what.starts_with(qgetenv("ONLY").toStdString())) return;
         settle();
         std::vector<double> times(200);
         for (std::size_t frame = 0; frame < times.size(); ++frame) {
@@ -218,13 +219,14 @@ private:
 
 } // namespace
 
-/// Usage: window_bench verdict|all|cycle [PATH...]. Without a path it opens the demo.
+/// Usage: window_bench verdict|all|cycle [PATH...]. Without a path it opens the demo. For a profiler, ONLY in the
+/// environment is the start of the names of the frames to draw.
 int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv, argv + argc);
     const std::string& what = arguments.at(1);
     const QApplication application(argc, argv);
     theme::apply();
-    Bench bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}});
+    Bench bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}}, what == "verdict");
     if (what == "verdict") {
         bench.showVerdict();
         std::_Exit(0);

@@ -8,6 +8,7 @@
 #include <QContextMenuEvent>
 #include <QHeaderView>
 #include <QMenu>
+#include <QPainter>
 #include <QStyledItemDelegate>
 
 namespace hw {
@@ -32,10 +33,27 @@ public:
             const int border = whole - std::min(needs(1), std::max(m_list.columnWidth(1), whole - needs(0)));
             index.column() == 0 ? cell.rect.setRight(border - 1) : cell.rect.setLeft(border);
         }
-        QStyledItemDelegate::paint(painter, cell, index);
+        if ((option.state & (QStyle::State_Selected | QStyle::State_HasFocus)) != 0)
+            return QStyledItemDelegate::paint(painter, cell, index);
+        paintPlainly(*painter, cell, index);
     }
 
 private:
+    /// As the style would, which lays each text out three times.
+    void paintPlainly(QPainter& painter, QStyleOptionViewItem& cell, const QModelIndex& index) const {
+        constexpr int margin = 3;
+        initStyleOption(&cell, index);
+        QRect place = cell.rect.adjusted(margin, 0, -margin, 0);
+        if (!cell.icon.isNull()) {
+            cell.icon.paint(&painter, place, Qt::AlignLeft | Qt::AlignVCenter);
+            place.setLeft(place.left() + cell.decorationSize.width() + 2 * margin);
+        }
+        painter.setFont(cell.font);
+        painter.setPen(cell.palette.color(QPalette::Text));
+        painter.drawText(place, static_cast<int>(cell.displayAlignment) | Qt::TextSingleLine,
+                         cell.fontMetrics.elidedText(cell.text, Qt::ElideMiddle, place.width()));
+    }
+
     const QTreeView& m_list;
 };
 

@@ -18,8 +18,12 @@ Inspector::Inspector(Selection& selection)
     : Card("Inspector"), m_selection(selection), m_list(new FactList("Facts", 130)) {
     addBody(m_list);
     setFocusProxy(m_list);
-    for (const auto signal : {&Selection::detailsChanged, &Selection::blockChanged})
-        connect(&selection, signal, this, &Inspector::reset);
+    m_rest.setSingleShot(true);
+    connect(&m_rest, &QTimer::timeout, this, [this] {
+        if (m_behind) follow();
+    });
+    connect(&selection, &Selection::detailsChanged, this, &Inspector::follow);
+    connect(&selection, &Selection::blockChanged, this, &Inspector::reset);
     connect(&selection, &Selection::optionChanged, this, [this](const QString& key) {
         if (key == "flame.shape") reset();
     });
@@ -55,6 +59,14 @@ const Failure* Inspector::selectedFailure() const {
         if (failure.traced && failure.traced->state.moment == m_selection.moment()) return &failure;
     const Failure* failure = m_selection.step() != nullptr ? m_selection.step()->failure : analysis.failure();
     return failure != nullptr && !failure->traced ? failure : nullptr;
+}
+
+/// While a step is scrubbed through, the list keeps up only as fast as it can be read.
+void Inspector::follow() {
+    m_behind = m_selection.isScrubbing() && m_rest.isActive();
+    if (m_behind) return;
+    reset();
+    m_rest.start(400);
 }
 
 void Inspector::reset() {

@@ -5,6 +5,8 @@
 #include "widgets/panels/fact_list.h"
 #include "widgets/selection.h"
 
+#include <QTimer>
+
 namespace hw {
 
 /// The facts of the selected step and moment, as a list.
@@ -16,6 +18,7 @@ public:
     [[nodiscard]] QString text() const { return m_list->text(); }
 
 private:
+    void follow();
     void reset();
     void addBlock(AllocId block);
     void addStep(const StepRow& step);
@@ -30,6 +33,8 @@ private:
 
     Selection& m_selection;
     FactList* m_list;
+    QTimer m_rest;
+    bool m_behind = false;
 };
 
 } // namespace hw

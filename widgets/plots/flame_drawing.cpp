@@ -27,8 +27,10 @@ QString labelOf(const Flame::Node& node, bool isDifference, const QFontMetrics& 
     const QString line = node.frame.line > 0 ? "…:" + QString::number(node.frame.line) : "…";
     const QString stem = node.frame.line > 0 ? place.left(place.lastIndexOf(':')) : place;
     constexpr qsizetype fewestLetters = 4;
-    for (qsizetype letters = std::min<qsizetype>(stem.size(), 80); letters >= fewestLetters; --letters)
-        if (metrics.horizontalAdvance(stem.left(letters) + line) <= width) return stem.left(letters) + line;
+    const QString cut = metrics.elidedText(stem.left(80) + "……", Qt::ElideRight,
+                                           static_cast<int>(width) - metrics.horizontalAdvance(line.mid(1)));
+    const qsizetype letters = std::min(cut.size() - 1, stem.size());
+    if (letters >= fewestLetters) return stem.left(letters) + line;
     return {};
 }
 

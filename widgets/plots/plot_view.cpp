@@ -75,6 +75,7 @@ PlotView::PlotView(Selection& selection, std::string key, const QString& title, 
       m_copyHint(copyRecordingLinesButton()),
       m_margins(margins) {
     m_plot->setBackground(theme::paper);
+    m_plot->setAttribute(Qt::WA_OpaquePaintEvent);
     m_plot->setAccessibleName(title + " plot");
     setFocusProxy(m_plot);
     auto* middle = new QVBoxLayout(m_plot);
@@ -117,8 +118,24 @@ PlotView::PlotView(Selection& selection, std::string key, const QString& title, 
 
 QWidget* PlotView::canvas() const { return m_plot; }
 QRectF PlotView::area() const { return m_plot->rect().marginsRemoved(m_margins); }
-void PlotView::redraw() { m_plot->replot(QCustomPlot::rpQueuedRefresh); }
-void PlotView::redrawOverlay() { m_plot->layer("overlay")->replot(); }
+
+bool PlotView::putsOffDrawing() {
+    m_stale = !isStatic() && !isVisibleTo(window());
+    return m_stale;
+}
+
+void PlotView::redraw() {
+    if (!putsOffDrawing()) m_plot->replot(QCustomPlot::rpQueuedRefresh);
+}
+
+void PlotView::redrawOverlay() {
+    if (m_stale) return redraw();
+    if (!putsOffDrawing()) m_plot->layer("overlay")->replot();
+}
+
+void PlotView::showEvent(QShowEvent* /*event*/) {
+    if (m_stale) redraw();
+}
 
 void PlotView::setPixelRatio(double ratio) {
     m_plot->setBufferDevicePixelRatio(ratio);

@@ -87,11 +87,14 @@ protected:
     void drawLevel(QPainter& painter, double y, const QString& label, QColor colour, Qt::Alignment side) const;
 
     bool eventFilter(QObject* watched, QEvent* event) override;
+    void showEvent(QShowEvent* event) override;
 
 private:
     class Drawing;
     class Overlay;
 
+    /// A view that lies under another is drawn when it comes up.
+    bool putsOffDrawing();
     bool handleMouse(const QMouseEvent& event);
     void drag(QPointF position);
     bool handleKey(const QKeyEvent& event);
@@ -111,6 +114,7 @@ private:
     double m_shortest = 0; ///< 0 if the view does not zoom
     std::optional<QPointF> m_pressedAt;
     Span m_spanAtPress;
+    bool m_stale = false;
     bool m_dragging = false;
     bool m_marking = false;
 };

@@ -53,6 +53,7 @@ StepsView::StepsView(Selection& selection)
 }
 
 void StepsView::reset() {
+    m_followed = nullptr;
     const std::span<const StepRow> rows = selection().steps();
     const Analysis& analysis = selection().run()->analysis;
     m_offset = selection().comparison() != nullptr ? selection().comparison()->offset : 0;
@@ -150,6 +151,7 @@ void StepsView::describeMarks() {
 
 void StepsView::follow() {
     const StepRow* row = selection().step();
+    if (std::exchange(m_followed, row) == row && row != nullptr && selection().isScrubbing()) return;
     const Span span = visibleSpan();
     const double number = row != nullptr ? numberOf(*row) : span.low;
     showSpan(span.contains(number) ? span : Span{number - span.length() / 2, number + span.length() / 2});

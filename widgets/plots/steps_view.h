@@ -53,6 +53,7 @@ private:
     Span m_overlayRange{0, 0};
     std::vector<Slot> m_slots;
     std::vector<Slot> m_rivalSlots;
+    const StepRow* m_followed = nullptr;
     double m_mostBytes = 0;
     double m_interval = 1; ///< between logged steps
     StepNumber m_offset = 0;
