@@ -19,6 +19,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # GCC 12 raises the last two falsely, inside std::string and std::optional.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
   "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-Wno-restrict;-Wno-maybe-uninitialized>")
+add_link_options("$<$<PLATFORM_ID:Linux>:LINKER:-z,relro,-z,now>")
 
 if(HIGHWATER_FUZZ)
   add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
@@ -46,6 +47,9 @@ if(HIGHWATER_WINDOW)
   add_subdirectory(widgets)
 endif()
 add_subdirectory(app)
+include(packaging/cmake/Install.cmake)
+include(packaging/cmake/Deb.cmake)
+include(packaging/cmake/Static.cmake)
 if(HIGHWATER_TESTS)
   enable_testing()
   add_subdirectory(tests)

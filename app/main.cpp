@@ -1,5 +1,6 @@
 #include "app/window/main_window.h"
 #include "app/window/report_files.h"
+#include "core/io/embedded.h"
 #include "widgets/theme.h"
 
 #include <QApplication>
@@ -26,6 +27,9 @@ private:
 
 int openWindow(const hw::Opening& opening) {
     const Application application;
+    const std::string_view png = hw::embeddedFile("icon.png");
+    QApplication::setWindowIcon(QPixmap::fromImage(QImage::fromData(QByteArrayView(png))));
+    QApplication::setDesktopFileName("highwater");
     hw::MainWindow window(opening);
     window.show();
     return QApplication::exec();
