@@ -70,10 +70,22 @@ private slots:
                 zsh.section("  " + (command.isEmpty() ? "*" : command) + ")\n", 1).section(";;", 0, 0);
             for (const QString& flag : flagsOf(command)) {
                 QVERIFY2(section.contains("\\fB" + flag + "\\fR"), qPrintable(command + " " + flag));
-                QVERIFY2(branch.contains("'" + flag + "["), qPrintable(command + " " + flag));
+                QVERIFY2(branch.contains(QRegularExpression("'" + flag + R"(=?\[)")), qPrintable(command + " " + flag));
             }
             QCOMPARE(sorted(completed((command + " --").trimmed())), sorted(flagsOf(command)));
         }
+    }
+
+    /// Bash quotes as zsh does, and is always at hand.
+    void quotesInAHelpTextSurviveInTheZshScript() {
+        const QString script =
+            "_arguments() { printf '%s\\n' \"$@\"; }; complete() {\n" + printed("--generate zsh") + "}; complete";
+        QProcess bash;
+        bash.start("bash", {"-c", script});
+        bash.waitForFinished();
+        QCOMPARE(bash.readAllStandardError(), "");
+        VERIFY_CONTAINS(bash.readAllStandardOutput().toStdString(),
+                        "\n--length-column=[The one that is a sample's length, or a step's longest]:NAME: \n");
     }
 
     void bashCompletesCommandsWordsAndPaths() {

@@ -24,10 +24,8 @@ std::string bashBranches(const std::string& name, const Usage& command) {
 std::string zshQuoted(std::string_view text) {
     std::string result;
     for (const char c : text) {
-        if (c == '\'') result += "'\\'";
         if (c == '[' || c == ']' || c == ':' || c == '\\') result += '\\';
-        result += c;
-        if (c == '\'') result += '\'';
+        result += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
     }
     return result;
 }
@@ -40,7 +38,8 @@ std::string zshArguments(const Usage& command) {
                                    : option.choices.empty() ? " "
                                                             : fmt::format("({})", fmt::join(option.choices, " "));
         for (const std::string& flag : option.names)
-            text += fmt::format(" \\\n      '{}[{}]{}'", flag, zshQuoted(option.help),
+            text += fmt::format(" \\\n      '{}{}[{}]{}'", flag,
+                                flag.starts_with("--") && !option.value.empty() ? "=" : "", zshQuoted(option.help),
                                 option.value.empty() ? "" : fmt::format(":{}:{}", zshQuoted(option.value), action));
     }
     return text + " \\\n      '*:path:_files'";
