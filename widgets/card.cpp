@@ -34,7 +34,7 @@ public:
         update();
         const int needed = text.isEmpty() ? 0 : fontMetrics().horizontalAdvance(text) + 6;
         if (needed <= m_width && needed > m_width - slack && isVisible()) return;
-        m_width = needed;
+        m_width = isVisible() && needed > 0 ? needed + slack / 4 : needed;
         updateGeometry();
     }
     [[nodiscard]] const QString& text() const { return m_text; }

@@ -1,6 +1,7 @@
 #include "widgets/selection.h"
 
 #include "core/model/format.h"
+#include "widgets/release.h"
 #include "widgets/theme.h"
 
 // Where the selection is, and how it moves. What it fetches for that place is in selection_fetching.cpp.
@@ -17,7 +18,7 @@ const StepRow* Selection::findStep(StepNumber number) const {
 
 void Selection::show(RunPtr run, RunPtr rival, const ViewState& state) {
     emit runEnding();
-    const RunPtr previous = std::exchange(m_run, std::move(run));
+    RunPtr previous = std::exchange(m_run, std::move(run));
     m_options = state.options;
     m_trail.clear();
     m_place = {};
@@ -30,6 +31,7 @@ void Selection::show(RunPtr run, RunPtr rival, const ViewState& state) {
     setDevice(index);
     emit runChanged();
     restore(state);
+    releaseElsewhere(previous);
 }
 
 void Selection::restore(const ViewState& state) {

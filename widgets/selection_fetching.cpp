@@ -1,4 +1,5 @@
 #include "core/analysis/cards.h"
+#include "widgets/release.h"
 #include "widgets/selection.h"
 #include "widgets/theme.h"
 
@@ -92,12 +93,12 @@ void Selection::fetchHistory(RecordingId id) {
     m_range.reset();
     m_historyJob.cancel();
     if (m_history)
-        m_formerHistory.reset();
+        releaseElsewhere(m_formerHistory);
     else if (!m_run->recordings[id].digested)
         m_historyJob.start([run = m_run, id](Progress& progress) { return run->history(id, progress); },
                            [this](const HistoryPtr& history) {
                                m_history = history;
-                               m_formerHistory.reset();
+                               releaseElsewhere(m_formerHistory);
                                emit historyChanged();
                                fetchDetails();
                            });

@@ -6,6 +6,7 @@
 #include <QFontDatabase>
 #include <QLabel>
 #include <QScrollArea>
+#include <QTextDocument>
 
 namespace hw::theme {
 namespace {
@@ -150,7 +151,7 @@ QWidget* scrolled(QWidget* content) {
 QString plainTip(const QString& text) {
     constexpr qsizetype longestUnwrapped = 400;
     // Qt shows text without markup as it is, at a fifth of the cost.
-    if (text.size() <= longestUnwrapped && !text.contains('<') && !text.contains('&')) return text;
+    if (text.size() <= longestUnwrapped && !Qt::mightBeRichText(text)) return text;
     const QString wrapping = text.size() > longestUnwrapped ? "pre-wrap" : "pre";
     return "<p style='white-space:" + wrapping + "'>" + text.toHtmlEscaped() + "</p>";
 }

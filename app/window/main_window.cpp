@@ -65,6 +65,14 @@ MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)
     build();
     enableActions();
     offerRecovery();
+    // The views get their fonts and their first layout while the run loads, rather than when it is there.
+    QMetaObject::invokeMethod(
+        this,
+        [this] {
+            m_dashboard->ensurePolished();
+            m_dashboard->layout()->activate();
+        },
+        Qt::QueuedConnection);
 
     connect(&m_session, &Session::failed, this, [this](const QString& message) { m_error->showMessages({message}); });
     connect(&m_session, &Session::loading, this, [this] { m_error->hide(); });

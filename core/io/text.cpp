@@ -37,8 +37,8 @@ bool steersDisplay(char32_t code) {
 } // namespace
 
 std::string printable(std::string_view text) {
-    std::string result;
-    result.reserve(text.size());
+    std::string result(text.begin(), std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }));
+    text.remove_prefix(result.size());
     while (!text.empty()) {
         const Character character = decodeFirst(text);
         const bool safe = character.bytes > 0 && !steersDisplay(character.code);

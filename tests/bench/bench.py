@@ -24,10 +24,20 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.mebibytes:,.0f} MiB"
 
 
+def warm(path):
+    for each in path.iterdir() if path.is_dir() else [path]:
+        with open(each, "rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
+
+
 def measure(command, repeats):
-    """The median time, and the highest peak of resident memory."""
+    """The median time, and the highest peak of resident memory. Files are read first, so that they are cached."""
     costs = []
     for _ in range(repeats):
+        for path in command[1:]:
+            if isinstance(path, Path):
+                warm(path)
         start = time.perf_counter()
         # Not to /dev/null, where grep stops at its first match.
         process = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)

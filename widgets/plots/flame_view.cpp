@@ -26,8 +26,12 @@ FlameView::FlameView(Selection& selection)
     onScreenOnly(*m_search);
     connect(m_search, &QLineEdit::textChanged, this, &FlameView::search);
     connect(&selection, &Selection::deviceChanged, this, &FlameView::offerScopes);
-    for (const auto signal : {&Selection::detailsChanged, &Selection::rangeChanged, &Selection::rivalChanged})
+    for (const auto signal :
+         {&Selection::momentChanged, &Selection::historyChanged, &Selection::rangeChanged, &Selection::rivalChanged})
         connect(&selection, signal, this, &FlameView::fetch);
+    connect(&selection, &Selection::detailsChanged, this, [this, &selection] {
+        if (!selection.history() || !selection.moment()) fetch(); // for the reason why there is none
+    });
     for (const Choice* choice : {m_scope, m_direction}) connect(choice, &Choice::chosen, this, &FlameView::fetch);
 }
 

@@ -5,6 +5,7 @@
 #include "widgets/choice.h"
 #include "widgets/notes/anchors.h"
 #include "widgets/plots/limit.h"
+#include "widgets/release.h"
 #include "widgets/theme.h"
 
 namespace hw {
@@ -48,7 +49,7 @@ TimelineView::Stacking TimelineView::stacking() const {
 void TimelineView::reset() {
     m_job.cancel();
     m_history = selection().history();
-    m_index.reset();
+    releaseElsewhere(m_index);
     m_axis.reset();
     m_columns.clear();
     m_steps.clear();

@@ -132,8 +132,15 @@ private:
         std::vector<double> sizes;
         std::vector<double> lengths;
         std::optional<std::pair<double, double>> previous;
+        sizes.reserve(compared);
+        lengths.reserve(compared);
+        auto logged = m_logged.steps.end();
         for (std::size_t i = m_steps.size() - std::min(m_steps.size(), compared); i < m_steps.size(); ++i) {
-            const std::optional<Tokens> longest = m_logged.longestOf(m_own[i] + offset);
+            if (logged != m_logged.steps.end()) ++logged; // most often the one wanted
+            if (logged == m_logged.steps.end() || logged->first != m_own[i] + offset)
+                logged = m_logged.steps.find(m_own[i] + offset);
+            const std::optional<Tokens> longest =
+                logged != m_logged.steps.end() ? logged->second.longest : std::nullopt;
             if (!longest || !m_steps[i].complete || m_sizes[i] <= 0) continue;
             if (previous) {
                 sizes.push_back(std::log(m_sizes[i] / previous->first));

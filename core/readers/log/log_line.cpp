@@ -11,7 +11,7 @@ namespace {
 
 // Every line of a log passes through here, so prefixes are read by hand: a pattern with groups costs ten times more.
 
-bool take(std::string_view& text, std::string_view start) {
+[[gnu::always_inline]] inline bool take(std::string_view& text, std::string_view start) {
     if (!text.starts_with(start)) return false;
     text.remove_prefix(start.size());
     return true;

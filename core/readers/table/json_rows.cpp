@@ -1,5 +1,6 @@
 #include "core/io/limits.h"
 #include "core/io/line_reader.h"
+#include "core/io/pipeline.h"
 #include "core/io/text.h"
 #include "core/readers/json_text.h"
 #include "core/readers/table/table_formats.h"
@@ -83,9 +84,13 @@ bool addMessages(TableImporter& importer, const Json& row) {
     return found;
 }
 
-void addLine(TableImporter& importer, std::string_view text) {
+std::optional<Json> parseLine(std::string_view text) {
+    if (!startsLikeJson(text)) return std::nullopt;
     if (text.ends_with(',')) text.remove_suffix(1);
-    const Json row = text.ends_with(",}") ? parse(std::string(text.substr(0, text.size() - 2)) + "}") : parse(text);
+    return text.ends_with(",}") ? parse(std::string(text.substr(0, text.size() - 2)) + "}") : parse(text);
+}
+
+void addLine(TableImporter& importer, const Json& row) {
     const bool isRow = addRow(importer, row);
     if (!addMessages(importer, row) && !isRow) importer.countSkipped();
 }
@@ -107,14 +112,23 @@ bool isJsonLines(std::string_view head) {
 
 Contents readJsonLines(ByteStream& stream, const LogOptions& options) {
     TableImporter importer(options);
-    LineReader lines(stream);
-    while (const auto line = lines.next()) {
-        const std::string_view text = trimmed(*line);
-        if (startsLikeJson(text))
-            addLine(importer, text);
-        else if (!text.empty())
-            importer.addOtherLine(*line);
-    }
+    struct Piece {
+        std::string text;
+        /// Each line, parsed if it starts like JSON.
+        std::vector<std::pair<std::string_view, std::optional<Json>>> lines;
+    };
+    LineReader reader(stream);
+    runPipeline<Piece>([&reader](Piece& piece) { return reader.nextLines(piece.text); },
+                       [](Piece& piece) {
+                           piece.lines.clear();
+                           for (std::string_view rest = piece.text; !rest.empty();)
+                               if (const std::string_view line = takeLine(rest); !trimmed(line).empty())
+                                   piece.lines.emplace_back(line, parseLine(trimmed(line)));
+                       },
+                       [&importer](const Piece& piece) {
+                           for (const auto& [line, row] : piece.lines)
+                               row ? addLine(importer, *row) : importer.addOtherLine(line);
+                       });
     return importer.finish();
 }
 
