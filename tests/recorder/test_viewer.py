@@ -32,7 +32,17 @@ class ViewerTest(ScriptTest):
         self.assertEqual(report["log"]["settings"], {"PYTORCH_ALLOC_CONF": "max_split_size_mb:512"})
         self.assertEqual(report["log"]["figures"]["device_capacity_bytes"], 81079 << 20)
         self.assertIn("free_after_backward_bytes", report["log"]["metrics"])
-        self.assertNotIn("highwater_recorder", json.dumps(report["devices"]))
+
+    def test_the_recorders_frames_are_no_site(self):
+        self.record("""
+            torch.allocate(1)
+            torch.autograd.backward(lambda: torch.allocate(1 << 40))
+        """, status=1)
+        lines = self.log().splitlines(keepends=True)
+        wrapper = next(line for line in lines if "highwater_recorder" in line and "in backward" in line)
+        opening = 'Traceback (most recent call last):\n  File "train.py", line 7, in train\n'
+        self.write("job.log", opening + wrapper + lines[-1])
+        self.assertEqual(analyze(self.folder / "job.log")["verdict"]["site"]["function"], "train")
 
     def test_the_jobs_own_output_does_not_repeat_the_failure(self):
         shutil.copytree(FIXTURES / "version-1", self.run_folder)
@@ -79,6 +89,15 @@ class RealTorchTest(ScriptTest):
                      HERE / "real" / "loop.py", status=1)
         self.assertIn("snapshot.pickle", self.files())
         self.assertEqual(blame(analyze(self.run_folder)), ("outlier_sample", 1, 9, "the-long-one", 60_000))
+
+    def test_every_rank_that_fails_has_its_snapshot(self):
+        self.execute("-m", "torch.distributed.run", "--nproc-per-node=2", HERE / "real" / "loop.py", status=1,
+                     PYTORCH_ALLOC_CONF="per_process_memory_fraction:0.02")
+        report = analyze(self.run_folder)
+        self.assertEqual(report["verdict"]["cause"], "memory_cap")
+        self.assertCountEqual([each["rank"] for each in report["failures"]], [0, 1])
+        for rank in ("rank0", "rank1"):
+            self.assertIn("oom.pickle", self.files(rank))
 
     def test_the_trainer_with_the_callback(self):
         self.execute(HERE / "real" / "trainer.py", "--ids", status=1, HIGHWATER_RECORD="run")
