@@ -353,7 +353,7 @@ class _Card:
         self.index = index
         self.name: str = torch.cuda.get_device_name(index)
         # Bound once, since torch.cuda's wrappers cost more than the calls.
-        self._current, self._capturing = torch._C._cuda_getDevice, torch._C._cuda_isCurrentStreamCapturing
+        self._capturing = torch._C._cuda_isCurrentStreamCapturing
         self._ask_driver = torch.cuda.cudart().cudaMemGetInfo
         self.capacity: int = self._ask_driver(index)[1]
 
@@ -365,8 +365,9 @@ class _Card:
 
     def free(self) -> int | None:
         with _harmless:
-            if not (self._current() == self.index and self._capturing()):
-                return int(self._ask_driver(self.index)[0])
+            if not self._capturing():
+                free: int = self._ask_driver(self.index)[0]
+                return free
         return None
 
 
@@ -393,8 +394,8 @@ class _Marks:
         self.loose.append((stage, name, self._latest))
 
     def add_stretch(self, name: str) -> None:
-        self.loose.append(("START", name, self._latest))
-        self.add("END", name)
+        began, self._latest = self._latest, time.perf_counter_ns()
+        self.loose += ("START", name, began), ("END", name, self._latest)
 
     def tie(self) -> None:
         if self.loose:
@@ -636,7 +637,7 @@ class _Recorder:
         row["lengths"] = list(map(int, _as_list(lengths)))
         names = [] if ids is None else [ids] if isinstance(ids, str) else _as_list(ids)
         if len(names) == len(row["lengths"]):
-            row["ids"] = [name if isinstance(name, str) else _id_as_text(name) for name in names]
+            row["ids"] = names if set(map(type, names)) <= {str} else list(map(_id_as_text, names))
         elif ids is not None:
             _warn_once("samples", f"{len(names)} ids do not match {len(row['lengths'])} lengths, and are left out")
         with self._lock:
@@ -667,7 +668,7 @@ class _Recorder:
     def end_stretch(self, name: str) -> None:
         """Names what has run since the last mark. Only its end tells what it was."""
         with _harmless, self._lock:
-            if name != self._last_phase and name not in self._open_phases and self._is_active():
+            if name != self._last_phase and name not in self._open_phases and self.began and not self._stopped:
                 self._marks.add_stretch(f"phase {name}")
                 self._end_phase("after", name)
 

@@ -86,7 +86,6 @@ cuda = SimpleNamespace(
 )
 _C = SimpleNamespace(
     _cuda_attach_out_of_memory_observer=_observers.append,
-    _cuda_getDevice=lambda: _state.device,
     _cuda_isCurrentStreamCapturing=lambda: False,
     _autograd=SimpleNamespace(
         _record_function_with_args_enter=lambda name: _annotate(name, "START"),
