@@ -25,3 +25,9 @@ add_tests(app hw_window)
 
 add_executable(window_bench bench/window_bench.cpp)
 target_link_libraries(window_bench PRIVATE hw_window)
+
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME recorder_test COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/recorder")
+  set_tests_properties(recorder_test PROPERTIES ENVIRONMENT "HIGHWATER_CLI=$<TARGET_FILE:highwater-cli>" TIMEOUT 300)
+endif()
