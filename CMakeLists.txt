@@ -4,6 +4,7 @@ project(highwater VERSION 0.1.0 LANGUAGES CXX)
 option(HIGHWATER_WINDOW "Build highwater, which needs Qt, besides highwater-cli" ON)
 option(HIGHWATER_TESTS "Build the tests, which need Qt" OFF)
 option(HIGHWATER_FUZZ "Build the fuzzers, with clang, and everything under ASan and UBSan" OFF)
+set(HIGHWATER_SANITIZE "" CACHE STRING "Build everything with these sanitizers, such as address,undefined")
 option(HIGHWATER_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -25,6 +26,12 @@ if(HIGHWATER_FUZZ)
   add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
     -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(HIGHWATER_SANITIZE)
+  # Unoptimised, it builds in half the time, and no access is optimised away.
+  add_compile_options(-O0 -g1 -fsanitize=${HIGHWATER_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${HIGHWATER_SANITIZE})
 endif()
 
 find_program(CCACHE ccache)

@@ -15,7 +15,6 @@ public:
     Application() {
         QApplication::setOrganizationName("Highwater");
         QApplication::setApplicationName("Highwater");
-        hw::theme::apply();
     }
 
 private:
@@ -44,6 +43,7 @@ std::vector<hw::OutputFile> drawReport(const hw::ReportSubject& subject, const h
         if (type == QtCriticalMsg || type == QtFatalMsg) std::cerr << "highwater: " << message.toStdString() << '\n';
     });
     const Application application;
+    hw::theme::apply();
     return hw::reportFiles(subject, options, path);
 }
 

@@ -1,6 +1,7 @@
 #include "widgets/theme.h"
 
 #include "core/io/embedded.h"
+#include "widgets/theme_parts.h"
 
 #include <QApplication>
 #include <QFontDatabase>
@@ -89,12 +90,19 @@ QFont fixedFont() {
 Mode current() { return currentMode; }
 
 void apply(Mode mode) {
-    currentMode = mode;
+    applyColoursAndFont(mode);
+    applyStyleSheet();
+}
+
+void applyStyleSheet() {
     QString sheet = toQt(embeddedFile("theme.qss"));
-    for (const Colour& colour : colours) {
-        *colour.variable = mode == Mode::Dark ? colour.dark : colour.light;
-        sheet.replace(QString("{%1}").arg(colour.name), colour.variable->name());
-    }
+    for (const Colour& colour : colours) sheet.replace(QString("{%1}").arg(colour.name), colour.variable->name());
+    if (sheet != qApp->styleSheet()) qApp->setStyleSheet(sheet);
+}
+
+void applyColoursAndFont(Mode mode) {
+    currentMode = mode;
+    for (const Colour& colour : colours) *colour.variable = mode == Mode::Dark ? colour.dark : colour.light;
     if (qApp->styleSheet().isEmpty()) QApplication::setStyle("Fusion");
     QPalette palette(mode == Mode::Dark ? band : paper, window);
     for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::HighlightedText}) {
@@ -112,7 +120,6 @@ void apply(Mode mode) {
     // Shaping Latin text with Inter's tables took a third of each frame, and turned a file's "->" into an arrow.
     base.setStyleStrategy(QFont::PreferNoShaping);
     QApplication::setFont(base);
-    qApp->setStyleSheet(sheet);
 }
 
 } // namespace hw::theme

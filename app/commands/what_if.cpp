@@ -1,11 +1,28 @@
 #include "app/commands/command.h"
 #include "core/model/allocator_conf.h"
+#include "core/model/format.h"
 #include "core/output/what_if_report.h"
 #include "core/run/side_files.h"
 
 #include <ostream>
 
 namespace hw {
+namespace {
+
+bool isDigested(const Run& run, const DeviceDigest& device) {
+    return run.recordings[recordingToSimulate(device)].digested;
+}
+
+/// A fit says nothing of ranks that were not simulated.
+void noteDigested(std::size_t digested, std::vector<Simulated>& devices) {
+    for (Simulated& device : devices) {
+        device.notes.push_back("Left out, having only a digest: " + counted(digested, "device") + "." +
+                               (device.fits == true ? " This one would finish." : ""));
+        if (device.fits == true) device.fits.reset();
+    }
+}
+
+} // namespace
 
 int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, bool json,
                   const Environment& environment) {
@@ -24,8 +41,13 @@ int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, boo
     for (const std::string& warning : warnings) environment.err << "highwater: warning: " << warning << '\n';
 
     const RunPtr loaded = loadWithWarnings(run, environment);
+    std::size_t digested = 0;
     for (const DeviceDigest& device : loaded->analysis.devices) {
         if (device.events <= 1 || !device.has.totals) continue;
+        if (isDigested(*loaded, device)) {
+            ++digested;
+            continue;
+        }
         const HistoryPtr history = loaded->history(recordingToSimulate(device), progress);
         try {
             answer.devices.push_back(simulateWhatIf(loaded->analysis, device, *history, answer.change, progress));
@@ -36,6 +58,9 @@ int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, boo
         if (const std::optional<Tokens> longest = answer.devices.back().longestThatFits)
             answer.longestThatFits = std::min(*longest, answer.longestThatFits.value_or(*longest));
     }
+    if (digested > 0 && answer.devices.empty())
+        throw FileError(loaded->name, "a digest has no history to simulate: add the snapshot of a rank");
+    if (digested > 0) noteDigested(digested, answer.devices);
     if (answer.devices.empty())
         throw FileError(
             loaded->name,

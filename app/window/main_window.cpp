@@ -9,9 +9,8 @@
 #include "core/run/file_names.h"
 #include "widgets/dashboard.h"
 #include "widgets/panels/verdict_panel.h"
-#include "widgets/theme.h"
+#include "widgets/theme_parts.h"
 
-#include <QApplication>
 #include <QBoxLayout>
 #include <QDropEvent>
 #include <QFileDialog>
@@ -54,8 +53,7 @@ MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)
     setWindowTitle("Highwater[*]");
     setAcceptDrops(true);
     const QSettings settings;
-    if (settings.value("dark").toBool() != (theme::current() == theme::Mode::Dark))
-        theme::apply(settings.value("dark").toBool() ? theme::Mode::Dark : theme::Mode::Light);
+    theme::applyColoursAndFont(settings.value("dark").toBool() ? theme::Mode::Dark : theme::Mode::Light);
     addFileMenu();
     addEditMenu();
     addViewMenu();
@@ -93,9 +91,6 @@ MainWindow::~MainWindow() {
 void MainWindow::build() {
     delete takeCentralWidget();
     delete menuBar()->cornerWidget();
-    // With a style sheet in place, Qt styles a widget's whole tree again each time it gets a parent.
-    const auto restyle = qScopeGuard([sheet = qApp->styleSheet()] { qApp->setStyleSheet(sheet); });
-    qApp->setStyleSheet({});
     m_error = new Banner("error");
     m_warnings = new Banner("warning");
     m_dashboard = new Dashboard(selection());
@@ -127,6 +122,7 @@ void MainWindow::build() {
     layout->addWidget(pages, 1);
     layout->addWidget(loading);
     layout->addWidget(new ProgressStrip(selection().historyJob(), "Loading this device's history…"));
+    theme::applyStyleSheet();
 
     auto* corner = new RunCorner(selection(), menuBar()->sizeHint().height() - 8);
     menuBar()->setCornerWidget(corner);

@@ -109,6 +109,10 @@ private slots:
         const test::Ended whatIf = run({"whatif", digests, "--card", "H200"});
         QCOMPARE(whatIf.status, 2);
         VERIFY_CONTAINS(whatIf.err, "digest");
+        const test::Ended ofOne =
+            run({"whatif", digests, filesOf("ranks").snapshots.at(1), "--card", "H200", "--json"});
+        VERIFY_CONTAINS(ofOne.out, "only a digest: 3 devices");
+        QVERIFY(ofOne.json()["fits"].isNull());
         const test::Scratch scratch;
         QCOMPARE(run({"digest", digests, "-o", scratch.path("all")}).status, 0);
         QCOMPARE(analysisOf({scratch.path("all")}), analysisOf({digests}));

@@ -8,7 +8,6 @@
 #include "widgets/plots/segment_view.h"
 #include "widgets/plots/steps_view.h"
 #include "widgets/plots/timeline_view.h"
-#include "widgets/theme.h"
 
 #include <QApplication>
 #include <QElapsedTimer>
@@ -225,7 +224,6 @@ int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv, argv + argc);
     const std::string& what = arguments.at(1);
     const QApplication application(argc, argv);
-    theme::apply();
     Bench bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}}, what == "verdict");
     if (what == "verdict") {
         bench.showVerdict();

@@ -1,0 +1,69 @@
+#include "app/window/progress_strip.h"
+#include "tests/support/open_window.h"
+#include "widgets/panels/inspector.h"
+#include "widgets/plots/ranks_view.h"
+#include "widgets/plots/segment_view.h"
+
+#include <QTextDocument>
+
+using namespace hw;
+
+/// What the window does to stay quick must not show.
+class LargeRunsTest : public test::OpenWindow {
+    Q_OBJECT
+
+private slots:
+    void init() { start(); }
+    void cleanup() { stop(); }
+
+    void aRunCanLoadWhileTheWindowIsBuilt() {
+        m_window = std::make_unique<MainWindow>(Opening{{.run = {.demo = true}}, {}});
+        m_window->show();
+        settle();
+        VERIFY_CONTAINS(verdict(), "Step 19 ran out of memory");
+        QVERIFY(!view<ProgressStrip>().isVisible());
+    }
+
+    void theInspectorCatchesUpWithScrubbing() {
+        const Moment failure = *selection().moment();
+        const QString atFailure = view<Inspector>().text();
+        QVERIFY(atFailure.contains("Failed request"));
+        selection().selectMoment({failure.recording, selection().step()->traced->events.first}, Selection::Move::Scrub);
+        QTRY_VERIFY(!view<Inspector>().text().contains("Failed request"));
+        selection().selectMoment(failure, Selection::Move::Scrub);
+        QTRY_COMPARE(view<Inspector>().text(), atFailure);
+    }
+
+    void digestsGiveTheVerdictAndTheHeatMapAndASnapshotGivesTheRest() {
+        const auto heatMapOf = [this](const std::string& path) {
+            m_window->openPaths({toQt(path)});
+            settle();
+            selection().setOption("top", "ranks");
+            settle();
+            return view<RanksView>().canvas()->grab().toImage();
+        };
+        const QImage ofSnapshots = heatMapOf(test::runFolder("ranks"));
+        const std::string expected = verdict();
+        QCOMPARE(heatMapOf(test::fixture("digests/version-1")), ofSnapshots);
+        QCOMPARE(verdict(), expected);
+        VERIFY_CONTAINS(view<FlameView>().placeholder().toStdString(), "digest");
+
+        drop({test::runFolder("ranks") + "/memory_snapshot_rank0.pickle.zst"});
+        QCOMPARE(verdict(), expected);
+        QVERIFY(view<FlameView>().placeholder().isEmpty());
+        QVERIFY(view<SegmentView>().map().failedRequest);
+    }
+
+    void aTipIsShownAsItsText() {
+        for (const QString text :
+             {"<module>\na.py:1", "<b>x</b>", "a &lt; b", "a\n<img src=x>", "<!DOCTYPE html>", "a & b"}) {
+            const QString tip = plainTip(text);
+            QTextDocument shown;
+            Qt::mightBeRichText(tip) ? shown.setHtml(tip) : shown.setPlainText(tip);
+            QCOMPARE(shown.toPlainText(), text);
+        }
+    }
+};
+
+QTEST_MAIN(LargeRunsTest)
+#include "large_runs_test.moc"
