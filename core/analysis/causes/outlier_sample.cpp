@@ -52,7 +52,7 @@ public:
 private:
     void factorByLoggedLength() {
         if (!m_failure.figures.requested) return;
-        for (const std::int64_t rows : {std::ssize(m_sample->step->samples), std::int64_t{1}}) {
+        for (const std::int64_t rows : {std::int64_t{std::ssize(m_sample->step->samples)}, std::int64_t{1}}) {
             if (m_factoring || rows == 0) continue;
             m_factoring =
                 factorByVocabulary(*m_failure.figures.requested, m_sample->tokens * rows, m_failure.sourceLine);
