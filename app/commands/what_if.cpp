@@ -13,9 +13,10 @@ bool isDigested(const Run& run, const DeviceDigest& device) {
     return run.recordings[recordingToSimulate(device)].digested;
 }
 
-/// A fit says nothing of ranks that were not simulated.
-void noteDigested(std::size_t digested, std::vector<Simulated>& devices) {
-    for (Simulated& device : devices) {
+/// What fits on some ranks says nothing of those that were not simulated.
+void noteDigested(std::size_t digested, WhatIfAnswer& answer) {
+    answer.longestThatFits.reset();
+    for (Simulated& device : answer.devices) {
         device.notes.push_back("Left out, having only a digest: " + counted(digested, "device") + "." +
                                (device.fits == true ? " This one would finish." : ""));
         if (device.fits == true) device.fits.reset();
@@ -60,7 +61,7 @@ int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, boo
     }
     if (digested > 0 && answer.devices.empty())
         throw FileError(loaded->name, "a digest has no history to simulate: add the snapshot of a rank");
-    if (digested > 0) noteDigested(digested, answer.devices);
+    if (digested > 0) noteDigested(digested, answer);
     if (answer.devices.empty())
         throw FileError(
             loaded->name,

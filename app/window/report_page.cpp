@@ -88,7 +88,8 @@ std::vector<std::string> defaultPanels(const ReportSubject& subject) {
     const auto asks = [&](const char* option) {
         return subject.view.options.contains(option) && !subject.view.options.at(option).empty();
     };
-    const bool traced = analysis.device() != nullptr;
+    const bool traced =
+        analysis.device() != nullptr && !subject.run->recordings[recordingToSimulate(*analysis.device())].digested;
     const std::map<std::string_view, bool> wanted{
         {"verdict", true},
         {"steps", std::ranges::any_of(

@@ -178,6 +178,11 @@ private:
     }
 
     void addDigests(std::vector<StoredDigest> stored) {
+        if (const StoredDigest* stale = findStale(stored, m_result.records)) {
+            warn(stale->source,
+                 {"it was not made of the snapshot that its rank has here: the inputs may be of different runs"});
+            m_result.doubts.mixedRuns = true;
+        }
         dropRepeats(stored, m_result.records);
         joinWithLogs(stored, {m_log, m_result.logged, m_options.steps}, warnings(), m_progress);
         for (StoredDigest& each : stored) {

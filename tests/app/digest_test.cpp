@@ -102,6 +102,32 @@ private slots:
         }
     }
 
+    void aDigestOfAnotherRunLowersTheConfidence() {
+        test::Scratch folder;
+        const std::string snapshot = folder.write("rank0.pickle.zst", test::bytesOf(filesOf("leak").snapshots.front()));
+        writeDigests({snapshot}, {}, folder);
+        QCOMPARE(run({"analyze", folder.path()}).err, "");
+        folder.write("rank0.pickle.zst", test::bytesOf(filesOf("healthy-warmup").snapshots.front()));
+        VERIFY_CONTAINS(run({"analyze", folder.path()}).err, "different runs");
+        QCOMPARE(analysisOf({folder.path()}).value("verdict")["confidence"].toString(), "low");
+    }
+
+    void healthyRanksDoNotVouchForAMissingOne() {
+        const Files files = filesOf("ranks");
+        const test::Scratch folder;
+        writeDigests({files.snapshots.at(1), files.snapshots.at(3)}, {}, folder);
+        const QJsonObject verdict = analysisOf({folder.path()})["verdict"].toObject();
+        QVERIFY(verdict["confidence"].toString() != "high");
+        QVERIFY(verdict["evidence"][0].toString().contains("rank 0 is not"));
+    }
+
+    void aCapThatTheLogStatesWinsOverTheDigestsGuess() {
+        const test::Scratch folder;
+        writeDigests(filesOf("cap").snapshots, {}, folder);
+        QCOMPARE(analysisOf(Words{folder.path()} + filesOf("cap").logs).value("verdict")["headline"],
+                 analysisOf({test::runFolder("cap")}).value("verdict")["headline"]);
+    }
+
     void otherCommandsTakeThemOrSayWhyNot() {
         const std::string digests = test::fixture("digests/version-1");
         QCOMPARE(run({"compare", digests, test::runFolder("ranks"), "--json"}).json()["peak_allocated_delta_bytes"],
@@ -112,7 +138,7 @@ private slots:
         const test::Ended ofOne =
             run({"whatif", digests, filesOf("ranks").snapshots.at(1), "--card", "H200", "--json"});
         VERIFY_CONTAINS(ofOne.out, "only a digest: 3 devices");
-        QVERIFY(ofOne.json()["fits"].isNull());
+        QVERIFY(ofOne.json()["fits"].isNull() && ofOne.json()["longest_that_fits"].isNull());
         const test::Scratch scratch;
         QCOMPARE(run({"digest", digests, "-o", scratch.path("all")}).status, 0);
         QCOMPARE(analysisOf({scratch.path("all")}), analysisOf({digests}));

@@ -79,6 +79,17 @@ Verdict healthByTrace(const Analysis& analysis) {
     return verdict;
 }
 
+/// The lowest rank that has no trace, although a higher one has.
+std::optional<int> firstMissingRank(const Analysis& analysis) {
+    int next = 0;
+    for (const DeviceDigest& device : analysis.devices) {
+        if (device.rankInferred) continue;
+        if (device.rank > next) return next;
+        next = device.rank + 1;
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 Verdict healthOf(const Analysis& analysis) {
@@ -87,6 +98,12 @@ Verdict healthOf(const Analysis& analysis) {
                       : analysis.device() != nullptr ? healthByTrace(analysis)
                                                      : healthByLog(analysis);
 
+    if (const std::optional<int> rank = firstMissingRank(analysis); rank && !leaking && analysis.logged.steps.empty()) {
+        if (verdict.confidence == Confidence::High) verdict.confidence = Confidence::Medium;
+        verdict.evidence.insert(
+            verdict.evidence.begin(),
+            fmt::format("Not every rank is here (rank {} is not), and no log tells whether another failed.", *rank));
+    }
     if (analysis.doubts.lacksEnd) {
         verdict.confidence = Confidence::Low;
         verdict.headline =

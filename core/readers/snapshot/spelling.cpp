@@ -44,7 +44,7 @@ private:
         const auto offset = static_cast<std::uint8_t>(std::exchange(m_next, m_next + width));
         return {offset, static_cast<std::uint8_t>(64 - 8 * width), isSigned, key};
     }
-    std::size_t readFixed(std::size_t width) { return static_cast<std::size_t>(pass(width).numberIn(m_bytes.data())); }
+    std::size_t readFixed(std::size_t width) { return static_cast<std::size_t>(pass(width).numberIn(m_bytes.begin())); }
     bool leaveGap(std::vector<Spelling::Gap>& gaps, std::size_t width, bool isSigned, Key key) {
         if (width == 0 || width > 8) return false;
         std::ranges::fill(std::span(m_fixed).subspan(m_next, width), 0);

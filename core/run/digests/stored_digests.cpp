@@ -16,6 +16,11 @@ template <class Work> void forEach(std::span<StoredDigest> stored, Work work) {
     });
 }
 
+/// By content, since the snapshot may have been renamed or packed since.
+auto contentOf(const DeviceDigest& digest) {
+    return std::tuple(digest.device, digest.events, digest.end, digest.peaks.allocated, digest.finalReserved);
+}
+
 void read(StoredDigest& stored, Progress& progress) {
     std::atomic<bool> cutShort = false;
     stored.file = readDigestFile(*stored.source.open(progress, cutShort));
@@ -41,13 +46,32 @@ std::vector<StoredDigest> readDigests(std::span<const KnownSource> sources, Prog
     return stored;
 }
 
+const StoredDigest* findStale(std::span<const StoredDigest> stored, std::span<const DigestRecord> known) {
+    struct Sightings {
+        std::set<decltype(contentOf({}))> ofSnapshots;
+        const StoredDigest* digest = nullptr;
+        bool agree = false;
+    };
+    std::map<std::pair<int, int>, Sightings> devices;
+    for (const DigestRecord& record : known)
+        devices[{record.digest.rank, record.digest.device}].ofSnapshots.insert(contentOf(record.digest));
+    for (const StoredDigest& each : stored)
+        for (const DigestRecord& record : each.file.records)
+            if (const auto device = devices.find({record.digest.rank, record.digest.device}); device != devices.end()) {
+                device->second.digest = &each;
+                device->second.agree =
+                    device->second.agree || device->second.ofSnapshots.contains(contentOf(record.digest));
+            }
+    for (const auto& [device, seen] : devices)
+        if (seen.digest != nullptr && !seen.agree) return seen.digest;
+    return nullptr;
+}
+
 void dropRepeats(std::span<StoredDigest> stored, std::span<const DigestRecord> known) {
-    // By content, since the snapshot may have been renamed or packed since. Ranks that were only guessed are -1.
-    std::map<std::tuple<int, std::size_t, std::optional<Time>, Bytes, Bytes>, std::set<int>> ranksOfContent;
+    std::map<decltype(contentOf({})), std::set<int>> ranksOfContent; // those that were only guessed are -1
     const auto repeats = [&](const DigestRecord& record) {
         const DeviceDigest& digest = record.digest;
-        std::set<int>& ranks =
-            ranksOfContent[{digest.device, digest.events, digest.end, digest.peaks.allocated, digest.finalReserved}];
+        std::set<int>& ranks = ranksOfContent[contentOf(digest)];
         const bool mayBeAnother = digest.rankInferred ? !ranks.empty() : ranks.contains(-1);
         return !ranks.insert(digest.rankInferred ? -1 : digest.rank).second || mayBeAnother;
     };
@@ -71,9 +95,14 @@ void joinWithLogs(std::span<StoredDigest> stored, const StepContext& context, st
         warnings.emplace_back("a digest's steps are divided already: give the step marker to highwater digest");
     if (context.log.empty() && !context.options.offset) return;
 
+    const bool statesCap = std::ranges::any_of(
+        context.log.failures, [](const LoggedFailure& failure) { return failure.figures.allowed.has_value(); });
     forEach(stored, [&](StoredDigest& each) {
         progress.throwIfCancelled();
         for (DigestRecord& record : each.file.records) {
+            // Its trials could only guess at the limit that the log states.
+            if (!record.joined && statesCap)
+                for (TracedFailure& failure : record.digest.failures) failure.trials.reset();
             if (!record.joined || !record.digest.numberedByLog || context.options.offset)
                 joinLater(record.digest, {context.log, context.logged, context.options, record.lastStepByName});
             else

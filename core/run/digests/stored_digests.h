@@ -15,6 +15,9 @@ struct StoredDigest {
 
 std::vector<StoredDigest> readDigests(std::span<const KnownSource> sources, Progress& progress);
 
+/// A digest of a rank whose snapshot is there too, and is not what any of its digests were made of. Null if none.
+const StoredDigest* findStale(std::span<const StoredDigest> stored, std::span<const DigestRecord> known);
+
 /// Takes out the records of recordings that the run has already: a snapshot wins over its own digest.
 void dropRepeats(std::span<StoredDigest> stored, std::span<const DigestRecord> known);
 
