@@ -86,13 +86,15 @@ Json peaksJson(const Peaks& peaks, const Capabilities& has) {
             {"peak_reserved_bytes", has.totals ? toJson(peaks.reserved) : Json()}};
 }
 
-Json stepJson(const StepSummary& step, const Capabilities& has) {
+Json stepJson(const StepSummary& step, const Capabilities& has, const LoggedStep* logged) {
+    const bool logInfers =
+        logged != nullptr && step.longest && logged->longest == step.longest && logged->lengthIsInferred();
     Json json{{"step", step.number},
               {"complete", step.complete},
               {"start_us", toJson(step.start)},
               {"end_us", toJson(step.end)},
               {"max_len", toJson(step.longest)},
-              {"max_len_inferred", step.longestInferred},
+              {"max_len_inferred", step.longestInferred || logInfers},
               {"batch_tokens", toJson(step.batchTokens)}};
     json.update(peaksJson(step.peaks, has));
     json["retries"] = has.segments ? Json(step.retries) : Json();
@@ -111,18 +113,20 @@ Json siteJson(const SiteUsage& usage) {
     return json;
 }
 
-Json deviceJson(const DeviceDigest& device) {
+Json deviceJson(const DeviceDigest& device, const LoggedSteps& logged) {
     Json json{{"rank", device.rank},
               {"rank_inferred", device.rankInferred},
               {"device", device.device},
               {"events", device.events}};
     json.update(peaksJson(device.peaks, device.has));
-    json.update(
-        Json{{"final_reserved_bytes", device.has.totals ? toJson(device.finalReserved) : Json()},
-             {"steps_found_by", toJson(device.stepsFoundBy)},
-             {"steps_numbered_by", toJson(device.stepsNumberedBy)},
-             {"steps", arrayOf(device.steps, [&](const StepSummary& step) { return stepJson(step, device.has); })},
-             {"sites", arrayOf(device.sites, siteJson)}});
+    json.update(Json{{"final_reserved_bytes", device.has.totals ? toJson(device.finalReserved) : Json()},
+                     {"steps_found_by", toJson(device.stepsFoundBy)},
+                     {"steps_numbered_by", toJson(device.stepsNumberedBy)},
+                     {"steps", arrayOf(device.steps,
+                                       [&](const StepSummary& step) {
+                                           return stepJson(step, device.has, logged.find(step.number));
+                                       })},
+                     {"sites", arrayOf(device.sites, siteJson)}});
     return json;
 }
 
@@ -162,14 +166,16 @@ std::string jsonReport(const Run& run) {
     const Analysis& analysis = run.analysis;
     std::vector<std::string> warnings = run.warnings;
     warnings.insert(warnings.end(), analysis.verdict.cautions.begin(), analysis.verdict.cautions.end());
-    const Json report{{"format", jsonFormatVersion},
-                      {"verdict", verdictJson(analysis)},
-                      {"failures", arrayOf(analysis.failures, failureJson)},
-                      {"devices", arrayOf(analysis.devices, deviceJson)},
-                      {"ranks", ranksJson(analysis.ranks)},
-                      {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
-                      {"log", logJson(analysis)},
-                      {"warnings", warnings}};
+    const Json report{
+        {"format", jsonFormatVersion},
+        {"verdict", verdictJson(analysis)},
+        {"failures", arrayOf(analysis.failures, failureJson)},
+        {"devices",
+         arrayOf(analysis.devices, [&](const DeviceDigest& device) { return deviceJson(device, analysis.logged); })},
+        {"ranks", ranksJson(analysis.ranks)},
+        {"logged_steps", arrayOf(analysis.logged.steps, loggedStepJson)},
+        {"log", logJson(analysis)},
+        {"warnings", warnings}};
     return dumpJson(report);
 }
 

@@ -33,6 +33,16 @@ private slots:
                  75'000LL * 151'936 * 4);
     }
 
+    // slime logs no longest sample with its tool output: it follows from the means.
+    void jsonSaysWhenTheLogOnlyImpliesALength() {
+        const std::string folder = test::runFolder("ranks");
+        const QJsonObject json =
+            run({"analyze", folder + "/memory_snapshot_rank0.pickle.zst", folder + "/train.log", "--json"}).json();
+        const QJsonObject step = json["devices"][0]["steps"].toArray().last().toObject();
+        QVERIFY(step["max_len"].toInt() > 100'000);
+        QVERIFY(step["max_len_inferred"].toBool());
+    }
+
     void jsonKeepsEveryKeyAndLeavesTheUnknownNull() {
         test::Scratch scratch;
         const QJsonObject json =

@@ -19,9 +19,7 @@ Inspector::Inspector(Selection& selection)
     addBody(m_list);
     setFocusProxy(m_list);
     m_rest.setSingleShot(true);
-    connect(&m_rest, &QTimer::timeout, this, [this] {
-        if (m_behind) follow();
-    });
+    connect(&m_rest, &QTimer::timeout, this, &Inspector::reset);
     connect(&selection, &Selection::detailsChanged, this, &Inspector::follow);
     connect(&selection, &Selection::blockChanged, this, &Inspector::reset);
     connect(&selection, &Selection::optionChanged, this, [this](const QString& key) {
@@ -61,15 +59,16 @@ const Failure* Inspector::selectedFailure() const {
     return failure != nullptr && !failure->traced ? failure : nullptr;
 }
 
-/// While a step is scrubbed through, the list keeps up only as fast as it can be read.
+/// While a step is scrubbed through, the list keeps up only as fast as it can be read, and at each pause.
 void Inspector::follow() {
-    m_behind = m_selection.isScrubbing() && m_rest.isActive();
-    if (m_behind) return;
+    constexpr int longestLag = 1000;
+    if (m_selection.isScrubbing() && m_age.isValid() && !m_age.hasExpired(longestLag)) return m_rest.start(100);
     reset();
-    m_rest.start(400);
 }
 
 void Inspector::reset() {
+    m_rest.stop();
+    m_age.start();
     m_list->startOver();
     if (!m_selection.run()) return;
     const MomentDetails* details = m_selection.details().get();

@@ -5,6 +5,7 @@
 #include "widgets/panels/fact_list.h"
 #include "widgets/selection.h"
 
+#include <QElapsedTimer>
 #include <QTimer>
 
 namespace hw {
@@ -34,7 +35,7 @@ private:
     Selection& m_selection;
     FactList* m_list;
     QTimer m_rest;
-    bool m_behind = false;
+    QElapsedTimer m_age;
 };
 
 } // namespace hw

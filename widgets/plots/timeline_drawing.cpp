@@ -10,6 +10,26 @@ namespace {
 constexpr double stepsHeight = 16;
 constexpr double phasesHeight = 13;
 
+/// Fills columns of one colour from left to right, with one call for each run of equal ones.
+class Band {
+public:
+    Band(QPainter& painter, QColor colour) : m_painter(&painter), m_colour(colour) {}
+
+    void add(double x, double top, double bottom) {
+        if (m_run.right() == x && m_run.top() == top && m_run.bottom() == bottom) return m_run.setRight(x + 1);
+        finish();
+        m_run = {x, top, 1, bottom - top};
+    }
+    void finish() const {
+        if (!m_run.isEmpty()) m_painter->fillRect(m_run.toRect(), m_colour);
+    }
+
+private:
+    QPainter* m_painter;
+    QColor m_colour;
+    QRectF m_run;
+};
+
 } // namespace
 
 QRectF TimelineView::rectOf(const LifetimeBox& box) const {
@@ -21,24 +41,28 @@ void TimelineView::drawStack(QPainter& painter) const {
     const QRectF plot = area();
     const Stacking mode = stacking();
     const auto yOf = [&](Bytes bytes) { return std::round(plot.bottom() - bytes.real() / m_top * plot.height()); };
+    std::vector<Band> bands;
+    if (mode == Stacking::Blocks) bands.emplace_back(painter, theme::cached);
+    if (mode == Stacking::Categories)
+        for (const CategoryName& each : categories) bands.emplace_back(painter, theme::colourOf(each.category));
+    while (mode == Stacking::Sites && bands.size() < TimelineIndex::SiteBytes().size())
+        bands.emplace_back(painter, colourOfSite(bands.size()));
     double x = plot.left();
     for (const TimelineColumn& column : m_columns) {
         Bytes below;
-        const auto stack = [&](Bytes bytes, QColor colour) {
-            const double bottom = yOf(below);
-            const double top = yOf(below += bytes);
-            if (top < bottom) painter.fillRect(QRectF(x, top, 1, bottom - top), colour);
+        double bottom = yOf(below);
+        auto band = bands.begin();
+        const auto stack = [&](Bytes bytes) {
+            const double top = bytes == Bytes() ? bottom : yOf(below += bytes);
+            (band++)->add(x, top, std::exchange(bottom, top));
         };
-        if (mode == Stacking::Blocks) stack(history().replay.allocated[column.peak], theme::cached);
+        if (mode == Stacking::Blocks) stack(history().replay.allocated[column.peak]);
         if (mode == Stacking::Categories)
-            for (const CategoryName& each : categories)
-                stack(column.categories[each.category], theme::colourOf(each.category));
-        if (mode == Stacking::Sites) {
-            const TimelineIndex::SiteBytes bytes = m_index->siteBytesAt(column.peak);
-            for (std::size_t site = 0; site < bytes.size(); ++site) stack(bytes[site], colourOfSite(site));
-        }
+            for (const CategoryName& each : categories) stack(column.categories[each.category]);
+        if (mode == Stacking::Sites) std::ranges::for_each(m_index->siteBytesAt(column.peak), stack);
         ++x;
     }
+    std::ranges::for_each(bands, &Band::finish);
     for (const LifetimeBox& box : m_boxes) {
         // Neighbours differ in shade, so that each can be followed.
         const auto shade = static_cast<double>(indexOf(box.block) * 2'654'435'761U >> 8U & 3U);
@@ -49,6 +73,8 @@ void TimelineView::drawStack(QPainter& painter) const {
 void TimelineView::drawLine(QPainter& painter, const Line& line) const {
     const double thickness = line.colour == theme::quietInk ? 1 : 2;
     std::optional<double> previous;
+    const double left = area().left();
+    Band band(painter, line.colour);
     for (std::size_t column = 0; column < line.values.size(); ++column) {
         if (!line.values[column]) {
             previous.reset();
@@ -56,10 +82,9 @@ void TimelineView::drawLine(QPainter& painter, const Line& line) const {
         }
         const double y = std::round(pixelOf(Side::Left, line.values[column]->real()));
         const double from = std::exchange(previous, y).value_or(y);
-        painter.fillRect(QRectF(area().left() + static_cast<double>(column), std::min(y, from) - thickness, 1,
-                                std::abs(y - from) + thickness),
-                         line.colour);
+        band.add(left + static_cast<double>(column), std::min(y, from) - thickness, std::max(y, from));
     }
+    band.finish();
 }
 
 void TimelineView::drawEvents(QPainter& painter) const {
@@ -121,10 +146,10 @@ void TimelineView::drawOverview(QPainter& painter) const {
     painter.fillRect(window, theme::selected);
     const double most = std::max(1.0, m_overview.empty() ? 0 : std::ranges::max(m_overview).real());
     double x = strip.left();
-    for (const Bytes bytes : m_overview) {
-        const double height = std::round(bytes.real() / most * strip.height());
-        painter.fillRect(QRectF(x++, strip.bottom() - height, 1, height), theme::bar);
-    }
+    Band band(painter, theme::bar);
+    for (const Bytes bytes : m_overview)
+        band.add(x++, strip.bottom() - std::round(bytes.real() / most * strip.height()), strip.bottom());
+    band.finish();
     for (const EventId failure : m_failures)
         painter.fillRect(QRectF(across(m_axis->middleOf(failure)) - 2, strip.top(), 2, strip.height()), theme::failure);
     painter.setPen(theme::accent);
