@@ -170,8 +170,11 @@ private slots:
         constexpr int rounds = 400;
         for (int round = 0; round < rounds; ++round) {
             std::string bytes = whole;
-            for (auto changes = 1 + random() % 4; changes > 0; --changes)
-                bytes[random() % bytes.size()] ^= static_cast<char>(random() % 128);
+            for (auto changes = 1 + random() % 4; changes > 0; --changes) {
+                char& byte = bytes[random() % bytes.size()];
+                byte =
+                    static_cast<char>((static_cast<unsigned char>(byte) & 0x80U) | random() % 128); // as long a varint
+            }
             try {
                 const RunPtr run = test::loadFiles({{"a.digest", encodeDigestFile({decodeRecords(bytes), {}})}});
                 QVERIFY(!jsonReport(*run).empty() && !textReport(*run).empty());

@@ -148,8 +148,8 @@ class Bench:
         for snapshot in run.glob("*.pickle"):
             subprocess.run([self.program, "digest", snapshot, "-o", digests / (snapshot.stem + ".digest")], check=True)
         logs = [run / "train.log", run / "samples.jsonl"]
-        print(f"1,024 snapshots: {self.run('analyze', run)}")
-        print(f"their digests: {self.run('analyze', digests, *logs)}")
+        print(f"1,024 digests: {self.run('analyze', digests)}")
+        print(f"with the log and the samples: {self.run('analyze', digests, *logs)}")
 
 
 def main():
