@@ -54,6 +54,7 @@ MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)
     setAcceptDrops(true);
     const QSettings settings;
     theme::applyColoursAndFont(settings.value("dark").toBool() ? theme::Mode::Dark : theme::Mode::Light);
+    setFont(theme::font()); // this widget is older than the theme
     addFileMenu();
     addEditMenu();
     addViewMenu();

@@ -4,6 +4,7 @@
 #include "widgets/plots/ranks_view.h"
 #include "widgets/plots/segment_view.h"
 
+#include <QMenuBar>
 #include <QTextDocument>
 
 using namespace hw;
@@ -17,11 +18,14 @@ private slots:
     void cleanup() { stop(); }
 
     void aRunCanLoadWhileTheWindowIsBuilt() {
+        m_window.reset();
+        QApplication::setFont(QFont("serif")); // as it is before the first window
         m_window = std::make_unique<MainWindow>(Opening{{.run = {.demo = true}}, {}});
         m_window->show();
         settle();
         VERIFY_CONTAINS(verdict(), "Step 19 ran out of memory");
         QVERIFY(!view<ProgressStrip>().isVisible());
+        QCOMPARE(m_window->menuBar()->font().families().front(), "Inter");
     }
 
     void theInspectorCatchesUpWithScrubbing() {
