@@ -1,6 +1,7 @@
 #include "core/allocator/allocations.h"
 
 #include "core/io/large_vector.h"
+#include "core/io/parallel.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <algorithm>
@@ -28,13 +29,17 @@ public:
         m_completesFrees =
             has(Action::FreeCompleted) || std::ranges::any_of(m_recording.finalBlocks, &LiveBlock::pendingFree);
         addStartingBlocks();
-        reserve(m_table.ids().size() + m_requests);
+        const std::size_t count = m_table.ids().size() + m_requests;
+        std::future<void> described = std::async(launchFor(count), [this, count] { describeRequests(count); });
+        for (auto* column : {&m_table.allocatedAt, &m_table.freedAt, &m_table.reusableAt})
+            reserveLarge(column->values, count);
         for (const EventId id : m_events.ids()) {
             report(id, 0.5);
             if (!concernsBlock(m_events.action[id])) continue;
             AllocId& live = m_live[idAt<SlotId>(indexOf(m_ofEvent[id]))];
             m_events.action[id] == Action::Alloc ? allocate(id, live) : release(id, live);
         }
+        described.get();
         for (const LiveBlock& block : m_recording.finalBlocks)
             if (const AllocId live = m_live[m_slots.at(block.address)]; live != noAllocation)
                 m_table.size[live] = block.size;
@@ -57,6 +62,8 @@ private:
         const bool requestsFrees = has(Action::FreeRequested);
         for (const EventId id : m_events.ids()) {
             report(id, 0);
+            constexpr std::size_t ahead = 24;
+            if (indexOf(id) + ahead < m_ofEvent.size()) m_slots.prefetch(m_events.address.values[indexOf(id) + ahead]);
             const Action action = m_events.action[id];
             if (!concernsBlock(action)) continue;
             if (action == Action::Alloc) ++m_requests;
@@ -69,32 +76,42 @@ private:
             if (!isNew) continue;
             const AllocId block = action == Action::Alloc
                                       ? noAllocation
-                                      : add(startOfRecording, m_events.address[id], m_events.size[id], emptyStack);
+                                      : addStarting(m_events.address[id], m_events.size[id], emptyStack);
             m_live.add(block);
             if (action == Action::FreeCompleted && requestsFrees) m_table.freedAt[block] = startOfRecording;
         }
         for (const LiveBlock& block : m_recording.finalBlocks) {
             if (!m_slots.try_emplace(block.address, m_live.ids().limit).second) continue;
-            const AllocId id = add(startOfRecording, block.address, block.requested, block.stack);
+            const AllocId id = addStarting(block.address, block.requested, block.stack);
             m_live.add(id);
             if (block.pendingFree) m_table.freedAt[id] = startOfRecording;
         }
     }
 
-    void reserve(std::size_t count) {
-        const auto all = [count](auto&... columns) { (reserveLarge(columns.values, count), ...); };
-        all(m_table.allocatedAt, m_table.freedAt, m_table.reusableAt, m_table.address, m_table.requested, m_table.size,
-            m_table.stack);
-    }
-
-    AllocId add(EventId at, Address address, Bytes requested, StackId stack) {
-        m_table.allocatedAt.add(at);
+    // A block's row has two halves, which two threads fill.
+    AllocId addLife(EventId at) {
         m_table.freedAt.add(never);
         m_table.reusableAt.add(never);
+        return m_table.allocatedAt.add(at);
+    }
+    void describe(Address address, Bytes requested, StackId stack) {
+        m_table.address.add(address);
         m_table.requested.add(requested);
         m_table.size.add({});
         m_table.stack.add(stack);
-        return m_table.address.add(address);
+    }
+
+    AllocId addStarting(Address address, Bytes requested, StackId stack) {
+        describe(address, requested, stack);
+        return addLife(startOfRecording);
+    }
+
+    void describeRequests(std::size_t count) {
+        const auto reserve = [count](auto&... columns) { (reserveLarge(columns.values, count), ...); };
+        reserve(m_table.address, m_table.requested, m_table.size, m_table.stack);
+        for (const EventId id : m_events.ids())
+            if (m_events.action[id] == Action::Alloc)
+                describe(m_events.address[id], m_events.size[id], m_events.stack[id]);
     }
 
     void allocate(EventId id, AllocId& live) {
@@ -102,7 +119,7 @@ private:
             m_table.freedAt[live] = std::min(m_table.freedAt[live], id);
             m_table.reusableAt[live] = id;
         }
-        m_ofEvent[id] = live = add(id, m_events.address[id], m_events.size[id], m_events.stack[id]);
+        m_ofEvent[id] = live = addLife(id);
     }
 
     void release(EventId id, AllocId& live) {

@@ -8,18 +8,20 @@ constexpr std::size_t fanOut = 32;
 }
 
 Curve::Curve(std::vector<Bytes> values) : m_values(std::move(values)) {
+    const auto peakOfRun = [this](const auto& eventAt) {
+        std::int64_t most = INT64_MIN;
+        for (std::size_t i = 0; i < fanOut; ++i) most = std::max(most, (*this)[eventAt(i)].count);
+        std::size_t peak = 0;
+        while ((*this)[eventAt(peak)].count != most) ++peak;
+        return eventAt(peak);
+    };
     for (std::size_t count = m_values.size() / fanOut; count > 0; count /= fanOut) {
         const EventId* below = m_levels.empty() ? nullptr : m_levels.back().data();
         std::vector<EventId> level(count);
         for (std::size_t run = 0; run < count; ++run) {
-            Bytes most(INT64_MIN);
-            EventId peak{};
-            for (std::size_t i = (run + 1) * fanOut; i > run * fanOut; --i) {
-                const EventId event = below == nullptr ? idAt<EventId>(i - 1) : below[i - 1];
-                peak = (*this)[event] >= most ? event : peak;
-                most = std::max(most, (*this)[event]);
-            }
-            level[run] = peak;
+            const std::size_t first = run * fanOut;
+            level[run] = below == nullptr ? peakOfRun([first](std::size_t i) { return idAt<EventId>(first + i); })
+                                          : peakOfRun([&](std::size_t i) { return below[first + i]; });
         }
         m_levels.push_back(std::move(level));
     }

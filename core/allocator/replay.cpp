@@ -6,6 +6,7 @@
 #include "core/io/parallel.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace hw {
@@ -28,28 +29,22 @@ public:
     void run(const Progress& progress) {
         const EventRange ids = m_recording.events.ids();
         const bool stated = !m_recording.statedAllocated.empty();
-        std::vector<Bytes> requested;
-        std::vector<Bytes> allocated;
-        reserveLarge(requested, ids.size());
-        reserveLarge(allocated, ids.size());
         std::vector<EventId> changes;
         std::vector<Bytes> reserved;
         placeStartingBlocks();
         for (const EventId id : ids) {
             if (indexOf(id) % (std::size_t{1} << 16) == 0)
-                progress.reach(static_cast<double>(indexOf(id)) / static_cast<double>(ids.size()));
+                progress.reach(0.8 * static_cast<double>(indexOf(id)) / static_cast<double>(ids.size()));
             apply(id);
-            requested.push_back(m_requested);
-            allocated.push_back(stated ? m_recording.statedAllocated[indexOf(id)] : m_allocated);
             const Bytes held = stated ? m_recording.statedReserved[indexOf(id)] : m_segments.reserved();
             if (!reserved.empty() && reserved.back() == held) continue;
             changes.push_back(id);
             reserved.push_back(held);
         }
-        if (!stated) addRevealedTails(allocated);
-        std::future<Curve> other = std::async(launchFor(ids.size()), [&] { return Curve(std::move(requested)); });
-        m_result.allocated = Curve(std::move(allocated));
-        m_result.requested = other.get();
+        std::future<Curve> requested =
+            std::async(launchFor(ids.size()), [this] { return totalOf(m_blocks.requested, m_blocks.reusableAt); });
+        m_result.allocated = stated ? Curve(m_recording.statedAllocated) : totalOf(m_blocks.size, m_blocks.freedAt);
+        m_result.requested = requested.get();
         m_result.reserved = SparseCurve(std::move(changes), std::move(reserved));
         m_result.segments = m_segments.takeLives();
         countUnexpectedSurvivors();
@@ -65,16 +60,24 @@ private:
         EventId lastChange = never;
     };
 
+    /// Each block counts from its allocation to that end.
+    [[nodiscard]] Curve totalOf(const Column<AllocId, Bytes>& bytes, const Column<AllocId, EventId>& end) const {
+        std::vector<Bytes> totals = largeVector<Bytes>(m_recording.events.ids().size());
+        for (const AllocId block : m_blocks.ids()) {
+            totals[indexOf(m_blocks.allocatedAt[block])] += bytes[block];
+            if (end[block] != never) totals[indexOf(end[block])] -= bytes[block];
+        }
+        std::partial_sum(totals.begin(), totals.end(), totals.begin());
+        return Curve(std::move(totals));
+    }
+
     void placeStartingBlocks() {
         const AllocRange starting{AllocId{}, m_blocks.madeIn(m_recording.events.ids()).first};
         m_startingBlocks = starting.size();
         for (const AllocId block : starting) m_active.add(block);
         for (const Place place : m_active.places()) {
             const AllocId block = m_active.blockAt(place);
-            if (block == noAllocation) continue;
-            if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extentOf(block);
-            m_requested += m_blocks.requested[block];
-            if (m_blocks.freedAt[block] != startOfRecording) m_allocated += m_blocks.size[block];
+            if (block != noAllocation && m_blocks.size[block] == Bytes()) m_blocks.size[block] = extentOf(block);
         }
     }
 
@@ -84,31 +87,26 @@ private:
             m_segments.apply(id);
             m_lastChange = id;
         } else if (m_blocks.allocatedAt[block] == id) {
-            place(block, id);
-        } else if (release(block, id)) {
+            place(block);
+        } else if (m_blocks.reusableAt[block] == id) {
             m_active.clear(m_active.placeOf(block));
         }
     }
 
-    void place(AllocId block, EventId id) {
+    void place(AllocId block) {
         const Place place = m_active.placeOf(block);
-        if (const AllocId former = m_active.blockAt(place); former != noAllocation) {
-            release(former, id);
-            ++m_result.mismatches;
-        }
+        if (m_active.blockAt(place) != noAllocation) ++m_result.mismatches;
         m_active.add(block);
         if (const std::optional<Place> below = m_startingBlocks > 0 ? m_active.below(place) : std::nullopt)
-            revealTail(m_active.blockAt(*below), m_blocks.address[block], id);
+            revealTail(m_active.blockAt(*below), m_blocks.address[block]);
         const Bytes extent = extentOf(block);
         if (m_blocks.size[block] == Bytes()) m_blocks.size[block] = extent;
         if (m_blocks.size[block] != extent) ++m_result.mismatches;
-        m_requested += m_blocks.requested[block];
-        m_allocated += m_blocks.size[block];
     }
 
     /// A block older than the trace may have kept a tail that free space after it hides. A request takes the low
     /// end of a free block, so one that lands just behind it shows where it really ends.
-    void revealTail(AllocId block, Address next, EventId now) {
+    void revealTail(AllocId block, Address next) {
         if (indexOf(block) >= m_startingBlocks) return;
         const Bytes tail = next - (m_blocks.address[block] + m_blocks.size[block]);
         if (tail <= Bytes() || tail > allocator::largestSmallRequest) return;
@@ -116,26 +114,6 @@ private:
         if (segment == nullptr || segment->small || segment->expandable || m_blocks.address[block] < segment->address)
             return;
         m_blocks.size[block] += tail;
-        if (m_blocks.freedAt[block] > now) m_allocated += tail;
-        m_tailsUntil[std::min(now, m_blocks.freedAt[block])] += tail;
-    }
-
-    void addRevealedTails(std::vector<Bytes>& allocated) const {
-        Bytes tails;
-        for (const auto& entry : m_tailsUntil) tails += entry.second;
-        std::size_t event = 0;
-        for (const auto& [until, bytes] : m_tailsUntil) {
-            for (; event < indexOf(until); ++event) allocated[event] += tails;
-            tails -= bytes;
-        }
-    }
-
-    /// Returns whether the block's space can be used again.
-    bool release(AllocId block, EventId id) {
-        if (m_blocks.freedAt[block] == id) m_allocated -= m_blocks.size[block];
-        if (m_blocks.reusableAt[block] != id) return false;
-        m_requested -= m_blocks.requested[block];
-        return true;
     }
 
     Bytes extentOf(AllocId block) {
@@ -169,9 +147,6 @@ private:
     Column<Place, Holder> m_holders;
     EventId m_lastChange = startOfRecording;
     std::size_t m_startingBlocks = 0;
-    std::map<EventId, Bytes> m_tailsUntil;
-    Bytes m_requested;
-    Bytes m_allocated;
 };
 
 } // namespace

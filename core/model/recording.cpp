@@ -13,7 +13,8 @@ void Events::reserve(std::size_t count) {
 
 EventId Events::add(const Event& event) {
     // Room that is never filled costs no memory, and copying does cost time.
-    if (action.size() == action.values.capacity()) reserve(4 * action.size());
+    if (const std::size_t count = action.size(); count == action.values.capacity())
+        reserve(count * (count == std::size_t{1} << 20 ? 16 : 4));
     address.add(event.address);
     size.add(event.size);
     time.add(event.time);

@@ -85,12 +85,29 @@ private slots:
     void eventsFromOpcodesAreThoseOfTheMachine() {
         int files = 0;
         for (const auto& entry : std::filesystem::recursive_directory_iterator(test::fixture(""))) {
-            if (!entry.path().string().ends_with(".pickle.zst")) continue;
+            if (entry.path().stem().extension() != ".pickle") continue;
             const std::string bytes = unpacked(entry.path());
             QVERIFY2(eventsOf(bytes, Way::Fast) == eventsOf(bytes, Way::Plain), entry.path().c_str());
             ++files;
         }
         QVERIFY(files > 50);
+    }
+
+    void theMemoGivesBackValuesOfAnyWidth() {
+        std::mt19937_64 random(11);
+        pickle::Memo memo;
+        std::vector<pickle::Value> expected;
+        for (int round = 0; round < 20'000; ++round) {
+            const auto value = pickle::Value::integer(static_cast<std::int64_t>(random()) >> (6 + random() % 58));
+            if (round % 3 == 1) {
+                const std::size_t slot = random() % expected.size();
+                memo.replace(slot, expected[slot] = value);
+            } else {
+                memo.add(expected.emplace_back(value));
+            }
+        }
+        QCOMPARE(memo.size(), expected.size());
+        for (std::size_t slot = 0; slot < expected.size(); ++slot) QVERIFY(memo[slot] == expected[slot]);
     }
 
     // Damage that unbalances the marks is another matter: the fast way has by then kept events that the machine would

@@ -1,6 +1,7 @@
 #include "core/allocator/rules.h"
 #include "core/analysis/statistics.h"
 #include "core/analysis/trials/bench.h"
+#include "core/io/parallel.h"
 #include "core/io/pattern.h"
 #include "core/model/allocator_conf.h"
 
@@ -174,19 +175,22 @@ std::optional<Trials> runTrials(const SizedTrace& trace, EventId failure, const 
     trials.ending = bench.scenario.ending;
     trials.machine = *machine;
     trials.room = *machine->limit();
+    std::future<void> others = std::async(launchFor(history.events().ids().size()), [&] {
+        trials.cures = tryCures(bench);
+        trials.surplus = findSurplus(bench);
+        if (pass != nullptr) tryOtherBatches(bench, trials);
+    });
     const Trial asRecorded = bench.run(bench.scenario.workload);
     trials.demand = asRecorded.demand;
     trials.reproduced = !asRecorded.fits && (!history.recording.has.segments ||
                                              checkSimulator(history, events, *machine, progress).reproduces());
     trials.lacking = findLacking(bench, trials.demand);
     trials.inFirstStep = step.value_or(0) == 0 && !history.startsLate();
-    trials.surplus = findSurplus(bench);
     if (pass != nullptr) {
         trials.batch = context.shape.tokensAt(pass->scale);
-        tryOtherBatches(bench, trials);
         if (trials.ending == Ending::Modelled && trials.reproduced) findLargestBatch(bench, trials);
     }
-    trials.cures = tryCures(bench);
+    others.get();
     if (trials.demandFits()) trials.settings = trySettings(trace, events.limit, *machine, progress);
     return trials;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/readers/pickle/value.h"
+#include "core/readers/pickle/memo.h"
 
 #include <optional>
 #include <span>

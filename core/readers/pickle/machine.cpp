@@ -139,7 +139,7 @@ private:
         if (slot > memo.size() + largestGap) fail("a memo index is out of order");
         memo.overwritten = memo.overwritten || slot < memo.size();
         while (memo.size() <= slot) memo.add({});
-        memo[slot] = top();
+        memo.replace(slot, top());
         if (memo[slot].isOpen()) m_builder.stored(memo[slot], slot);
     }
 
@@ -160,7 +160,7 @@ private:
         constexpr std::size_t longestFetch = 5;
         constexpr std::size_t batch = 256;
         makeRoom(batch);
-        Memo& memo = m_builder.memo;
+        const Memo& memo = m_builder.memo;
         const std::size_t slots = memo.size();
         std::string_view bytes = m_input.buffered();
         Value* next = &m_stack[m_depth];

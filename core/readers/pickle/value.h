@@ -1,9 +1,6 @@
 #pragma once
 
-#include "core/io/large_vector.h"
-
 #include <cstdint>
-#include <vector>
 
 namespace hw::pickle {
 
@@ -17,9 +14,10 @@ public:
         Int,
         WideInt,
         String,
-        FirstOwn, ///< from here on, kinds that a builder defines for its finished containers
+        FirstOwn,       ///< from here on, kinds that a builder defines for its finished containers
+        Elsewhere = 29, ///< only within the memo
         // Containers that the builder replaces when they are complete.
-        OpenList = 30,
+        OpenList,
         OpenDict,
     };
     static constexpr unsigned kindBits = 5;
@@ -39,27 +37,8 @@ public:
     constexpr bool operator==(const Value&) const = default;
 
 private:
+    friend class Memo;
     std::uint64_t m_bits = 0;
-};
-
-/// The values that later opcodes may fetch again. It grows in pages, as a large file has millions of slots.
-class Memo {
-public:
-    [[nodiscard]] std::size_t size() const { return m_size; }
-    Value& operator[](std::size_t slot) { return m_pages[slot / pageSlots][slot % pageSlots]; }
-    void add(Value value) {
-        if (m_size == m_pages.size() * pageSlots) reserveLarge(m_pages.emplace_back(), pageSlots);
-        m_pages.back().push_back(value);
-        ++m_size;
-    }
-
-    /// Whether a file has stored twice in one slot, which Python's pickler never does.
-    bool overwritten = false;
-
-private:
-    static constexpr std::size_t pageSlots = std::size_t{1} << 21;
-    std::vector<std::vector<Value>> m_pages;
-    std::size_t m_size = 0;
 };
 
 } // namespace hw::pickle

@@ -56,65 +56,88 @@ inline bool EventOpcodes::readStack(std::string_view& bytes, Value& stack) {
     return true;
 }
 
-inline const Spelling* EventOpcodes::spellingOf(std::string_view bytes, bool startsEvent) {
-    if (bytes.size() < Spelling::room) return nullptr;
-    std::vector<Spelling>& known = m_spellings[startsEvent ? 1 : 0];
-    for (Spelling& spelling : known)
-        if (spelling.matches(bytes.begin())) {
-            ++spelling.uses;
-            return &spelling;
-        }
+const Spelling* EventOpcodes::learn(std::string_view bytes, bool startsEvent) {
     std::optional<Spelling> learnt = learnSpelling(bytes, startsEvent, m_builder, m_store);
-    std::ranges::sort(known, std::greater(), &Spelling::uses);
     if (!learnt) return nullptr;
-    constexpr std::size_t mostKnown = 24;
-    if (known.size() == mostKnown) known.clear();
+    std::vector<Spelling>& known = m_spellings[startsEvent ? 1 : 0];
+    std::ranges::sort(known, std::greater(), &Spelling::uses);
+    constexpr std::size_t mostKnown = 64;
+    if (known.size() == mostKnown) known.resize(mostKnown / 2);
     return &known.emplace_back(std::move(*learnt));
 }
 
-[[gnu::always_inline]] inline bool EventOpcodes::readStretch(const Spelling& spelling, std::string_view& bytes) {
-    pickle::Memo& memo = m_builder.memo;
-    const char* const start = bytes.begin();
-    std::size_t nextSlot = memo.size() + m_storedCount;
-    for (const Spelling::Gap gap : spelling.slots)
-        if (static_cast<std::size_t>(gap.numberIn(start)) != nextSlot++) return false;
-    if (m_storedCount + spelling.stored.size() > m_stored.size()) return false;
-    for (const Value value : spelling.stored) m_stored[m_storedCount++] = value;
-
-    for (const Spelling::Gap gap : spelling.fetches) {
-        const auto slot = static_cast<std::size_t>(gap.numberIn(start));
-        if (slot >= memo.size() || memo[slot].isOpen()) return false;
-        if (gap.key != Key::Unknown) m_record.set(gap.key, memo[slot]);
+inline const Spelling* EventOpcodes::spellingOf(std::string_view bytes, bool startsEvent) {
+    if (bytes.size() < Spelling::room) return nullptr;
+    std::vector<Spelling>& known = m_spellings[startsEvent ? 1 : 0];
+    for (auto spelling = known.begin(); spelling != known.end(); ++spelling) {
+        if (!spelling->matches(bytes.begin())) continue;
+        // The usual ones work their way to the front.
+        if (spelling != known.begin() && spelling->uses > 2 * (spelling - 1)->uses) {
+            std::iter_swap(spelling, spelling - 1);
+            --spelling;
+        }
+        ++spelling->uses;
+        return &*spelling;
     }
-    for (const Spelling::Gap gap : spelling.numbers)
-        if (gap.key != Key::Unknown) m_record.set(gap.key, m_builder.integer(gap.numberIn(start)));
-    for (const auto& [key, value] : spelling.constants) m_record.set(key, value);
-    bytes.remove_prefix(spelling.length);
-    return true;
+    return learn(bytes, startsEvent);
 }
 
-inline bool EventOpcodes::readEvent(std::string_view& bytes) {
-    // Another core wrote these bytes.
-    constexpr std::size_t cacheLine = 64;
-    for (std::size_t ahead = 8 * cacheLine; ahead < 11 * cacheLine && ahead < bytes.size(); ahead += cacheLine)
-        __builtin_prefetch(&bytes[ahead]);
-    m_record.clear();
-    m_storedCount = 0;
-    for (bool first = true;; first = false) {
-        const Spelling* spelling = spellingOf(bytes, first);
-        if (spelling == nullptr || !readStretch(*spelling, bytes)) return false;
-        if (!spelling->stackKey) return Store::isEvent(m_record);
-        Value& stack = m_stored[m_storedCount - 1];
-        if (!readStack(bytes, stack)) return false;
-        if (spelling->stackKey != Key::Unknown) m_record.set(*spelling->stackKey, stack);
+[[gnu::always_inline]] inline bool EventOpcodes::readStretch(const Spelling& spelling, std::size_t firstSlot,
+                                                             std::string_view& bytes, Draft& draft) {
+    const char* const start = bytes.begin();
+    for (const Spelling::Gap gap : spelling.slots)
+        if (static_cast<std::size_t>(gap.numberIn(start)) != firstSlot++) return false;
+    draft.address |= spelling.address.numberIn(start);
+    draft.size |= spelling.size.numberIn(start);
+    draft.stream |= spelling.stream.numberIn(start);
+    draft.time |= spelling.time.numberIn(start);
+    bytes.remove_prefix(spelling.length);
+    if (spelling.frames == Spelling::Frames::Follow) return readStack(bytes, draft.stack);
+    if (spelling.frames == Spelling::Frames::None) return true;
+    const auto slot = static_cast<std::size_t>(spelling.framesSlot.numberIn(start));
+    if (slot >= m_builder.memo.size()) return false;
+    draft.stack = m_builder.memo[slot];
+    return !draft.stack.isOpen();
+}
+
+inline bool EventOpcodes::readEvent(Store::List& trace, std::string_view& bytes) {
+    pickle::Memo& memo = m_builder.memo;
+    Draft draft;
+    const Spelling* head = spellingOf(bytes, true);
+    if (head == nullptr || !readStretch(*head, memo.size(), bytes, draft)) return false;
+    const bool spellsStack = head->frames == Spelling::Frames::Follow;
+    const Spelling* tail = nullptr;
+    constexpr std::array ending{static_cast<char>(Opcode::SetItems), static_cast<char>(Opcode::EmptyDict)};
+    if (spellsStack && bytes.starts_with({ending.data(), ending.size()})) {
+        bytes.remove_prefix(ending.size());
+    } else if (spellsStack) {
+        tail = spellingOf(bytes, false);
+        if (tail == nullptr || (tail->keys & head->keys) != 0 ||
+            !readStretch(*tail, memo.size() + head->stored.size() + 1, bytes, draft))
+            return false;
     }
+    if (draft.size < 0 || draft.time < 0 || draft.time >= Value::intLimit) return false;
+
+    memo.add(m_store.addEvent(trace, {.action = head->action,
+                                      .address = static_cast<Address>(draft.address),
+                                      .size = Bytes(draft.size),
+                                      .time = Time(draft.time),
+                                      .stack = Store::stackOf(draft.stack),
+                                      .stream = m_store.streamOf(draft.stream)}));
+    for (const Value value : std::span(head->stored).subspan(1)) memo.add(value);
+    if (spellsStack) memo.add(draft.stack);
+    if (tail != nullptr)
+        for (const Value value : tail->stored) memo.add(value);
+    return true;
 }
 
 void EventOpcodes::read(Store::List& trace, std::string_view& bytes) {
     m_successors.resize(std::size_t{1} << 14);
-    for (std::string_view rest = bytes; readEvent(rest); bytes = rest) {
-        m_stored.front() = m_store.addEvent(trace, m_record);
-        for (const Value value : std::span(m_stored).first(m_storedCount)) m_builder.memo.add(value);
+    for (std::string_view rest = bytes; readEvent(trace, rest); bytes = rest) {
+        // Another core wrote these bytes.
+        constexpr std::size_t cacheLine = 64;
+        if (rest.size() > 20 * cacheLine)
+            for (std::size_t line = 16; line < 20; ++line) __builtin_prefetch(&rest[line * cacheLine]);
     }
 }
 

@@ -19,21 +19,27 @@ private:
         Value value;
     };
 
+    /// An event as far as it has been read.
+    struct Draft {
+        std::int64_t address = 0;
+        std::int64_t size = 0;
+        std::int64_t stream = 0;
+        std::int64_t time = 0;
+        Value stack;
+    };
+
     // Each takes what it knows off the bytes, or else fails.
-    bool readEvent(std::string_view& bytes);
-    bool readStretch(const Spelling& spelling, std::string_view& bytes);
+    bool readEvent(Store::List& trace, std::string_view& bytes);
+    bool readStretch(const Spelling& spelling, std::size_t firstSlot, std::string_view& bytes, Draft& draft);
     bool readStack(std::string_view& bytes, Value& stack);
     bool decodeStack(std::string_view& bytes, Value& stack);
 
     const Spelling* spellingOf(std::string_view bytes, bool startsEvent);
+    const Spelling* learn(std::string_view bytes, bool startsEvent);
     KnownStack findStack(std::string_view bytes);
 
     pickle::Builder& m_builder;
     Store& m_store;
-    Record m_record;
-    /// What the event puts into the memo, once it is whole.
-    std::array<Value, 16> m_stored;
-    std::size_t m_storedCount = 0;
     /// Of the stretches that follow a stack, and of those that start an event.
     std::array<std::vector<Spelling>, 2> m_spellings;
 

@@ -56,7 +56,10 @@ bool makeMonotonic(std::vector<Time>& times) {
     const auto firstKnown = std::ranges::find_if(times, [](Time time) { return time > Time(); });
     if (firstKnown == times.end()) return false;
     Time latest = *firstKnown;
-    for (Time& time : times) time = latest = std::max(latest, time);
+    for (Time& time : times) {
+        if (time < latest) time = latest;
+        latest = time;
+    }
     return true;
 }
 

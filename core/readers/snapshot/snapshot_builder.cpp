@@ -130,7 +130,7 @@ Value SnapshotBuilder::close(Value value) {
 Value SnapshotBuilder::retire(Value open, Value became) {
     Life& life = lifeOf(open);
     life.became = became;
-    if (life.memoSlot && memo[*life.memoSlot] == open) memo[*life.memoSlot] = became;
+    if (life.memoSlot && memo[*life.memoSlot] == open) memo.replace(*life.memoSlot, became);
     if (!life.shared) (open.is(Value::Kind::OpenList) ? m_lists.unused : m_dicts.unused).push_back(open.payload());
     return became;
 }

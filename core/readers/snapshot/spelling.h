@@ -6,29 +6,24 @@
 
 namespace hw::snapshot {
 
-/// How Python spells a stretch of an event: the same opcodes and keys every time, with gaps for the numbers.
+/// How Python spells a stretch of an event: the same opcodes, keys and action every time, with gaps for the numbers.
 /// It reaches to the event's end, or to the first frame of its stack.
 struct Spelling {
     static constexpr std::size_t longest = 160;
     /// What must follow the start of a stretch, for it to be read without checks of the bounds.
     static constexpr std::size_t room = longest + 32;
 
+    /// The default one is for a number that the stretch lacks, and reads as 0.
     struct Gap {
         std::uint8_t offset = 0;
         std::uint8_t unusedBits = 0; ///< of the eight bytes there
-        bool isSigned = false;
-        Key key = Key::Unknown;
+        std::int64_t mask = 0;       ///< drops the sign of a number that has none
 
         [[nodiscard]] std::int64_t numberIn(const char* bytes) const {
-            const std::uint64_t bits = wordAt(bytes + offset) << unusedBits;
-            return isSigned ? static_cast<std::int64_t>(bits) >> unusedBits
-                            : static_cast<std::int64_t>(bits >> unusedBits);
+            return static_cast<std::int64_t>(wordAt(bytes + offset) << unusedBits) >> unusedBits & mask;
         }
     };
-    struct Word {
-        std::uint64_t bits = 0;
-        std::uint64_t fixed = 0; ///< those of them that are in no gap
-    };
+    enum class Frames : std::uint8_t { None, Fetched, Follow };
 
     static std::uint64_t wordAt(const char* bytes) {
         std::uint64_t word = 0;
@@ -36,24 +31,33 @@ struct Spelling {
         return word;
     }
     [[nodiscard]] bool matches(const char* bytes) const {
-        for (const Word& word : words) {
-            if ((wordAt(bytes) & word.fixed) != word.bits) return false;
-            bytes += sizeof word.bits;
+        constexpr std::size_t run = 32; // compilers compare it with vector instructions
+        for (std::size_t start = 0; start < length; start += run) {
+            std::uint64_t differences = 0;
+            for (std::size_t at = start; at != start + run; at += sizeof differences)
+                differences |= (wordAt(bytes + at) ^ wordAt(&text[at])) & wordAt(&fixed[at]);
+            if (differences != 0) return false;
         }
         return true;
     }
 
     std::size_t length = 0;
     std::size_t uses = 0;
-    std::vector<Word> words;
-    std::vector<Gap> numbers;
-    std::vector<Gap> fetches;
-    std::vector<std::pair<Key, Value>> constants;
-    /// What it puts into the memo: a place for the event, if it starts one, and for the stack that ends it.
+    std::uint32_t keys = 0; ///< a bit for each known one that it has
+    Action action{};
+    Frames frames = Frames::None;
+    Gap address;
+    Gap size;
+    Gap stream;
+    Gap time;
+    Gap framesSlot;
+    /// What it puts into the memo: first a place for the event, if it starts one. A stack that follows comes after
+    /// these.
     std::vector<Value> stored;
     /// Before protocol 4, each of those names its slot.
     std::vector<Gap> slots;
-    std::optional<Key> stackKey; ///< nothing if it ends the event
+    std::array<char, room> text{};
+    std::array<char, room> fixed{}; ///< the bits of the text that are in no gap
 };
 
 /// The bytes must have `Spelling::room`. Returns nothing for opcodes that are not of the few usual ones.

@@ -78,11 +78,11 @@ Time Store::timeOf(Value value) const {
     return Time(value.is(Value::Kind::Int) ? std::max<std::int64_t>(0, value.signedPayload()) : 0);
 }
 
-StackId Store::stackOf(Value value) { return value.is(stackKind) ? idAt<StackId>(value.payload()) : emptyStack; }
+std::optional<Action> Store::actionOf(Value name) const {
+    return name.is(Value::Kind::String) ? m_meanings[name.payload()].action : std::nullopt;
+}
 
-StreamId Store::streamOf(Value value) {
-    const std::int64_t handle = m_numbers.integerOf(value).value_or(0);
-    if (handle == 0) return {};
+StreamId Store::otherStream(std::int64_t handle) {
     if (m_streams.size() > UINT16_MAX) throw BadInput("damaged snapshot: too many streams");
     return m_streams.try_emplace(handle, idAt<StreamId>(m_streams.size())).first->second;
 }
@@ -101,10 +101,8 @@ const Record& Store::recordOf(Value value) const {
     return value.is(recordKind) ? m_records[value.payload()] : nothing;
 }
 
-[[gnu::flatten]] Value Store::addEvent(List& list, const Record& record) {
-    const Value name = record[Key::Action];
-    const std::optional<Action> action =
-        name.is(Value::Kind::String) ? m_meanings[name.payload()].action : std::nullopt;
+Value Store::addEvent(List& list, const Record& record) {
+    const std::optional<Action> action = actionOf(record[Key::Action]);
     if (!action) ++m_skipped;
     return addEvent(list,
                     Event{.action = action.value_or(Action::Marker),

@@ -31,11 +31,15 @@ public:
 
     Value intern(std::string_view text);
     [[nodiscard]] Key keyOf(Value text) const { return m_meanings[text.payload()].key; }
+    [[nodiscard]] std::optional<Action> actionOf(Value name) const;
+    static StackId stackOf(Value value) { return value.is(stackKind) ? idAt<StackId>(value.payload()) : emptyStack; }
+    StreamId streamOf(std::int64_t handle) { return handle == 0 ? StreamId{} : otherStream(handle); }
     void setField(Record& record, Value key, Value value) const;
 
     static bool isFrame(Value value) { return value.is(frameKind); }
     static bool isEvent(const Record& record) { return record.has(Key::Action); }
     Value addEvent(List& list, const Record& record);
+    Value addEvent(List& list, const Event& event);
     void add(List& list, Value item);
 
     Value finish(const Record& record);
@@ -69,10 +73,9 @@ private:
     [[nodiscard]] std::span<const Value> itemsOf(Value list) const;
     [[nodiscard]] const Record& recordOf(Value value) const;
     [[nodiscard]] AllocatorSettings settingsOf(const Record& record) const;
-    static StackId stackOf(Value value);
-    StreamId streamOf(Value value);
+    StreamId streamOf(Value value) { return streamOf(m_numbers.integerOf(value).value_or(0)); }
+    StreamId otherStream(std::int64_t handle);
     std::vector<Value> takeItems(Value list);
-    Value addEvent(List& list, const Event& event);
 
     Value finishFrame(const Record& record);
     Value finishBlock(const Record& record);
