@@ -21,6 +21,7 @@
 #include <QScrollArea>
 #include <QSettings>
 #include <QStackedWidget>
+#include <QTimer>
 
 namespace hw {
 namespace {
@@ -38,6 +39,18 @@ QStringList localPaths(const QMimeData& data) {
 QString fixedEffectOf(const std::vector<std::string>& paths) {
     if (paths.size() == 1 && isWorkspaceFile(paths.front())) return "Open this workspace";
     return paths.size() == 2 && areTwoRuns(paths[0], paths[1]) ? "Compare these two runs" : "";
+}
+
+/// Filling the views, laying them out and painting them get a turn of the event loop each, so that input never waits
+/// for all three.
+void turnToRun(QStackedWidget& pages) {
+    if (pages.currentIndex() == 1) return;
+    QWidget* content = pages.parentWidget();
+    content->setUpdatesEnabled(false);
+    QTimer::singleShot(0, &pages, [&pages, content] {
+        pages.setCurrentIndex(1);
+        QTimer::singleShot(0, content, [content] { content->setUpdatesEnabled(true); });
+    });
 }
 
 } // namespace
@@ -106,7 +119,7 @@ void MainWindow::build() {
     auto* pages = new QStackedWidget;
     pages->addWidget(makeWelcome(m_opening));
     pages->addWidget(m_page);
-    connect(&selection(), &Selection::runChanged, pages, [pages] { pages->setCurrentIndex(1); });
+    connect(&selection(), &Selection::runChanged, pages, [pages] { turnToRun(*pages); });
     auto* loading = new ProgressStrip(m_session.loader(), {});
     const auto nameTheAwaited = [this, loading] {
         loading->setText("Loading " + fontMetrics().elidedText(m_session.awaited(), Qt::ElideLeft, 400) + "…");

@@ -109,9 +109,11 @@ private:
     void describeRequests(std::size_t count) {
         const auto reserve = [count](auto&... columns) { (reserveLarge(columns.values, count), ...); };
         reserve(m_table.address, m_table.requested, m_table.size, m_table.stack);
-        for (const EventId id : m_events.ids())
+        for (const EventId id : m_events.ids()) {
+            if (indexOf(id) % reportEvery == 0) m_progress.throwIfCancelled();
             if (m_events.action[id] == Action::Alloc)
                 describe(m_events.address[id], m_events.size[id], m_events.stack[id]);
+        }
     }
 
     void allocate(EventId id, AllocId& live) {

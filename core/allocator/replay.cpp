@@ -41,9 +41,10 @@ public:
             changes.push_back(id);
             reserved.push_back(held);
         }
-        std::future<Curve> requested =
-            std::async(launchFor(ids.size()), [this] { return totalOf(m_blocks.requested, m_blocks.reusableAt); });
-        m_result.allocated = stated ? Curve(m_recording.statedAllocated) : totalOf(m_blocks.size, m_blocks.freedAt);
+        std::future<Curve> requested = std::async(
+            launchFor(ids.size()), [&] { return totalOf(m_blocks.requested, m_blocks.reusableAt, progress); });
+        m_result.allocated =
+            stated ? Curve(m_recording.statedAllocated) : totalOf(m_blocks.size, m_blocks.freedAt, progress);
         m_result.requested = requested.get();
         m_result.reserved = SparseCurve(std::move(changes), std::move(reserved));
         m_result.segments = m_segments.takeLives();
@@ -61,13 +62,16 @@ private:
     };
 
     /// Each block counts from its allocation to that end.
-    [[nodiscard]] Curve totalOf(const Column<AllocId, Bytes>& bytes, const Column<AllocId, EventId>& end) const {
+    [[nodiscard]] Curve totalOf(const Column<AllocId, Bytes>& bytes, const Column<AllocId, EventId>& end,
+                                const Progress& progress) const {
         std::vector<Bytes> totals = largeVector<Bytes>(m_recording.events.ids().size());
+        progress.reach(0.9);
         for (const AllocId block : m_blocks.ids()) {
             totals[indexOf(m_blocks.allocatedAt[block])] += bytes[block];
             if (end[block] != never) totals[indexOf(end[block])] -= bytes[block];
         }
         std::partial_sum(totals.begin(), totals.end(), totals.begin());
+        progress.throwIfCancelled();
         return Curve(std::move(totals));
     }
 

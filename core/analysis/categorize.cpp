@@ -52,6 +52,7 @@ public:
             if (category == Category::Parameters || (category == Category::OptimizerState && lasts))
                 m_parameterSizes.insert(m_blocks.requested[block].count);
         }
+        progress.throwIfCancelled();
         const EventId workBegins = firstWork();
         for (const AllocId block : m_blocks.ids())
             if (m_result[block] == Category::Unknown) m_result[block] = categoryByLifetime(block, workBegins);

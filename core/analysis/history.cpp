@@ -63,6 +63,7 @@ History::History(Recording recorded, const Progress& progress)
     if (optimizer.source == OptimizerCalls::Source::None) optimizer = callsByFrames(*this);
     progress.throwIfCancelled();
     categories = categorize(*this, progress);
+    progress.throwIfCancelled();
     parameterOfGradient = pairGradients(*this);
     sleepingSegments = findSleepingSegments(*this);
     sizes.get();

@@ -52,7 +52,7 @@ public:
 
     void showVerdict() {
         m_window.show();
-        until([this] { return !session().loader().busy(); });
+        until([this] { return !session().loader().busy() && m_window.centralWidget()->updatesEnabled(); });
         if (!selection().run()) throw std::runtime_error("the run does not load");
     }
 

@@ -12,18 +12,28 @@
 namespace hw {
 namespace {
 
+/// Rows are used again, since each new label has the whole window laid out.
 void fill(QGridLayout& grid, const QString& title, std::span<const std::string> items) {
-    while (QLayoutItem* item = grid.takeAt(0)) {
-        delete item->widget();
-        delete item;
+    const auto labelAt = [&grid](int row, int column) {
+        QLayoutItem* item = grid.itemAtPosition(row, column);
+        return item != nullptr ? static_cast<QLabel*>(item->widget()) : nullptr;
+    };
+    const int rows = items.empty() ? 0 : static_cast<int>(items.size()) + 1;
+    for (int row = 0; row < grid.rowCount(); ++row) {
+        grid.setRowStretch(row, 0);
+        for (int column = 0; row >= rows && column < 2; ++column) delete labelAt(row, column);
     }
     if (items.empty()) return;
-    grid.addWidget(plainLabel(title, theme::smallFont(QFont::DemiBold), theme::quietInk), 0, 0, 1, 2);
+    if (labelAt(0, 0) == nullptr)
+        grid.addWidget(plainLabel({}, theme::smallFont(QFont::DemiBold), theme::quietInk), 0, 0, 1, 2);
+    labelAt(0, 0)->setText(title);
     int row = 1;
     for (const std::string& item : items) {
-        grid.setRowStretch(row, 0);
-        grid.addWidget(plainLabel("•", theme::font(), theme::quietInk), row, 0, Qt::AlignTop);
-        grid.addWidget(paragraph(toQt(item), theme::font()), row++, 1);
+        if (labelAt(row, 1) == nullptr) {
+            grid.addWidget(plainLabel("•", theme::font(), theme::quietInk), row, 0, Qt::AlignTop);
+            grid.addWidget(paragraph({}, theme::font()), row, 1);
+        }
+        labelAt(row++, 1)->setText(toQt(item));
     }
     grid.setRowStretch(row, 1);
 }

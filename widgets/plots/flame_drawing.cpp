@@ -17,10 +17,11 @@ std::string sizeOf(const Flame::Node& node) {
 /// The longest label that fits. Half the frames are called `forward`, so the place matters more than the name.
 QString labelOf(const Flame::Node& node, bool isDifference, const QFontMetrics& metrics, double width) {
     const QString place = (node.inferred ? "≈ " : "") + toQt(locationOf(node.frame));
-    const QString change = node.head == node.base ? "the same" : toQt(formatChange(node.head - node.base));
-    const QString size = isDifference ? change : toQt(sizeOf(node));
+    const QString total = !isDifference            ? toQt(formatBytes(node.bytes))
+                          : node.head == node.base ? "the same"
+                                                   : toQt(formatChange(node.head - node.base));
+    const QString size = isDifference ? total : toQt(sizeOf(node));
     const QString name = node.frame.file.empty() ? place : toQt(node.frame.function) + "  " + place;
-    const QString total = isDifference ? change : toQt(formatBytes(node.bytes));
     const QString full = name + (node.inferred ? " (inferred)" : "") + "  ·  " + size;
     for (const QString& label : {full, place + "  ·  " + size, place + "  ·  " + total, place})
         if (metrics.horizontalAdvance(label) <= width) return label;

@@ -91,6 +91,7 @@ PlotView::PlotView(Selection& selection, std::string key, const QString& title, 
         axis->setBasePen(Qt::NoPen);
         axis->setTickPen(Qt::NoPen);
         axis->setSubTicks(false);
+        axis->setTicker(QSharedPointer<QCPAxisTickerText>::create()); // even a hidden axis works out its ticks
         axis->setTickLabelFont(theme::smallFont());
         axis->setTickLabelPadding(4);
         axis->grid()->setPen(QPen(theme::band, 0));
