@@ -83,7 +83,8 @@ Dashboard::Dashboard(Selection& selection) : m_verdict(new VerdictPanel(selectio
     maps->setMinimumWidth(320);
     QSplitter* atMoment = split("moment", Qt::Horizontal, {{flame, 54}, {maps, 46}});
     auto* hint = new RecordHint("Timeline, flame and segments",
-                                "These need a memory snapshot, and this run has none. To record one:");
+                                "These need a memory snapshot, and this run has none. To record one, start the script "
+                                "with Highwater's recorder (python -m highwater_recorder train.py), or add:");
     auto* left = new QWidget;
     auto* column = new QVBoxLayout(left);
     column->setContentsMargins({});

@@ -63,9 +63,8 @@ int whatIfCommand(const RunArguments& run, const WhatIfArguments& arguments, boo
         throw FileError(loaded->name, "a digest has no history to simulate: add the snapshot of a rank");
     if (digested > 0) noteDigested(digested, answer);
     if (answer.devices.empty())
-        throw FileError(
-            loaded->name,
-            "a what-if needs a history of allocations: record one with torch.cuda.memory._record_memory_history()");
+        throw FileError(loaded->name, "a what-if needs a history of allocations: record one with python -m "
+                                      "highwater_recorder, or with torch.cuda.memory._record_memory_history()");
     if (dataset) answer.dataset = fitDataset(std::move(*dataset), answer.longestThatFits, answer.change.length);
     print(json ? whatIfJson(*loaded, answer) : whatIfText(*loaded, answer), environment);
     return exitDone;

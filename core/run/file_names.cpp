@@ -5,6 +5,8 @@
 #include "core/readers/log/log_line.h"
 #include "core/readers/log/numbers.h"
 
+#include <map>
+
 namespace hw {
 
 std::optional<int> rankInPath(std::string_view path) {
@@ -17,6 +19,18 @@ std::optional<int> rankInPath(std::string_view path) {
 bool namesEvaluation(std::string_view path) {
     static const Pattern word = R"((?i)(?:^|[_\-.])(?:eval|evaluation|val|valid|validation)[_\-.\d])";
     return word.foundIn(baseName(path));
+}
+
+std::optional<std::string> findSecondProcess(const std::vector<std::string_view>& paths) {
+    static const Pattern recorded = R"((?:^|/)(process\d+/)?(rank\d+)/[^/]*$)";
+    std::map<std::string_view, std::string_view> processOfRank;
+    for (const std::string_view path : paths) {
+        const auto match = recorded.find(path);
+        if (!match) continue;
+        const std::string_view first = processOfRank.try_emplace((*match)[2], (*match)[1]).first->second;
+        if (first != (*match)[1]) return std::string(std::max(first, (*match)[1])) + std::string((*match)[2]);
+    }
+    return std::nullopt;
 }
 
 std::optional<StepNumber> lastStepInPath(std::string_view path) {

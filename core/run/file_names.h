@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// What the usual names of files and folders say.
 namespace hw {
@@ -12,6 +13,9 @@ std::optional<int> rankInPath(std::string_view path);
 
 /// Whether the file is about evaluation, as slime's eval_3.pt is.
 bool namesEvaluation(std::string_view path);
+
+/// The recorder's folder of a rank's second process, if the paths hold another process of that rank too.
+std::optional<std::string> findSecondProcess(const std::vector<std::string_view>& paths);
 
 /// The last step that a snapshot holds.
 std::optional<StepNumber> lastStepInPath(std::string_view path);

@@ -55,6 +55,7 @@ public:
                                              (warnings().empty() ? "" : " (" + warnings().front() + ")"));
             throw ColumnsNeeded(error, {m_log.columns.begin(), m_log.columns.end()});
         }
+        doubtSecondProcess();
         // Only now, since configs alone are no run.
         for (const KnownSource& known : m_known[Role::Config]) attempt(known.source, [&] { addConfig(known); });
         m_result.firstLog = m_run.inputs.size();
@@ -190,6 +191,17 @@ private:
             m_run.inputs.push_back({each.source, "digest", each.fingerprint});
             for (DigestRecord& record : each.file.records) addRecord(std::move(record), 0, true);
         }
+    }
+
+    void doubtSecondProcess() {
+        std::vector<std::string_view> names;
+        for (const Role role : {Role::History, Role::Log})
+            for (const KnownSource& each : m_known[role]) names.emplace_back(each.source.name);
+        const std::optional<std::string> folder = findSecondProcess(names);
+        if (!folder) return;
+        warnings().push_back(*folder +
+                             " is a second process of its rank, and the two are read as one: open each alone");
+        m_result.doubts.mixedRuns = true;
     }
 
     void warnOfUnusedOptions() {

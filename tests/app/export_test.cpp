@@ -240,6 +240,19 @@ private slots:
         VERIFY_CONTAINS(exported(scratch.path(), "--to snapshot --steps 2", scratch.path("b")).err, "run's folder");
     }
 
+    void tablesKeepTheColumnsOfVersion1() {
+        for (const std::string table : {"steps", "blocks", "sites"}) {
+            const std::string kept = test::bytesOf(test::fixture("exports/version-1/" + table + ".csv"));
+            const std::string now =
+                exported(test::runFolder("demo"), "--to csv --table " + QString::fromStdString(table)).out;
+            QCOMPARE(now.substr(0, now.find('\r')), kept.substr(0, kept.find('\r')));
+        }
+        test::Scratch scratch;
+        std::filesystem::copy(test::fixture("exports/version-1"), scratch.path());
+        scratch.write("train.log", "step 1 | loss 2.5\n");
+        QCOMPARE(run({"analyze", scratch.path()}).err, "");
+    }
+
     void aRefusalNamesTheCauseAndLeavesTheOldFile() {
         test::Scratch scratch;
         const std::string output = scratch.write("old", "as it was");

@@ -51,6 +51,15 @@ class ViewerTest(ScriptTest):
         report = analyze(self.run_folder)
         self.assertEqual([(each["rank"], each["step"]) for each in report["failures"]], [(1, 9)])
 
+    def test_two_processes_of_one_rank_lower_the_confidence(self):
+        shutil.copytree(FIXTURES / "version-1", self.run_folder)
+        self.assertEqual(analyze(self.run_folder)["verdict"]["confidence"], "high")
+        shutil.copytree(FIXTURES / "version-1" / "rank0", self.run_folder / "process2" / "rank1")
+        report = analyze(self.run_folder)
+        self.assertEqual(report["verdict"]["confidence"], "low")
+        self.assertIn("process2/rank1 is a second process", report["warnings"][-1])
+        self.assertEqual(analyze(self.run_folder / "process2")["warnings"], [])
+
     def test_a_failure_gets_its_open_phase_and_the_cards_use(self):
         self.record("""
             for number in (1, 2):

@@ -225,7 +225,7 @@ void PlotView::drawLevel(QPainter& painter, double y, const QString& label, QCol
                            ? area().left() + 2
                            : area().left() + area().width() * (side == Qt::AlignRight ? 0.75 : 0.5) - width / 2,
                        y - height - 1 >= area().top() ? y - height - 1 : y + 2, width, height);
-    painter.fillRect(place, theme::translucent(theme::paper, 0.8));
+    painter.fillRect(place, theme::translucent(theme::paper, 0.9));
     painter.drawText(place, Qt::AlignCenter, label);
 }
 

@@ -90,11 +90,12 @@ void RanksView::prepare() {
             std::clamp(static_cast<int>(static_cast<double>(i + 1) * rowHeight()) - (rowHeight() > 6 ? 1 : 0), top + 1,
                        size.height());
         for (const StepSummary& step : deviceOf(m_rows[i]).steps) {
+            // Neighbours work out their common edge alike, or rounding would close the gap between them.
             const double left = (static_cast<double>(step.number) - 0.5 - span.low) * cellWidth;
-            if (left + cellWidth <= 0 || left >= size.width()) continue;
+            const double right = (static_cast<double>(step.number) + 0.5 - span.low) * cellWidth;
+            if (right <= 0 || left >= size.width()) continue;
             const int first = std::max(0, static_cast<int>(left));
-            const int last =
-                std::clamp(static_cast<int>(left + cellWidth) - (cellWidth > 6 ? 1 : 0), first + 1, size.width());
+            const int last = std::clamp(static_cast<int>(right) - (cellWidth > 6 ? 1 : 0), first + 1, size.width());
             const double value = step.failedAt
                                      ? failedHeat
                                      : (step.peaks.allocated.real() - m_peaks.low) / std::max(1.0, m_peaks.length());

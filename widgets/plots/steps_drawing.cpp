@@ -116,9 +116,6 @@ void StepsView::draw(QPainter& painter) const {
     painter.save();
     if (m_overlayRange.length() > 0) drawOverlayLine(painter);
     painter.restore();
-    if (const auto limit = limitOf(selection());
-        limit && m_mostBytes > 0 && limit->bytes <= axisTop(m_mostBytes, limit))
-        drawLimit(painter, limit->bytes, limit->label);
     const Simulated* simulated = selection().simulated();
     if (simulated != nullptr && simulated->room && !selection().option("whatif.card").isEmpty() &&
         pixelOf(Side::Left, simulated->room->real()) >= area().top())
@@ -130,6 +127,10 @@ void StepsView::draw(QPainter& painter) const {
         selection().device() == analysis.device())
         drawLevel(painter, pixelOf(Side::Right, longest->real()),
                   toQt("Longest that fits: " + formatCount(longest->count)), theme::length, Qt::AlignHCenter);
+    // Last, since a line close to it must pass under its label.
+    if (const auto limit = limitOf(selection());
+        limit && m_mostBytes > 0 && limit->bytes <= axisTop(m_mostBytes, limit))
+        drawLimit(painter, limit->bytes, limit->label);
 
     painter.restore();
     painter.save();

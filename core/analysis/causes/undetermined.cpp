@@ -84,7 +84,8 @@ Verdict undetermined(const Case& found) {
 
     if (!failure.traced)
         verdict.advice.emplace_back(
-            "Record a snapshot: call torch.cuda.memory._record_memory_history(stacks=\"python\") at the start, and "
+            "Record a snapshot: start the script with Highwater's recorder (python -m highwater_recorder train.py). Or "
+            "call torch.cuda.memory._record_memory_history(stacks=\"python\") at the start, and "
             "torch.cuda.memory._dump_snapshot(\"snapshot.pickle\") where the error is caught.");
     else if (!failure.traced->batch && found.device->steps.size() == 1 &&
              found.device->steps.front().events.first == startOfRecording)
