@@ -17,6 +17,9 @@
 #include <unistd.h>
 #include <vector>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 #ifdef __APPLE__
 #include <absl/strings/charconv.h>
 #endif
@@ -194,6 +197,10 @@ void writeAtomically(const std::filesystem::path& path, std::string_view bytes) 
 }
 
 void preferHugePages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef __GLIBC__
+    // By default glibc raises this limit as large blocks are freed, and then keeps one rank's memory through the next.
+    [[maybe_unused]] static const int fixed = ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+#endif
 #ifdef MADV_HUGEPAGE
     constexpr std::size_t hugePage = std::size_t{2} << 20;
     if (std::align(hugePage, hugePage, start, bytes) != nullptr)
