@@ -66,9 +66,9 @@ CLI::App* addDigest(CLI::App& app, RunArguments& run, std::string& output) {
     command->add_option("PATH", run.paths, "The snapshot, and the run's logs and samples")->type_name("")->required();
     command->add_option("-o,--output", output, "The file to write")->type_name("FILE")->required();
     addRunOptions(*command, run.options);
-    command->footer(
-        "Examples:\n  highwater digest snapshot_rank3.pickle train.log samples.jsonl -o digests/rank3.digest\n"
-        "  highwater analyze digests");
+    command->footer("Examples:\n  mkdir -p digests\n  highwater digest snapshot_rank3.pickle train.log samples.jsonl "
+                    "-o digests/rank3.digest\n"
+                    "  highwater analyze digests");
     return command;
 }
 

@@ -48,8 +48,8 @@ constexpr std::array<PanelKind, reportPanels.size()> kinds{{
     {"segments", "Segments", 300,
      [](Selection& selection) -> QWidget* { return new SegmentView(selection, SegmentView::Of::Run); }},
     {"changes", "Changes", 260, make<ChangesPanel>},
-    {"whatif", "What if", 340, make<WhatIfPanel>},
-    {"inspector", "Inspector", 260, make<Inspector>},
+    {"whatif", "What if", 240, make<WhatIfPanel>},
+    {"inspector", "Inspector", 380, make<Inspector>},
     {"notes", "Notes", 150, make<NotesPanel>},
 }};
 
@@ -189,7 +189,7 @@ void ReportPage::arrange() {
     const bool hasPlots = plots->count() > 1 || moment->count() > 0;
     columns->addLayout(side);
     for (const std::string_view key : {"changes", "whatif", "inspector", "notes"})
-        add(key, *side, key == "notes" ? 1 : 3);
+        add(key, *side, key == "notes" ? 1 : key == "whatif" ? 2 : 4);
     columns->setStretch(0, hasPlots ? pageWidth - sideWidth : 0);
     columns->setStretch(1, side->count() > 0 ? sideWidth : 0);
 }

@@ -14,23 +14,39 @@ void addBatches(DeviceDigest& digest, const SizedTrace& trace, const SizeModel* 
 }
 
 /// Logged lengths say more about the rows of a batch than its sizes do.
-void findRowsByLengths(DeviceDigest& digest) {
+void findRowsByLengths(DeviceDigest& digest, const LoggedSteps& logged) {
     std::map<std::int64_t, int> votes;
-    int logged = 0;
+    int withLengths = 0;
     for (const StepSummary& step : digest.steps) {
-        if (!step.batchTokens || !(step.longest > Tokens())) continue;
-        ++logged;
-        constexpr std::int64_t mostPadding = 256;
-        const std::int64_t tokens = step.batchTokens->count;
-        const std::int64_t rows = tokens / step.longest->count;
-        if (rows > 0 && tokens % rows == 0 && tokens / rows - step.longest->count < mostPadding) ++votes[rows];
+        if (step.batchTokens && step.longest > Tokens()) ++withLengths;
+        if (const std::optional<std::int64_t> rows = paddedRowsOf(step)) ++votes[*rows];
     }
-    if (logged == 0) return;
+    if (withLengths == 0) return;
     const auto best = std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; });
-    digest.shape.rows = best != votes.end() && best->second >= 0.8 * logged ? std::optional(best->first) : std::nullopt;
+    digest.shape.rows =
+        best != votes.end() && best->second >= 0.8 * withLengths ? std::optional(best->first) : std::nullopt;
+
+    // The failing batch may have more rows than the others. The number of its samples confirms that.
+    const StepSummary* failing = digest.failures.empty() ? nullptr : digest.findStep(digest.failures.back().step);
+    const std::optional<std::int64_t> rows = failing != nullptr ? paddedRowsOf(*failing) : std::nullopt;
+    if (!digest.shape.rows || !(rows > digest.shape.rows)) return;
+    const std::int64_t samples = std::ssize(logged.find(failing->number)->samples);
+    if (samples == 0)
+        digest.shape.rows.reset();
+    else if (samples % *rows == 0)
+        digest.shape.rows = rows;
 }
 
 } // namespace
+
+std::optional<std::int64_t> paddedRowsOf(const StepSummary& step) {
+    if (!step.batchTokens || !(step.longest > Tokens())) return std::nullopt;
+    constexpr std::int64_t mostPadding = 256;
+    const std::int64_t tokens = step.batchTokens->count;
+    const std::int64_t rows = tokens / step.longest->count;
+    return rows > 0 && tokens % rows == 0 && tokens / rows - step.longest->count < mostPadding ? std::optional(rows)
+                                                                                               : std::nullopt;
+}
 
 void addLengths(DeviceDigest& digest, const LoggedSteps& logged) {
     bool logHasLengths = false;
@@ -39,7 +55,7 @@ void addLengths(DeviceDigest& digest, const LoggedSteps& logged) {
         step.longest = digest.numberedByLog ? logged.longestOf(step.number) : std::nullopt;
         logHasLengths = logHasLengths || step.longest;
     }
-    findRowsByLengths(digest);
+    findRowsByLengths(digest, logged);
     for (StepSummary& step : digest.steps) {
         step.longestInferred = !logHasLengths && step.batchTokens && digest.shape.rows;
         if (step.longestInferred) step.longest = *step.batchTokens / *digest.shape.rows;

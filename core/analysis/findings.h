@@ -12,4 +12,7 @@ void addFindings(DeviceDigest& digest, const SizedTrace& trace, const SizeModel*
 /// Gives each step its longest sample: the log's or, where that has no lengths, what the sizes tell.
 void addLengths(DeviceDigest& digest, const LoggedSteps& logged);
 
+/// The rows of the step's largest batch, if it can be that of samples padded to the step's longest.
+std::optional<std::int64_t> paddedRowsOf(const StepSummary& step);
+
 } // namespace hw

@@ -12,6 +12,18 @@ constexpr double widestHiddenState = 1 << 17;
 /// Smaller requests are scalars and bookkeeping, which say nothing about the batch.
 constexpr double smallestTensor = 4096;
 
+/// Where the lengths hardly vary, sizes follow both powers of them closely.
+bool squareFitsBetter(std::span<const double> sizes, std::span<const double> tokens) {
+    double lead = 0;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+        if (sizes[i] == 0 || tokens[i] <= 0) continue;
+        const double grown = sizes[i] / sizes.back();
+        const double longer = tokens[i] / tokens.back();
+        lead += std::abs(grown - longer) - std::abs(grown - longer * longer);
+    }
+    return lead > 0;
+}
+
 } // namespace
 
 SizeModel::SizeModel(const History& history, std::span<const StepSpan> steps, std::span<const TokenCounts> counts,
@@ -202,7 +214,7 @@ Growth SizeModel::growthOf(Key key, Bytes size) const {
     if (entry == m_rowOfKey.end() || m_tokens.empty()) return Growth::Unknown;
     const Row& row = m_rows[entry->second];
     if (!row.varies()) return Growth::Constant;
-    if (follows(row, m_tokens, 2)) return Growth::Quadratic;
+    if (follows(row, m_tokens, 2) && squareFitsBetter(row.sizes, m_tokens)) return Growth::Quadratic;
     // One stack makes requests of several sizes, and not all of them need grow.
     const bool multiple = size.real() == row.sizes.back() || std::fmod(size.real(), m_tokens.back()) == 0;
     return multiple && follows(row, m_tokens, 1) ? Growth::Linear : Growth::Unknown;
@@ -246,7 +258,7 @@ std::optional<BatchComparison> SizeModel::comparison() const {
     BatchComparison result;
     result.grewThroughout = grewThroughout(compared);
     result.hasQuadraticTerm = !m_tokens.empty() && std::ranges::any_of(compared, [this](const Row* row) {
-        return row->varies() && follows(*row, m_tokens, 2);
+        return row->varies() && follows(*row, m_tokens, 2) && squareFitsBetter(row->sizes, m_tokens);
     });
     if (result.grewThroughout) std::erase_if(compared, [](const Row* row) { return row->ratio() < grownRatio; });
     std::ranges::sort(compared, {}, &Row::ratio);

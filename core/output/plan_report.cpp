@@ -39,8 +39,8 @@ std::string planText(const SweepPlan& plan) {
     out.line(fmt::format("{}: a plan from {}", reportSignature, counted(plan.points.size(), "run")));
     const std::string budget =
         formatBytes(plan.budget) + (plan.budget < plan.room
-                                        ? fmt::format(", which leaves {} of {} unused",
-                                                      formatShare(1 - plan.budget / plan.room), formatBytes(plan.room))
+                                        ? fmt::format(", which is {} less {} of headroom", formatBytes(plan.room),
+                                                      formatShare(1 - plan.budget / plan.room))
                                         : "");
     out.heading(plan.largest ? fmt::format("The largest value that fits is {}: it needs {} of {} ({}).",
                                            formatCount(*plan.largest), sizeOrUnknown(plan.peakAtLargest), budget,

@@ -82,10 +82,10 @@ void writeFacts(TextWriter& out, const RunFacts& facts) {
 
 void writeSteps(TextWriter& out, const Analysis& analysis) {
     const DeviceDigest* device = analysis.device();
-    const std::vector<StepRow> steps = stepRows(analysis, device);
-    if (std::ranges::none_of(
-            steps, [](const StepRow& step) { return step.peakAllocated || step.peakReserved || step.longest; }))
-        return;
+    std::vector<StepRow> steps = stepRows(analysis, device);
+    const auto hasFigures = [](const StepRow& step) { return step.peakAllocated || step.peakReserved || step.longest; };
+    if (std::ranges::none_of(steps, hasFigures)) return;
+    std::erase_if(steps, [&](const StepRow& step) { return !hasFigures(step) && step.failure == nullptr; });
     constexpr std::size_t shown = 40;
     const std::size_t focus = focusOf(steps, analysis);
     const std::size_t count = std::min(shown, steps.size());
@@ -115,7 +115,8 @@ std::vector<std::pair<std::string, std::string>> listFacts(const RunFacts& facts
     for (const auto& [index, device] : facts.polledDevices)
         list.emplace_back(fmt::format("most in use on GPU {}", index), formatBytes(device.peak()));
     for (const auto& [name, value] : facts.figures)
-        list.emplace_back(name.substr(0, name.rfind("_bytes")), formatFigure(name, value));
+        std::ranges::replace(list.emplace_back(name.substr(0, name.rfind("_bytes")), formatFigure(name, value)).first,
+                             '_', ' ');
     list.insert(list.end(), facts.settings.begin(), facts.settings.end());
     return list;
 }

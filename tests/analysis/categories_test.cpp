@@ -196,7 +196,7 @@ private slots:
         const EventId end = history->events().ids().last();
         for (const SiteUsage& usage : sitesAt(*history, end, nullptr))
             QCOMPARE(usage.siteInferred, usage.category == Gradients);
-        for (const Flame::Node& node : flameAt(*history, end).nodes)
+        for (const Flame::Node& node : flameOf(liveAt(*history, end)).nodes)
             if (node.frame.function == "__init__") QCOMPARE(node.inferred, node.categories[Gradients] > Bytes());
     }
 

@@ -97,6 +97,48 @@ private slots:
         QVERIFY(joined(verdictOf("functional").advice).find("batch will not help") == std::string::npos);
     }
 
+    void aBatchOfMoreSamplesIsNotALongSample() {
+        const Verdict verdict = verdictOf("more-rows");
+        VERIFY_CONTAINS(verdict.headline, "40 samples instead of 8");
+        QVERIFY(!verdict.sample->tokens);
+        VERIFY_CONTAINS(verdict.advice.front(), "20 instead of 40");
+        QVERIFY(verdict.longestThatFits < Tokens(1390)); // the longest that failed
+    }
+
+    // A rerun of the first with expandable segments finishes.
+    void layersThatBeginToTrainAreNotOrdinaryWork() {
+        for (const auto& [name, cause] :
+             {std::pair("unfreeze", cause::fragmentation), {"unfreeze-large", cause::tooLarge}}) {
+            const Verdict verdict = verdictOf(name);
+            QCOMPARE(verdict.cause, cause);
+            QCOMPARE(verdict.confidence, Confidence::Medium);
+            VERIFY_CONTAINS(verdict.evidence.front(), "Something changed");
+            const std::string all = verdict.headline + joined(verdict.evidence) + joined(verdict.advice);
+            for (const char* claim : {"ordinary", "simulated", "square"})
+                QVERIFY2(all.find(claim) == std::string::npos, claim);
+        }
+    }
+
+    void findsTheLoopOfALineThatCallsAndAdds() {
+        const Verdict verdict = verdictOf("validation-graph");
+        VERIFY_CONTAINS(verdict.headline, "the loop in validate");
+        VERIFY_CONTAINS(verdict.advice.front(), "no_grad");
+    }
+
+    void blamesNoneOfABatchThatIsLoggedWithItsPadding() {
+        std::string samples;
+        for (int step = 1; step <= 6; ++step)
+            for (int row = 0; row < 4; ++row)
+                samples += fmt::format(R"({{"step": {}, "sample_id": "r{}", "seq_len": {}}})", step, 4 * step + row,
+                                       step == 6 ? 30'000 : 800 + step) +
+                           "\n";
+        const std::string log = stepLines(5, [](int) { return ""; }) + message(20, 9, 70, 0.5);
+        const Verdict verdict = test::loadFiles({{"train.log", log}, {"samples.jsonl", samples}})->analysis.verdict;
+        QCOMPARE(verdict.sample->tokens, Tokens(30'000));
+        QCOMPARE(verdict.sample->id, "");
+        VERIFY_CONTAINS(verdict.evidence.front(), "r24, r25, r26 and r27");
+    }
+
     void namesTheRunnerUp() {
         QCOMPARE(verdictOf("two-outlier-leak").runnerUp, cause::leak);
         QCOMPARE(verdictOf("padded-growth").runnerUp, cause::fragmentation);

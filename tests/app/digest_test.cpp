@@ -22,8 +22,9 @@ struct Files {
 
 Files filesOf(const QString& name) {
     Files files;
-    for (const QFileInfo& file :
-         QDir(QString::fromStdString(test::runFolder(name))).entryInfoList(QDir::AllEntries | QDir::NoDotAndDotDot))
+    QDir folder(QString::fromStdString(test::runFolder(name)));
+    folder.cd("rank0"); // where the recorder wrote the run
+    for (const QFileInfo& file : folder.entryInfoList(QDir::AllEntries | QDir::NoDotAndDotDot))
         (file.fileName().contains(".pickle") ? files.snapshots : files.logs).push_back(file.filePath().toStdString());
     return files;
 }
@@ -44,6 +45,19 @@ QJsonObject analysisOf(const Words& paths) {
     QJsonObject json = run(Words{"analyze", "--json"} + paths).json();
     json.remove("warnings"); // they name their files
     return json;
+}
+
+QJsonObject withoutGrowth(const QJsonValue& device) {
+    QJsonArray sites;
+    for (const QJsonValue& each : device["sites"].toArray()) {
+        QJsonObject site = each.toObject();
+        site.remove("growth");
+        site.remove("bytes_per_token");
+        sites.append(site);
+    }
+    QJsonObject result = device.toObject();
+    result["sites"] = sites;
+    return result;
 }
 
 } // namespace
@@ -83,7 +97,15 @@ private slots:
         QCOMPARE(verdict["step"].toInt(), 4);
         QCOMPARE(verdict["sample"]["id"].toString(), "224");
         QCOMPARE(json["devices"].toArray().size(), 4);
-        QCOMPARE(json["devices"], analysisOf({test::runFolder("ranks")})["devices"]);
+        const QJsonValue fresh = analysisOf({test::runFolder("ranks")})["devices"];
+        for (const int rank : {0, 2}) QCOMPARE(json["devices"][rank], fresh[rank]);
+        // These ranks' lengths hardly vary, and the program that wrote the files took their growth for a square.
+        for (const int rank : {1, 3}) {
+            QCOMPARE(withoutGrowth(json["devices"][rank]), withoutGrowth(fresh[rank]));
+            QCOMPARE(json["devices"][rank]["sites"][1]["growth"], "quadratic");
+            QCOMPARE(fresh[rank]["sites"][1]["growth"], "linear");
+            QCOMPARE(fresh[rank]["sites"][1]["bytes_per_token"], 152'064 * 2); // the logits, in bfloat16
+        }
     }
 
     void aSnapshotWinsOverItsOwnDigest() {

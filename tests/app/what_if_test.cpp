@@ -46,6 +46,10 @@ const std::string vllmLog = "INFO 07-14 09:02:11 [utils.py:2] non-default args: 
 class WhatIfTest : public QObject {
     Q_OBJECT
 private slots:
+    void aCapThatNoSampleReachesCuresNothing() {
+        VERIFY_CONTAINS(run({"whatif", test::runFolder("more-rows"), "--length", "2000"}).out, "Step 6 would run out");
+    }
+
     void agreesWithRealReruns() {
         for (const char* name : {"fragmentation", "streams-stranded", "healthy-warmup"}) {
             const QJsonObject truth = test::truthOf(name);

@@ -22,7 +22,7 @@ void openAsARun(std::string_view bytes) {
     hw::textReport(*run);
     if (!run->kept) return;
     const hw::EventId peak = run->kept->replay.allocated.peakAt(run->kept->events().ids());
-    hw::flameAt(*run->kept, peak);
+    hw::flameOf(hw::liveAt(*run->kept, peak));
     hw::segmentMapAt(*run->kept, peak);
     for (const hw::DeviceDigest& device : run->analysis.devices)
         if (hw::recordingToSimulate(device) == run->keptId)

@@ -16,7 +16,7 @@ def shorten(text):
 
 
 folder = Path(sys.argv[1])
-variables = {"PYTHONPATH": str(PACKAGE), "HIGHWATER_RECORD": str(folder), "PYTORCH_ALLOC_CONF": "max_split_size_mb:512"}
+variables = {"PYTHONPATH": str(PACKAGE), "HIGHWATER_RECORD": str(folder)}
 subprocess.run([sys.executable, *sys.argv[2:]], env={**os.environ, **variables})
 for path in folder.glob(".*.lock"):
     path.unlink()

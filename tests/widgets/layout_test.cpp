@@ -30,7 +30,7 @@ private slots:
         trace.allocate(mebibyte * 60, "main:1 large:3");
         trace.allocate(Bytes(512), "main:1 invisible:4");
         const HistoryPtr history = trace.history();
-        const Flame flame = flameAt(*history, history->events().ids().last());
+        const Flame flame = flameOf(liveAt(*history, history->events().ids().last()));
         const std::vector<FlameBox> boxes = layoutFlame(flame, 0, 400, 300);
         QCOMPARE(boxes.size(), 4U);
         QCOMPARE(flame.nodes[boxes[2].node].frame.function, "large");

@@ -48,11 +48,12 @@ SamplesPanel::SamplesPanel(Selection& selection) : Card("Samples") {
     connect(&selection, &Selection::momentChanged, this, [&selection, model, summary] {
         const std::size_t count = samplesOf(selection).size();
         model->setRowCount(count);
-        summary->setText(
-            count > 0 ? toQt(counted(count, "sample") + " in " + selection.run()->analysis.facts.stepNoun + " " +
-                             std::to_string(selection.step()->number))
-                      : "No input has this step's samples. Before each step, write them to a file, a line each:\n"
-                        "{\"step\": 7, \"sample_id\": \"a1\", \"seq_len\": 812}");
+        summary->setText(count > 0
+                             ? toQt(counted(count, "sample") + " in " + selection.run()->analysis.facts.stepNoun + " " +
+                                    std::to_string(selection.step()->number))
+                             : "No input has this step's samples. Before each step, call highwater_recorder.step() "
+                               "with their ids and lengths, or write them to a file, a line each:\n"
+                               "{\"step\": 7, \"sample_id\": \"a1\", \"seq_len\": 812}");
     });
 }
 

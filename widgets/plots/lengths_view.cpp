@@ -58,11 +58,11 @@ void LengthsView::reset() {
     constexpr std::array measures{"by the longest sample", "by the largest micro-batch (inferred)",
                                   "by the mean length"};
     setNote(m_fit.points.empty() ? "" : measures[static_cast<std::size_t>(m_fit.measure)] + toQt(", in " + unit));
-    setPlaceholder(
-        m_fit.points.empty()
-            ? "This needs each step's peak and length. Before each step, write its samples to a file, a line each:\n"
-              "{\"step\": 7, \"sample_id\": \"a1\", \"seq_len\": 812}"
-            : "");
+    setPlaceholder(m_fit.points.empty()
+                       ? "This needs each step's peak and length. Before each step, call highwater_recorder.step() "
+                         "with its lengths, or write them to a file, a line each:\n"
+                         "{\"step\": 7, \"sample_id\": \"a1\", \"seq_len\": 812}"
+                       : "");
     redraw();
 }
 

@@ -97,7 +97,7 @@ void StepsView::drawCallout(QPainter& painter) const {
     const double width = painter.fontMetrics().horizontalAdvance(text) + 4;
     const QRectF place(std::max(area().left(), std::min(slot->x - width / 2, area().right() - width)), 0, width,
                        area().top() - 3);
-    painter.fillRect(place, theme::paper);
+    painter.fillRect(place.adjusted(-6, 0, 6, 0), theme::paper); // so that it leaves no half of a mark
     painter.setPen(sample ? theme::length : theme::failure);
     painter.drawText(place, Qt::AlignCenter, text);
 }

@@ -73,10 +73,10 @@ std::optional<Finding> accumulation(const Case& found) {
     verdict.evidence.insert(verdict.evidence.begin(),
                             fmt::format("Each of {} passes added about {}, most of it allocated at {}.",
                                         hoard->passes - 1, formatBytes(each), describe(hoard->site)));
-    verdict.advice.push_back(fmt::format("Reduce each result, or move it to the CPU, inside the loop{}; for a loss, "
-                                         "call backward() there. That saves {} (estimated).",
-                                         hoard->loop ? " at " + locationOf(*hoard->loop) : "",
-                                         formatBytes(hoard->total, 1)));
+    verdict.advice.push_back(
+        fmt::format("Reduce each result, or move it to the CPU, inside the loop{}. For a loss that "
+                    "is trained on, call backward() there; validate under torch.no_grad(). That saves {} (estimated).",
+                    hoard->loop ? " at " + locationOf(*hoard->loop) : "", formatBytes(hoard->total, 1)));
     addAdvice(found, verdict.advice);
     return finding;
 }

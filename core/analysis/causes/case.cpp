@@ -16,7 +16,14 @@ std::string Case::whatHappened() const {
                                             : capitalized(stepName(*failure.step));
     text +=
         failure.kind == FailureKind::Other || failure.kind == FailureKind::HostOom ? " failed" : " ran out of memory";
-    if (failure.rank && analysis.hasSeveralRanks()) text += fmt::format(" on rank {}", *failure.rank);
+    std::set<std::optional<int>> others;
+    for (const Failure& each : analysis.failures)
+        if (each.kind == failure.kind && failure.step && each.step == failure.step && each.rank &&
+            each.rank != failure.rank)
+            others.insert(each.rank);
+    if (failure.rank && analysis.hasSeveralRanks())
+        text += fmt::format(" on rank {}", *failure.rank) +
+                (others.empty() ? "" : " and " + counted(others.size(), "other"));
     if (!failure.phase.empty() && failure.phase != nameOf(Phase::Forward)) text += " in " + failure.phase;
     return text;
 }

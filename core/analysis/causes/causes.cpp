@@ -41,6 +41,31 @@ void doubtIfMuchIsOlderThanTheTrace(const Case& found, Verdict& verdict) {
                     unknown * 10 > state.allocated ? ", and what " + formatBytes(unknown) + " is for is unknown" : ""));
 }
 
+/// As when frozen layers begin to train: no cause has a name for it, but it is what sets this step apart.
+void noteIfUnlikeEarlierSteps(const Case& found, Verdict& verdict) {
+    const std::optional<TracedFailure>& traced = found.failure.traced;
+    if (found.device == nullptr || !traced->batch || found.failedOutsideTheBatch()) return;
+    Bytes most;
+    int whole = 0;
+    for (const StepSummary& step : found.device->steps)
+        if (step.complete && step.number < traced->step) {
+            most = std::max(most, step.peaks.allocated);
+            ++whole;
+        }
+    // The second step is the first that has the optimizer's state throughout.
+    if (whole < 2 ||
+        traced->state.allocated.real() < 1.3 * std::max(1.0, traced->batch->standing.overMedian) * most.real())
+        return;
+    const std::string& noun = found.analysis.facts.stepNoun;
+    verdict.confidence = std::min(verdict.confidence, Confidence::Medium);
+    verdict.evidence.insert(verdict.evidence.begin(),
+                            fmt::format("Something changed in this {}: it held {}, those before {} at most, and its "
+                                        "batch does not account for that.",
+                                        noun, formatBytes(traced->state.allocated), formatBytes(most)));
+    if (verdict.cause == cause::tooLarge)
+        verdict.headline = fmt::format("{} because it needs far more than the {}s before.", found.whatHappened(), noun);
+}
+
 Verdict weigh(const Case& found) {
     std::vector<Finding> findings = rankedFindings(found);
     // What is too small to matter is no runner-up.
@@ -53,6 +78,7 @@ Verdict weigh(const Case& found) {
     if (findings.empty() || (!findings.front().suffices && !onlyTogether)) {
         Verdict verdict = pieces ? *pieces : tooLarge(found).value_or(undetermined(found));
         if (!findings.empty()) addRunnerUp(verdict, findings.front());
+        noteIfUnlikeEarlierSteps(found, verdict);
         doubtIfMuchIsOlderThanTheTrace(found, verdict);
         return verdict;
     }

@@ -15,7 +15,8 @@ std::optional<Verdict> fragmentation(const Case& found) {
     const Bytes needed = trials != nullptr ? trials->demand : *failure.allocatedOnCard() + *figures.requested;
     const bool cured = trials != nullptr && std::ranges::any_of(trials->settings, &SettingTrial::fits);
     // Where the rest of the step is unknown, it needs a wide margin. Even pages waste a little.
-    const double mostOfRoom = !found.knowsWholeStep() ? 0.7 : cured ? 1 : 0.98;
+    const bool curedByEstimate = cured && trials->ending == Ending::Guessed;
+    const double mostOfRoom = curedByEstimate ? 0.95 : !found.knowsWholeStep() ? 0.7 : cured ? 1 : 0.98;
     if (needed.real() > mostOfRoom * room.real() || *figures.reservedUnallocated * 2 < room - needed - *figures.free ||
         (trials == nullptr && *figures.free > *figures.requested && !figures.allowed))
         return std::nullopt;

@@ -53,9 +53,13 @@ std::optional<Leak> leakInLog(const LoggedSteps& logged) {
 
 bool hasSite(const Leak& found) { return !found.site.function.empty(); }
 
+bool keepsGraph(const Leak& found) { return found.bursts == 0 && found.ofSite * 10 < found.total * 9; }
+
 std::string leaks(const Leak& found, const RunFacts& facts) {
     const std::string rate = fmt::format("{} a {}", formatBytes(found.perStep), facts.stepNoun);
     if (!hasSite(found)) return "the logged memory grows by about " + rate;
+    if (keepsGraph(found) && !found.regrown && !found.site.file.empty())
+        return fmt::format("{} is never freed, the largest part allocated at {}", rate, describe(found.site));
     return found.site.file.empty() ? fmt::format("about {} is never freed", rate)
                                    : fmt::format("{} allocated at {} is {}", rate, describe(found.site),
                                                  found.bursts > 0 ? "freed too late" : "never freed");
@@ -78,9 +82,9 @@ void explain(const Leak& found, const RunFacts& facts, Verdict& verdict) {
                 ? fmt::format(
                       "The memory held between steps grew by {} over {}, in a block that is replaced by a larger one.",
                       formatBytes(found.total), counted(found.steps, facts.stepNoun))
-                : fmt::format("Blocks were seen to pile up in {}. In all, {} is still held.",
-                              counted(found.steps, facts.stepNoun), formatBytes(found.total));
-        if (found.bursts == 0 && found.ofSite * 10 < found.total * 9)
+                : fmt::format("Blocks were seen to pile up in {}. {} is still held, besides what the last {} left.",
+                              counted(found.steps, facts.stepNoun), formatBytes(found.total), facts.stepNoun);
+        if (keepsGraph(found))
             text += fmt::format(
                 " That site has {} of it: with so many sites, a kept tensor probably keeps its whole graph.",
                 formatShare(found.ofSite / found.total));
@@ -99,7 +103,10 @@ void explain(const Leak& found, const RunFacts& facts, Verdict& verdict) {
     verdict.advice.push_back(
         fmt::format("Find the list, dict or running sum that keeps {}, and keep .item() or .detach().cpu() instead: "
                     "that saves {} a {}.",
-                    found.site.file.empty() ? "each step's tensors" : "the tensors from " + locationOf(found.site),
+                    found.site.file.empty()
+                        ? "each step's tensors"
+                        : (keepsGraph(found) ? "a result, such as a loss, computed through " : "the tensors from ") +
+                              locationOf(found.site),
                     formatBytes(found.perStep), facts.stepNoun));
 }
 

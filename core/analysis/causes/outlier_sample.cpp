@@ -1,5 +1,6 @@
 #include "core/analysis/advice/advice.h"
 #include "core/analysis/causes/long_sample.h"
+#include "core/analysis/findings.h"
 #include "core/model/format.h"
 
 #include <fmt/core.h>
@@ -20,6 +21,8 @@ public:
         if (m_sample && !m_sample->standsOut()) m_sample.reset();
         if (m_failure.traced) m_factoring = m_failure.traced->factoring;
         if (m_sample && !m_batchTokens) factorByLoggedLength();
+        if (m_sample && m_sample->sample != nullptr) findTies();
+        if (!m_sample && m_batch != nullptr) findMoreRows();
     }
 
     std::optional<Finding> run() {
@@ -60,6 +63,24 @@ private:
         if (!m_factoring) return;
         m_batchTokens = m_factoring->tokens;
         m_sample->placeIn(m_factoring->tokens);
+    }
+
+    /// A whole batch of one length was probably logged with its padding, which hides the long sample among the others.
+    void findTies() {
+        std::int64_t others = 0;
+        for (const Sample& each : m_sample->step->samples) {
+            if (each.rank != m_sample->sample->rank) continue;
+            each.tokens == m_sample->tokens ? m_tied.push_back(each.id) : (void)++others;
+        }
+        if (m_tied.size() < 2 || (others > 0 && m_sample->paddedRows != std::ssize(m_tied))) m_tied.clear();
+    }
+
+    void findMoreRows() {
+        const DeviceDigest& device = *m_found.device;
+        const StepSummary* step = device.findStep(m_failure.step);
+        if (step == nullptr || step == device.steps.data() || step->longestInferred) return;
+        const std::optional<std::int64_t> before = paddedRowsOf(*(step - 1));
+        if (before && device.shape.rows > before && paddedRowsOf(*step) == device.shape.rows) m_rowsBefore = before;
     }
 
     [[nodiscard]] double ratio() const {
@@ -131,19 +152,22 @@ private:
         if (!m_sample) {
             const std::optional<std::int64_t> rows = m_found.device->shape.rows;
             return {{},
-                    rows && m_batchTokens ? std::optional(*m_batchTokens / *rows) : std::nullopt,
+                    rows && m_batchTokens && !m_rowsBefore ? std::optional(*m_batchTokens / *rows) : std::nullopt,
                     m_batchTokens,
                     ratio(),
                     true};
         }
         std::optional<double> times = m_sample->timesTypical;
         if (!times && m_batch != nullptr) times = ratio();
-        return {m_sample->sample != nullptr ? m_sample->sample->id : "", m_sample->tokens, m_batchTokens, times,
-                m_sample->step->lengthIsInferred()};
+        return {m_sample->sample != nullptr && m_tied.empty() ? m_sample->sample->id : "", m_sample->tokens,
+                m_batchTokens, times, m_sample->step->lengthIsInferred()};
     }
 
     [[nodiscard]] std::string culprit() const {
         const BlamedSample sample = blamed();
+        if (m_rowsBefore)
+            return fmt::format("its batch has {} samples instead of {}: {} the usual size", *m_found.device->shape.rows,
+                               *m_rowsBefore, formatTimes(ratio()));
         if (!m_sample && sample.tokens && sample.tokens != m_batchTokens)
             return fmt::format("one sample has {} (inferred): {} the usual longest", formatTokens(*sample.tokens),
                                formatTimes(ratio()));
@@ -158,8 +182,35 @@ private:
             sample.timesTypical
                 ? formatTimes(*sample.timesTypical) + " the usual longest"
                 : formatTimes(ratio()) + (m_sample->step->longestPart ? " the logged maximum" : " the next longest");
+        if (!m_tied.empty())
+            return fmt::format("its longest sample has {}: {}", formatTokens(*sample.tokens), comparison);
         return fmt::format("{}{} has {}{}: {}", several ? "of several long samples. The longest" : "one sample", name,
                            sample.inferred ? "about " : "", formatTokens(*sample.tokens), comparison);
+    }
+
+    [[nodiscard]] std::string describeTie() const {
+        constexpr std::size_t mostNamed = 8;
+        std::vector<std::string> names;
+        for (const std::string& id : std::span(m_tied).first(std::min(mostNamed, m_tied.size())))
+            names.push_back(BlamedSample{.id = id}.name());
+        if (m_tied.size() > mostNamed) names.push_back(fmt::format("{} more", m_tied.size() - mostNamed));
+        return fmt::format("{} are all logged with this length, which may be the padded one, so none is blamed.",
+                           listOf(names));
+    }
+
+    [[nodiscard]] std::string sourceOfTheSize() const {
+        const LoggedStep* step = m_found.analysis.logged.find(m_failure.step);
+        const bool logged = step != nullptr && step->longest;
+        if (m_rowsBefore && logged)
+            return fmt::format("No sample stands out: the longest has {}.", formatTokens(*step->longest));
+        const std::optional<std::int64_t> rows = m_found.device->shape.rows;
+        return fmt::format(
+            "The batch's size is inferred from its allocations, which grew from the input on: {}.{}",
+            logged ? "the logged lengths do not account for it"
+                   : "no input has this step's lengths, which highwater_recorder.step() records with the ids",
+            rows && m_batchTokens
+                ? fmt::format(" It is taken to have its usual {}.", counted(static_cast<std::size_t>(*rows), "row"))
+                : "");
     }
 
     void addLengthEvidence(std::vector<std::string>& evidence) const {
@@ -167,14 +218,8 @@ private:
             evidence.push_back(
                 fmt::format("It padded its batch of {} to {}.", *m_sample->paddedRows, formatTokens(*m_batchTokens)));
         if (const auto request = m_found.requestEvidence(m_factoring)) evidence.push_back(*request);
-        if (!m_sample) {
-            const LoggedStep* step = m_found.analysis.logged.find(m_failure.step);
-            evidence.push_back(
-                fmt::format("The batch's size is inferred from its allocations, which grew from the input on: {}.",
-                            step != nullptr && step->longest ? "the logged lengths do not account for it"
-                                                             : "no input has this step's lengths"));
-            return;
-        }
+        if (!m_sample) return evidence.push_back(sourceOfTheSize());
+        if (!m_tied.empty() && !m_tied.front().empty()) evidence.insert(evidence.begin(), describeTie());
         const LoggedStep& step = *m_sample->step;
         if (step.longestPart && m_sample->tokens / *step.longestPart >= 1.5) {
             const std::optional<Tokens> tool =
@@ -232,6 +277,8 @@ private:
     std::optional<Tokens> m_batchTokens;
     std::optional<LongSample> m_sample;
     std::optional<Factoring> m_factoring;
+    std::vector<std::string> m_tied;          ///< the ids, if any of them may be the long sample
+    std::optional<std::int64_t> m_rowsBefore; ///< if the batch has more samples than before, and no longer ones
 };
 
 } // namespace

@@ -17,12 +17,15 @@ Bytes stillToCome(const TracedFailure& traced) {
 std::optional<Verdict> byTrace(const Case& found) {
     const Trials& trials = *found.trials();
     const TracedFailure& traced = *found.failure.traced;
-    const bool ordinary = !trials.surplus || !trials.surplus->without.fits || trials.surplus->bytes * 20 < trials.room;
+    const bool ordinary = !trials.surplus || trials.surplus->without.demand / trials.room > 0.98 ||
+                          trials.surplus->bytes * 20 < trials.room;
     const bool firstOfItsKind =
         trials.inFirstStep || (traced.phase == Phase::Evaluation && found.device->steps.size() > 1);
     const bool certain = trials.demand.real() > (trials.ending == Ending::Unknown ? 1 : 0.98) * trials.room.real();
     if (trials.ending == Ending::Unknown ? !firstOfItsKind : !ordinary) return std::nullopt;
-    if (!certain && trials.demand + stillToCome(traced) <= trials.room) return std::nullopt;
+    // A step that was played to its end has nothing more to come.
+    if (!certain && (trials.ending != Ending::Unknown || trials.demand + stillToCome(traced) <= trials.room))
+        return std::nullopt;
 
     // Before the first step, a copy that is made by mistake looks like any other part of the set-up.
     const bool settingUp = traced.phase == Phase::Init || traced.phase == Phase::Load;
@@ -44,7 +47,7 @@ std::optional<Verdict> byTrace(const Case& found) {
     verdict.evidence.push_back(found.demandEvidence());
     if (!certain)
         verdict.evidence.push_back(
-            fmt::format("It is not fragmentation: about {} more was still to come (inferred), as {}.",
+            fmt::format("It is probably not fragmentation: about {} more was still to come (inferred), as {}.",
                         formatBytes(stillToCome(traced)),
                         traced.phase == Phase::Optimizer ? "Adam needs three tensors for each gradient"
                                                          : "such a tensor has a gradient and a successor"));

@@ -95,7 +95,8 @@ Verdict undetermined(const Case& found) {
         verdict.advice.emplace_back(
             "No single sample stands out as the cause. The largest sites at the failure show what to shrink.");
     if (const LoggedStep* step = found.analysis.logged.find(failure.step); step == nullptr || !step->longest)
-        verdict.advice.emplace_back("Before each step, write its samples to a file, a line each: {\"step\": 7, "
+        verdict.advice.emplace_back("Before each step, call highwater_recorder.step() with its ids and lengths, or "
+                                    "write them to a file, a line each: {\"step\": 7, "
                                     "\"sample_id\": \"a1\", \"seq_len\": 812}.");
     addSmallerStep(found, verdict.advice, 2);
     return verdict;

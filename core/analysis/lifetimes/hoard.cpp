@@ -68,9 +68,13 @@ std::optional<Frame> loopOf(const History& history, AllocRange turn, AllocId kep
     const std::vector<FrameId>& path = history.traitsOf(kept).path;
     if (path.empty()) return std::nullopt;
     auto loop = std::prev(path.end());
-    for (const AllocId block : turn)
-        if (!history.traitsOf(block).path.empty() && history.phaseOfBlock(block) != Phase::Backward)
-            loop = std::min(loop, std::ranges::mismatch(path, history.traitsOf(block).path).in1);
+    for (const AllocId block : turn) {
+        const std::vector<FrameId>& other = history.traitsOf(block).path;
+        if (other.empty() || history.phaseOfBlock(block) == Phase::Backward) continue;
+        // A line can allocate by itself and call too, as in `total = total + loss()`.
+        const auto [own, others] = std::ranges::mismatch(path, other);
+        loop = std::min(loop, others == other.end() ? std::prev(own) : own);
+    }
     while (loop != path.begin() && !history.stacks[*loop].isUserCode()) --loop;
     return history.recording.stacks->frame(*loop);
 }

@@ -89,6 +89,8 @@ std::string describeImbalance(const RankRole& role, const std::string& noun) {
         varying, noun, counted(whole, noun));
     switch (role.imbalance) {
     case Imbalance::None:
+        if (*role.varyingGap + role.constantGap.value_or(Bytes()) == Bytes())
+            return fmt::format("the peaks are equal in the median {}.", noun);
         return fmt::format("the peaks are nearly even: about {} apart in the median {}.",
                            formatBytes(*role.varyingGap + role.constantGap.value_or(Bytes())), noun);
     case Imbalance::Data: return byData;

@@ -76,6 +76,9 @@ public:
 
     void playFrom(AllocId counterpart, RequestId failed) {
         pair(failed, counterpart, m_history.events().size[m_failure], true);
+        // What the model had freed by now is kept for work that the model does not show.
+        for (const auto& [model, size] : m_held)
+            if (m_blocks.freedAt[model] < m_blocks.allocatedAt[counterpart]) m_doubtful += size;
         m_inUse = m_history.replay.allocated[m_failure] + m_history.events().size[m_failure];
         // What is in doubt matters as far as it could raise the peak, were it twice as large.
         Bytes peak = m_inUse;
@@ -129,6 +132,7 @@ private:
 
     void pair(RequestId request, std::optional<AllocId> model, Bytes size, bool held) {
         if (model) m_requests[*model] = request;
+        if (model && held) m_held.emplace_back(*model, size);
         const Bytes usual = model ? expected(*model).size : Bytes();
 
         if (agree(size, usual)) return;
@@ -198,7 +202,8 @@ private:
     EventId m_failure;
     WorkloadBuilder& m_builder;
     AllocId m_cursor;
-    std::map<AllocId, RequestId> m_requests; ///< for the model's blocks
+    std::map<AllocId, RequestId> m_requests;       ///< for the model's blocks
+    std::vector<std::pair<AllocId, Bytes>> m_held; ///< those whose requests are in use at the failure
     std::map<StackId, std::vector<AllocId>> m_older;
     std::map<StackId, double> m_ratioOfStack;
     std::map<Bytes, double> m_ratioOfSize;

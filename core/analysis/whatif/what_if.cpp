@@ -1,3 +1,4 @@
+#include "core/analysis/findings.h"
 #include "core/analysis/whatif/what_if_machine.h"
 #include "core/io/parallel.h"
 #include "core/model/format.h"
@@ -74,9 +75,12 @@ private:
             throw BadInput(
                 "no input has the samples' lengths, and the sizes do not tell them, so a cap cannot be simulated");
         return scenario.withLengths([&](double scale, EventId event) {
-            if (shape.rows) return std::min(scale, (cap * *shape.rows).real() * *shape.scalePerToken);
             const std::optional<std::size_t> index = m_trace.stepHolding(event);
             const StepSummary* step = index ? m_steps[*index] : nullptr;
+            if (shape.rows) {
+                const std::int64_t rows = std::max(*shape.rows, step != nullptr ? paddedRowsOf(*step).value_or(0) : 0);
+                return std::min(scale, (cap * rows).real() * *shape.scalePerToken);
+            }
             if (step == nullptr || !(step->longest > cap)) return scale;
             if (!shape.scalePerToken) return std::min(scale, step->scale * (cap / *step->longest));
             const double excess = (*step->longest - cap).real() * *shape.scalePerToken;
