@@ -35,13 +35,19 @@ std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
 LoggedSteps summarizeSteps(const TrainingLog& log) {
     LoggedSteps result;
     result.pace = paceOf(log);
+    // Each pass goes through the steps in order, so the one that it wants is nearly always the next.
+    auto next = result.steps.end();
+    const auto stepOf = [&](StepNumber number) -> LoggedStep& {
+        next = result.steps.try_emplace(next, number);
+        return next++->second;
+    };
     std::map<StepNumber, std::pair<double, double>> rateAndSeconds;
     std::map<StepNumber, std::pair<double, double>> promptAndResponse;
     for (const auto& [name, series] : log.series) {
         result.metricNames.push_back(name);
         if (series.meaning == Meaning::Other) continue;
         for (const auto& [number, value] : series.points) {
-            LoggedStep& step = result.steps[number];
+            LoggedStep& step = stepOf(number);
             switch (series.meaning) {
             case Meaning::LongestSample: raise(step.longest, value); break;
             case Meaning::LongestPart:
@@ -66,8 +72,8 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
             }
         }
     }
-    const auto infer = [&result](StepNumber number, double tokens, LoggedStep::LengthSource source) {
-        LoggedStep& step = result.steps[number];
+    const auto infer = [&stepOf](StepNumber number, double tokens, LoggedStep::LengthSource source) {
+        LoggedStep& step = stepOf(number);
         if (step.longest) return;
         raise(step.longest, tokens);
         if (step.longest) step.lengthSource = source;
@@ -80,7 +86,7 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
         raise(result.capacity, stated->second);
     for (const auto& [index, device] : log.polledDevices) result.capacity = std::max(result.capacity, device.capacity);
     for (const auto& [number, entry] : log.steps) {
-        LoggedStep& step = result.steps[number];
+        LoggedStep& step = stepOf(number);
         step.finished = entry.finished;
         step.finishedAt = entry.finishedAt;
         step.samples = distinctSamples(entry.samples);

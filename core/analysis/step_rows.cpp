@@ -45,14 +45,22 @@ std::string_view StepRow::remark() const {
 }
 
 std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device) {
-    std::map<StepNumber, StepRow> rows;
+    std::vector<StepRow> rows;
+    std::map<StepNumber, StepRow> unlogged;
+    const auto rowOf = [&](StepNumber number) -> StepRow& {
+        const auto found = std::ranges::lower_bound(rows, number, {}, &StepRow::number);
+        return found != rows.end() && found->number == number
+                   ? *found
+                   : unlogged.try_emplace(number, StepRow{number}).first->second;
+    };
     const bool withLog = device == nullptr || device->numberedByLog || device->steps.empty();
-    for (const auto& [number, step] : analysis.logged.steps)
-        if (withLog)
-            rows[number] = {number, nullptr, &step, nullptr, step.peakAllocated, step.peakReserved, step.longest};
+    if (withLog) {
+        rows.reserve(analysis.logged.steps.size() + 1); // the log often lacks the step that failed
+        for (const auto& [number, step] : analysis.logged.steps)
+            rows.push_back({number, nullptr, &step, nullptr, step.peakAllocated, step.peakReserved, step.longest});
+    }
     for (const StepSummary& step : device != nullptr ? std::span(device->steps) : std::span<const StepSummary>()) {
-        StepRow& row = rows[step.number];
-        row.number = step.number;
+        StepRow& row = rowOf(step.number);
         row.traced = &step;
         if (!row.longest) row.longest = step.longest;
         // The log knows more about a step whose beginning the trace has lost.
@@ -66,19 +74,17 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
                                          : withLog && (device == nullptr || device->rankInferred ||
                                                        failure.rank.value_or(device->rank) == device->rank);
         if (!failure.step || !here) continue;
-        StepRow& row = rows[*failure.step];
-        row.number = *failure.step;
+        StepRow& row = rowOf(*failure.step);
         if (row.failure == nullptr || isAboutMemory(failure.kind)) row.failure = &failure;
         if (row.traced == nullptr) {
             row.peakAllocated = std::max(row.peakAllocated, failure.figures.allocated);
             row.peakReserved = std::max(row.peakReserved, failure.figures.reserved());
         }
     }
-    std::vector<StepRow> result;
-    result.reserve(rows.size());
-    for (const auto& [number, row] : rows) result.push_back(row);
-    mark(result, roomOf(analysis, device));
-    return result;
+    for (const auto& [number, row] : unlogged) rows.push_back(row);
+    std::ranges::inplace_merge(rows, rows.end() - std::ssize(unlogged), {}, &StepRow::number);
+    mark(rows, roomOf(analysis, device));
+    return rows;
 }
 
 std::size_t focusOf(std::span<const StepRow> rows, const Analysis& analysis) {

@@ -8,6 +8,7 @@ namespace hw {
 namespace {
 
 template <class T> void append(std::vector<T>& to, std::vector<T>& from) {
+    if (to.empty()) return to.swap(from);
     std::ranges::move(from, std::back_inserter(to));
 }
 
@@ -92,6 +93,7 @@ void TrainingLog::merge(TrainingLog other) {
     if (other.whereItEnds && (!whereItEnds || other.whereItEnds->step > whereItEnds->step))
         whereItEnds = other.whereItEnds;
 
+    if (steps.empty()) steps.swap(other.steps);
     for (auto& [number, theirs] : other.steps) {
         LogStep& step = steps[number];
         if (!step.startedAt) step.startedAt = theirs.startedAt;

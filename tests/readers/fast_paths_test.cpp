@@ -64,6 +64,20 @@ LogLine peeledByPatterns(std::string_view text) {
     }
 }
 
+/// The stamps, as a pattern: the time of day and its resolution, or nothing if the day does not exist.
+std::optional<std::pair<Time, Time>> timeOfDayByPattern(std::string_view line) {
+    static const Pattern stamp = R"((?:(\d{4})[-/]|[A-Z] )(\d\d)[-/](\d\d)[ T](\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?)";
+    const auto match = stamp.find(line.substr(0, 160));
+    if (!match) return std::nullopt;
+    const auto field = [&](std::size_t group) { return smallNumber((*match)[group]).value_or(0); };
+    using namespace std::chrono;
+    if (!(month(static_cast<unsigned>(field(2))) / field(3)).ok()) return std::nullopt;
+    Time resolution = seconds(1);
+    for (std::size_t digit = 0; digit < (*match)[7].size(); ++digit) resolution /= 10;
+    const Time time = hours(field(4)) + minutes(field(5)) + seconds(field(6)) + field(7) * resolution;
+    return std::pair(time % days(1), resolution);
+}
+
 /// Some of its events hold what looks like the place between two events.
 std::string profileOf(std::int64_t blocks, std::mt19937& random) {
     constexpr std::array decoys{"1", R"("}, {")", R"([{"a": 1}, {"a": 2}])"};
@@ -145,6 +159,54 @@ private slots:
             if (fast.text != text) ++peeled;
         }
         QVERIFY(peeled > 3000);
+    }
+
+    void stampsReadByHandAreThoseOfThePattern() {
+        constexpr std::array pieces{"2026-", "2026/", "I ", "i ",       "03-14 ",   "12/01T", "13-01 ", "09:26:53",
+                                    "09:26", ":",     ",1", ".2345678", "W 03/14 ", " ",      "7"};
+        std::mt19937 random(12);
+        int found = 0;
+        for (int round = 0; round < 60'000; ++round) {
+            std::string text(round % 4 == 0 ? 130 + random() % 20 : 0, 'x');
+            for (auto count = 2 + random() % 8; count > 0; --count) text += pieces[random() % pieces.size()];
+            const std::optional<Stamp> stamp = findStamp(text);
+            const auto expected = timeOfDayByPattern(text);
+            QVERIFY2(stamp.has_value() == expected.has_value(), text.c_str());
+            if (!stamp) continue;
+            QVERIFY2(std::pair(stamp->time % std::chrono::days(1), stamp->resolution) == expected, text.c_str());
+            ++found;
+        }
+        QVERIFY(found > 1000);
+    }
+
+    void thePrefilterHidesNoLineFromThePatterns() {
+        std::mt19937 random(13);
+        std::string log;
+        for (const auto& entry : std::filesystem::recursive_directory_iterator(test::fixture("")))
+            if (entry.path().extension() == ".log") log += test::bytesOf(entry.path()) + "\n";
+        const std::string original = log;
+        for (int round = 0; round < 40'000; ++round) {
+            std::string piece = original.substr(random() % original.size(), 1 + random() % 150);
+            piece[random() % piece.size()] ^= round % 2 == 0 ? '\x20' : '\x80'; // another case, or no ASCII
+            log += piece + "\n";
+        }
+        LineSieve plain;
+        LineSieve filtered;
+        const auto expected = plain.sift(log, false, LineSieve::Patterns::Shared);
+        const auto lines = filtered.sift(log, false, LineSieve::Patterns::Own);
+        QCOMPARE(lines.size(), expected.size());
+        const auto identity = [](const Trigger& trigger) { return std::pair(trigger.signature, trigger.rule); };
+        for (std::size_t n = 0; n < lines.size(); ++n)
+            QVERIFY2(std::ranges::equal(lines[n].triggers, expected[n].triggers, {}, identity, identity),
+                     std::string(lines[n].plain).c_str());
+        QVERIFY(std::ranges::count_if(lines, [](const SiftedLine& line) { return !line.triggers.empty(); }) > 5000);
+    }
+
+    void thePrefilterKnowsAlternativesCasesAndPatternsWithoutWords() {
+        const Prefilter filter({"(?i)out of (?:memory|space)", R"(^\d+/\d+$)", "rank . failed", "caf\xC9 ferm\xC9"});
+        for (const char* text : {"OUT OF Memory", "is out of space", "3/40", "rank 3 failed", "caf\xC9 ferm\xC9"})
+            QVERIFY2(filter.mayMatch(text), text);
+        for (const char* text : {"", "out", "3/40 done", "all is well"}) QVERIFY2(!filter.mayMatch(text), text);
     }
 
     void aLogSiftedInPiecesKeepsEveryLineInOrder() {

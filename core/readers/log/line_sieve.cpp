@@ -33,7 +33,10 @@ const AllTriggers& allTriggers() {
 
 std::span<const SiftedLine> LineSieve::sift(std::string_view lines, bool taskLabels, Patterns patterns) {
     static const PatternSet shared(allTriggers().patterns);
-    if (patterns == Patterns::Own && !m_ownPatterns) m_ownPatterns.emplace(allTriggers().patterns);
+    if (patterns == Patterns::Own && !m_ownPatterns) {
+        m_ownPatterns.emplace(allTriggers().patterns);
+        m_prefilter.emplace(allTriggers().patterns);
+    }
     const PatternSet& set = m_ownPatterns ? *m_ownPatterns : shared;
     m_lines.clear();
     m_triggers.clear();
@@ -41,11 +44,13 @@ std::span<const SiftedLine> LineSieve::sift(std::string_view lines, bool taskLab
     m_changedLines.clear();
     m_changedLines.reserve(lines.size()); // a line only gets shorter, so this never moves
 
+    const bool mayHaveBars = contains(lines, "<");
+    m_mayBePasted = contains(lines, "\u00A0");
     while (!lines.empty()) {
         // A progress bar ends no line, so whatever is printed next is glued to it.
         static const Pattern bar = R"(\d \[[\d:]+<[^\]]*\])";
         const std::string_view raw = takeLine(lines);
-        const auto match = contains(raw, "<") ? bar.find(raw) : std::nullopt;
+        const auto match = mayHaveBars && contains(raw, "<") ? bar.find(raw) : std::nullopt;
         const std::size_t end = match ? static_cast<std::size_t>(match->front().end() - raw.begin()) : raw.size();
         if (end > 0) add(raw.substr(0, end), taskLabels, set);
         if (end < raw.size()) add(raw.substr(end), taskLabels, set);
@@ -56,14 +61,15 @@ std::span<const SiftedLine> LineSieve::sift(std::string_view lines, bool taskLab
 }
 
 void LineSieve::add(std::string_view raw, bool taskLabels, const PatternSet& patterns) {
-    const std::string pasted = contains(raw, "\u00A0") ? withPlainCharacters(raw) : std::string();
+    const std::string pasted = m_mayBePasted && contains(raw, "\u00A0") ? withPlainCharacters(raw) : std::string();
     std::string_view plain = withoutColours(pasted.empty() ? raw : pasted, m_buffer);
     if (plain.begin() != raw.begin()) {
         m_changedLines += plain;
         plain = std::string_view(m_changedLines).substr(m_changedLines.size() - plain.size());
     }
     LogLine line = peelPrefixes(plain, taskLabels);
-    patterns.find(line.text, m_hits);
+    m_hits.clear();
+    if (!m_prefilter || m_prefilter->mayMatch(line.text)) patterns.find(line.text, m_hits);
     if (!m_hits.empty()) line.stamp = findStamp(plain);
     for (const int hit : m_hits) m_triggers.push_back(allTriggers().triggers[static_cast<std::size_t>(hit)]);
     m_triggerEnds.push_back(m_triggers.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/byte_stream.h"
+#include "core/io/prefilter.h"
 #include "core/readers/log/dialects.h"
 #include "core/readers/log/failure_signatures.h"
 #include "core/readers/log/log_line.h"
@@ -9,11 +10,13 @@
 
 namespace hw {
 
-/// What a line may be: a part of a traceback if all are null.
+/// What a line may be.
 struct Trigger {
     const FailureSignature* signature = nullptr;
     const Dialect* dialect = nullptr;
     const LineRule* rule = nullptr;
+
+    [[nodiscard]] bool isTraceback() const { return signature == nullptr && rule == nullptr; }
 };
 
 struct SiftedLine {
@@ -26,7 +29,8 @@ struct SiftedLine {
 /// the dialects' rules and the failures' signatures finds the few lines that matter.
 class LineSieve {
 public:
-    /// Threads that share patterns wait for each other, and compiling them takes longer than reading a small log.
+    /// Threads that share patterns wait for each other, and compiling them takes longer than reading a small log. Own
+    /// ones have a prefilter.
     enum class Patterns : std::uint8_t { Shared, Own };
 
     /// The result points into the text and the sieve, until the next call.
@@ -36,12 +40,14 @@ private:
     void add(std::string_view raw, bool taskLabels, const PatternSet& patterns);
 
     std::optional<PatternSet> m_ownPatterns;
+    std::optional<Prefilter> m_prefilter;
     std::vector<SiftedLine> m_lines;
     std::vector<Trigger> m_triggers;
     std::vector<std::size_t> m_triggerEnds;
     std::string m_changedLines;
     std::string m_buffer;
     std::vector<int> m_hits;
+    bool m_mayBePasted = false;
 };
 
 /// Gives each line of a log to `take`, in order. Returns how many were so long that they were cut short.

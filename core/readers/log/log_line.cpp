@@ -103,6 +103,34 @@ std::size_t controlSequenceLength(std::string_view text) {
     return text[end] == 'm' && end > parameters && !duration ? end + 1 : 0;
 }
 
+/// In a shape, 0 stands for a digit, A for a capital, / for itself or a dash, and T for itself or a space.
+bool hasShape(std::string_view text, std::string_view shape) {
+    return std::ranges::equal(text.substr(0, shape.size()), shape, [](char c, char wanted) {
+        if (wanted == '0') return isDigit(c);
+        if (wanted == 'A') return c >= 'A' && c <= 'Z';
+        return c == wanted || (wanted == '/' && c == '-') || (wanted == 'T' && c == ' ');
+    });
+}
+
+/// The text starts with month, day, hours, minutes and seconds; a fraction may follow.
+std::optional<Stamp> stampAt(std::string_view text, std::optional<int> statedYear) {
+    const auto field = [text](std::size_t index) { return 10 * (text[3 * index] - '0') + (text[3 * index + 1] - '0'); };
+    using namespace std::chrono;
+    static const year_month_day tomorrow(floor<days>(system_clock::now()) + days(1));
+    year_month_day date = (statedYear ? year(*statedYear) : tomorrow.year()) / field(0) / field(1);
+    if (!statedYear && date > tomorrow) date -= years(1);
+    if (!date.ok()) return std::nullopt;
+
+    Stamp stamp{sys_days(date).time_since_epoch() + hours(field(2)) + minutes(field(3)) + seconds(field(4)),
+                seconds(1)};
+    if (std::string_view rest = text.substr(14); take(rest, ".") || take(rest, ","))
+        for (const char digit : takeWhile(rest, isDigit).substr(0, 6)) {
+            stamp.resolution /= 10;
+            stamp.time += (digit - '0') * stamp.resolution;
+        }
+    return stamp;
+}
+
 } // namespace
 
 std::string_view withoutColours(std::string_view line, std::string& buffer) {
@@ -155,22 +183,19 @@ LogLine peelPrefixes(std::string_view line, bool taskLabels) {
 }
 
 std::optional<Stamp> findStamp(std::string_view line) {
-    static const Pattern stamp = R"((?:(\d{4})[-/]|[A-Z] )(\d\d)[-/](\d\d)[ T](\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?)";
     constexpr std::size_t searched = 160;
-    const auto match = stamp.find(line.substr(0, searched));
-    if (!match) return std::nullopt;
-    const auto field = [&](std::size_t group) { return smallNumber((*match)[group]).value_or(0); };
-
-    using namespace std::chrono;
-    static const year_month_day tomorrow(floor<days>(system_clock::now()) + days(1));
-    year_month_day date = ((*match)[1].empty() ? tomorrow.year() : year(field(1))) / field(2) / field(3);
-    if ((*match)[1].empty() && date > tomorrow) date -= years(1);
-    if (!date.ok()) return std::nullopt;
-    Time resolution = seconds(1);
-    for (std::size_t digit = 0; digit < (*match)[7].size(); ++digit) resolution /= 10;
-    return Stamp{sys_days(date).time_since_epoch() + hours(field(4)) + minutes(field(5)) + seconds(field(6)) +
-                     field(7) * resolution,
-                 resolution};
+    line = line.substr(0, searched);
+    constexpr std::string_view shape = "00/00T00:00:00";
+    constexpr std::size_t firstColon = shape.find(':');
+    for (std::size_t colon = line.find(':', firstColon); colon != std::string_view::npos;
+         colon = line.find(':', colon + 1)) {
+        const std::size_t start = colon - firstColon;
+        if (!hasShape(line.substr(start), shape)) continue;
+        if (start >= 5 && hasShape(line.substr(start - 5), "0000/"))
+            return stampAt(line.substr(start), smallNumber(line.substr(start - 5, 4)));
+        if (start >= 2 && hasShape(line.substr(start - 2), "A ")) return stampAt(line.substr(start), std::nullopt);
+    }
+    return std::nullopt;
 }
 
 } // namespace hw

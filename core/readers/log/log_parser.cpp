@@ -50,7 +50,9 @@ void LogParser::take(const SiftedLine& sifted) {
     }
     LogLine line = sifted.line;
     if (sifted.triggers.empty()) line.stamp = findStamp(sifted.plain);
-    if (m_failures.take(line, signature)) return m_tree.reset();
+    const bool forFailures =
+        signature != nullptr || m_failures.expectsLine() || std::ranges::any_of(sifted.triggers, &Trigger::isTraceback);
+    if (forFailures && m_failures.take(line, signature)) return m_tree.reset();
     if (m_tree && line.pid == m_treePid && !m_tree->take(line.text))
         m_tree.reset();
     else if (m_tree && line.pid == m_treePid && !line.stamp)

@@ -14,13 +14,13 @@ namespace {
 bool startsKey(char c) { return isLetter(c) || c == '_'; }
 bool continuesKey(char c) { return startsKey(c) || isDigit(c) || c == '/' || c == '.' || c == '-'; }
 
-void skip(std::string_view& text, std::string_view characters) {
-    text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+template <char... Skipped> void skip(std::string_view& text) {
+    while (!text.empty() && ((text.front() == Skipped) || ...)) text.remove_prefix(1);
 }
 
-std::string_view takeWhile(std::string_view& text, bool (*accepts)(char)) {
-    const std::string_view taken =
-        text.substr(0, static_cast<std::size_t>(std::ranges::find_if_not(text, accepts) - text.begin()));
+template <bool (*Accepts)(char)> std::string_view takeWhile(std::string_view& text) {
+    const std::string_view taken = text.substr(
+        0, static_cast<std::size_t>(std::ranges::find_if_not(text, [](char c) { return Accepts(c); }) - text.begin()));
     text.remove_prefix(taken.size());
     return taken;
 }
@@ -28,15 +28,17 @@ std::string_view takeWhile(std::string_view& text, bool (*accepts)(char)) {
 /// Takes the value that follows a key, if there is one.
 std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
     std::string_view rest = text;
-    skip(rest, "'\"");
-    skip(rest, " \t");
+    skip<'\'', '"'>(rest);
+    skip<' ', '\t'>(rest);
     const bool assigned = rest.starts_with(':') || rest.starts_with('=');
     if (!assigned && (rest.size() == text.size() || text.front() == '\'' || text.front() == '"')) return std::nullopt;
     if (assigned) {
         rest.remove_prefix(1);
-        skip(rest, " \t'\"");
+        skip<' ', '\t', '\'', '"'>(rest);
     }
-    for (const std::string_view wrapper : std::array{"np.float64(", "np.float32(", "np.int64(", "np.int32(", "tensor("})
+    static constexpr std::array<std::string_view, 5> wrappers{"np.float64(", "np.float32(", "np.int64(", "np.int32(",
+                                                              "tensor("};
+    for (const std::string_view wrapper : wrappers)
         if (rest.starts_with(wrapper)) rest.remove_prefix(wrapper.size());
 
     const std::optional<double> value = takeNumber(rest);
@@ -45,8 +47,8 @@ std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
 
     Metric metric{name, *value, std::nullopt};
     text = rest;
-    skip(rest, " ");
-    if (const std::string_view unit = takeWhile(rest, isLetter); unit.size() > 1 && !rest.starts_with('=')) {
+    skip<' '>(rest);
+    if (const std::string_view unit = takeWhile<isLetter>(rest); unit.size() > 1 && !rest.starts_with('=')) {
         metric.bytesPerUnit = bytesPerUnit(unit);
         if (metric.bytesPerUnit) text = rest;
     }
@@ -63,12 +65,13 @@ double bytesPerUnitOf(std::string_view name) {
 
 std::vector<Metric> findMetrics(std::string_view text) {
     std::vector<Metric> metrics;
+    metrics.reserve(8);
     while (!text.empty()) {
         if (!startsKey(text.front())) {
             text.remove_prefix(1);
             continue;
         }
-        const std::string_view name = takeWhile(text, continuesKey);
+        const std::string_view name = takeWhile<continuesKey>(text);
         if (const std::optional<Metric> metric = takeValue(name, text)) metrics.push_back(*metric);
     }
     return metrics;

@@ -3,6 +3,7 @@
 #include "core/io/limits.h"
 #include "core/io/text.h"
 #include "core/model/format.h"
+#include "core/model/ordered_entry.h"
 #include "core/readers/log/numbers.h"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ void StepTracker::take(const LineRule& rule, const LogLine& line) {
     case StepEndsAtBar: return takeAtBar(line);
     case StepMetrics:
         if (m_current && addMetrics(*m_current, findMetrics(line.text)) && line.stamp)
-            m_log.steps[*m_current].finishedAt = line.stamp->time;
+            orderedEntry(m_log.steps, *m_current).finishedAt = line.stamp->time;
         return;
     case StepResults: return endCurrent();
     case NoStep: return m_begunPhase.clear();
@@ -109,7 +110,7 @@ void StepTracker::takeStepLine(LineKind kind, StepNumber step, std::vector<Metri
     if (kind == LineKind::StepEnds && m_logsLoss && !hasLoss && isNew) kind = LineKind::StepStarts;
     m_logsLoss = m_logsLoss || hasLoss;
 
-    LogStep& entry = m_log.steps[step];
+    LogStep& entry = orderedEntry(m_log.steps, step);
     if (line.stamp) m_log.clockResolution = std::min(m_log.clockResolution, line.stamp->resolution);
     if (line.stamp && kind == LineKind::StepStarts) entry.startedAt = line.stamp->time;
     if (kind != LineKind::StepEnds) return;
@@ -136,7 +137,7 @@ void StepTracker::moveTo(StepNumber step) {
     if (step == m_current) return;
     if (m_current && step > *m_current) {
         m_interval = step - *m_current;
-        if (const auto previous = m_log.steps.find(*m_current); previous != m_log.steps.end())
+        if (const auto previous = findLatest(m_log.steps, *m_current); previous != m_log.steps.end())
             previous->second.finished = true;
     }
     m_current = step;
@@ -147,7 +148,7 @@ void StepTracker::moveTo(StepNumber step) {
 
 void StepTracker::endCurrent() {
     if (!m_current) return;
-    m_log.steps[*m_current].finished = true;
+    orderedEntry(m_log.steps, *m_current).finished = true;
     m_currentIsOver = true;
     m_begunPhase.clear();
 }
