@@ -5,8 +5,10 @@
 #include <QObject>
 #include <QThreadPool>
 
+#include <deque>
 #include <functional>
 #include <memory>
+#include <mutex>
 
 namespace hw {
 
@@ -14,7 +16,7 @@ namespace hw {
 class JobRunner : public QObject {
     Q_OBJECT
 public:
-    JobRunner() = default;
+    JobRunner();
     ~JobRunner() override;
 
     /// `work(Progress&)` runs on another thread and must share nothing mutable. `done(result)` runs on this one.
@@ -31,12 +33,25 @@ public:
 signals:
     void busyChanged();
     void failed(const QString& message);
+    void ended(QPrivateSignal);
 
 private:
     using Delivery = std::function<void()>;
-    void launch(std::function<Delivery(Progress&)> job);
+    struct Job {
+        std::function<Delivery(Progress&)> work;
+        std::shared_ptr<Progress> progress;
+        Delivery delivery;
+    };
+    void launch(std::function<Delivery(Progress&)> work);
+    void runNext();
+    void deliverNext();
+    Job takeFirst(std::deque<Job>& jobs);
 
     std::shared_ptr<Progress> m_progress; ///< of the current job
+    // Jobs change threads under this lock, and Qt only wakes the other side: ThreadSanitizer cannot see Qt's own locks.
+    std::mutex m_lock;
+    std::deque<Job> m_waiting;
+    std::deque<Job> m_ended;
     QThreadPool m_threads;
 };
 
