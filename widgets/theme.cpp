@@ -44,7 +44,7 @@ const std::array colours{
     Colour{&freePieces, "freePieces", {244, 226, 150}, {150, 138, 84}},
     Colour{&stranded, "stranded", {214, 182, 92}, {196, 164, 78}},
     Colour{&cached, "cached", {218, 223, 229}, {72, 80, 91}},
-    Colour{&outside, "outside", {138, 148, 160}, {126, 136, 149}},
+    Colour{&outside, "outside", {138, 148, 160}, {103, 107, 113}},
     Colour{&otherProcesses, "otherProcesses", {78, 87, 99}, {178, 186, 197}},
 };
 // clang-format on

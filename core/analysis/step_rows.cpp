@@ -5,8 +5,17 @@
 namespace hw {
 namespace {
 
+/// A failure tells the room at its own moment. If a step got by with more, the room changed, and nothing tells when.
+bool roomChanged(std::span<const StepRow> rows, Bytes room) {
+    constexpr double rounding = 1.02;
+    return std::ranges::any_of(rows, &StepRow::failure) && std::ranges::any_of(rows, [room](const StepRow& row) {
+               return row.failure == nullptr && row.peakAllocated && *row.peakAllocated / room > rounding;
+           });
+}
+
 void mark(std::span<StepRow> rows, std::optional<Bytes> room) {
     constexpr double nearlyFull = 0.9;
+    if (room && roomChanged(rows, *room)) room.reset();
     const bool byLength = std::ranges::any_of(rows, [](const StepRow& row) { return row.longest.has_value(); });
     const auto sizeOf = [byLength](const StepRow& row) {
         return byLength ? row.longest.value_or(Tokens()).real() : row.traced != nullptr ? row.traced->scale : 0;

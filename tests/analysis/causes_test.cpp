@@ -1,3 +1,4 @@
+#include "core/analysis/step_rows.h"
 #include "tests/support/files.h"
 #include "tests/support/made_up_run.h"
 
@@ -200,6 +201,17 @@ private slots:
         VERIFY_CONTAINS(verdictOnLog("enable_sleep_mode: True\n" + failure).advice.front(), "sleep mode");
         QVERIFY(joined(verdictOnLog("PYTORCH_ALLOC_CONF=expandable_segments:True\n" + failure).advice)
                     .find("Set PYTORCH") == std::string::npos);
+    }
+
+    void marksNoNearMissAgainstARoomThatShrankLater() {
+        const auto nearMisses = [](int highest) {
+            const std::string steps =
+                stepLines(9, [&](int step) { return fmt::format("peak_mem {} GiB", step == 4 ? highest : 29); });
+            const auto run = test::loadFiles({{"train.log", steps + message(4, 1, 28, 1)}}); // 30 GiB of room
+            return std::ranges::count_if(stepRows(run->analysis, nullptr), &StepRow::nearMiss);
+        };
+        QCOMPARE(nearMisses(20), 8);
+        QCOMPARE(nearMisses(45), 0);
     }
 
     void warnsOfNearMissesAndRetries() {

@@ -53,7 +53,7 @@ void SegmentView::describeMarks() {
         entries = {{Square, theme::cached, toQt("Free " + formatBytes(map().free, 1))},
                    {Box, theme::ink, toQt("Largest " + formatBytes(map().largestFree, 1))}};
         if (map().pinnedFree > Bytes())
-            entries.push_back({Triangle, theme::warning, toQt("Pins " + formatBytes(map().pinnedFree, 1))});
+            entries.push_back({Triangle, theme::warning, toQt("Pins " + formatBytes(map().pinnedFree, 1) + " free")});
         if (std::ranges::any_of(map().segments, hasPending))
             entries.push_back({Square, theme::pendingFrees, "Pending"});
     }

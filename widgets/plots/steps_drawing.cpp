@@ -29,6 +29,8 @@ void StepsView::drawBar(QPainter& painter, const Slot& slot, bool ofRival) const
     const std::optional<Span> request = m_mostBytes > 0 ? failedRequestOf(row) : std::nullopt;
     if (slot.reserved)
         painter.fillRect(between(0, request ? request->low : slot.reserved->real()), theme::tinted(own, 0.7));
+    if (const std::optional<Span> others = request ? othersUnderRequestOf(row) : std::nullopt)
+        painter.fillRect(between(others->low, others->high), theme::otherProcesses);
     if (request) drawFailedRequest(painter, between(request->low, request->high));
     if (row.peakAllocated)
         painter.fillRect(between(0, row.peakAllocated->real()), colour);
@@ -124,9 +126,14 @@ void StepsView::draw(QPainter& painter) const {
     const Analysis& analysis = selection().run()->analysis;
     if (const auto longest = simulated != nullptr ? simulated->longestThatFits : analysis.verdict.longestThatFits;
         longest && m_choice->value() == "longest" && analysis.verdict.sample &&
-        selection().device() == analysis.device())
+        selection().device() == analysis.device()) {
+        const bool failsInTheMiddle = std::ranges::any_of(m_slots, [this](const Slot& slot) {
+            return slot.highest->failure != nullptr && std::abs(slot.x - area().center().x()) < 120;
+        });
         drawLevel(painter, pixelOf(Side::Right, longest->real()),
-                  toQt("Longest that fits: " + formatCount(longest->count)), theme::length, Qt::AlignHCenter);
+                  toQt("Longest that fits: " + formatCount(longest->count)), theme::length,
+                  failsInTheMiddle ? Qt::AlignRight : Qt::AlignHCenter);
+    }
     // Last, since a line close to it must pass under its label.
     if (const auto limit = limitOf(selection());
         limit && m_mostBytes > 0 && limit->bytes <= axisTop(m_mostBytes, limit))

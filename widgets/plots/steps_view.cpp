@@ -33,6 +33,12 @@ std::optional<Span> failedRequestOf(const StepRow& row) {
     return Span{taken, taken + row.failure->figures.requested->real()};
 }
 
+std::optional<Span> othersUnderRequestOf(const StepRow& row) {
+    const std::optional<Span> request = failedRequestOf(row);
+    const double held = request ? row.failure->otherProcesses().value_or(Bytes()).real() : 0;
+    return request && held > request->low / 50 ? std::optional(Span{request->low - held, request->low}) : std::nullopt;
+}
+
 std::optional<Tokens> misleadingMaximumOf(const StepRow& row) {
     const bool misleads = row.logged != nullptr && row.logged->longestPart && row.longest &&
                           *row.longest / *row.logged->longestPart >= 1.5;
@@ -134,6 +140,8 @@ void StepsView::describeMarks() {
              "Failed");
     addIfAny([&](const StepRow& row) { return rivalFailed || failedRequestOf(row).has_value(); }, DashedBox,
              theme::failure, "Its request");
+    addIfAny([](const StepRow& row) { return othersUnderRequestOf(row).has_value(); }, Square, theme::otherProcesses,
+             "Other processes");
     addIfAny([](const StepRow& row) { return row.nearMiss; }, Triangle, theme::warning, "Near miss");
     addIfAny([](const StepRow& row) { return row.outlier && row.failure == nullptr; }, Diamond, theme::length,
              "Outlier");

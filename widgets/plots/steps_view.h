@@ -61,6 +61,8 @@ private:
 
 /// A failed request lies on top of all that was taken: the allocated bytes, the cache, and what others held.
 std::optional<Span> failedRequestOf(const StepRow& row);
+/// The part below it that other processes held, if that is enough to see.
+std::optional<Span> othersUnderRequestOf(const StepRow& row);
 /// A logged maximum that is far from the whole truth.
 std::optional<Tokens> misleadingMaximumOf(const StepRow& row);
 
