@@ -15,6 +15,7 @@ void placeFailures(TrainingLog& log) {
         if (!failure.step && log.whereItEnds) {
             failure.step = log.whereItEnds->step;
             failure.latestStep = log.whereItEnds->latestStep;
+            failure.stepImplied = log.whereItEnds->stepImplied;
             if (failure.phase.empty()) failure.phase = log.whereItEnds->phase;
         }
         const bool inRange = sampledIsOpen && failure.latestStep && failure.step <= sampled->first &&

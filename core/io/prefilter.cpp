@@ -15,9 +15,10 @@ constexpr int hashBits = 16;
 /// Lowers the case of a letter. That it also confuses other characters only lets more texts pass.
 char folded(char c) { return static_cast<char>(c | 0x20); }
 
-std::uint32_t startOf(const char* text) {
+/// The text has four bytes or more from there.
+std::uint32_t startOf(std::string_view text, std::size_t at = 0) {
     std::uint32_t start = 0;
-    std::memcpy(&start, text, sizeof start);
+    std::memcpy(&start, &text[at], sizeof start);
     return start | 0x20202020U;
 }
 
@@ -59,7 +60,7 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_starts(std::size_
 
     for (std::string& word : neededWords(filter, words, unfiltered.size())) {
         std::ranges::transform(word, word.begin(), folded);
-        m_words.push_back({startOf(word.data()), word});
+        m_words.push_back({startOf(word), word});
         m_starts[hashOf(m_words.back().start)] = 1;
     }
     std::ranges::sort(m_words, {}, &Word::start);
@@ -68,14 +69,14 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_starts(std::size_
 bool Prefilter::mayMatch(std::string_view text) const {
     const std::uint8_t* starts = m_starts.data();
     for (std::size_t at = 0; at + shortestWord <= text.size(); ++at)
-        if (starts[hashOf(startOf(&text[at]))] != 0 && startsWithWord(text.substr(at))) [[unlikely]]
+        if (starts[hashOf(startOf(text, at))] != 0 && startsWithWord(text.substr(at))) [[unlikely]]
             return true;
     return m_unfiltered && m_unfiltered->foundIn(text);
 }
 
 bool Prefilter::startsWithWord(std::string_view text) const {
     return std::ranges::any_of(
-        std::ranges::equal_range(m_words, startOf(text.data()), {}, &Word::start), [text](const Word& word) {
+        std::ranges::equal_range(m_words, startOf(text), {}, &Word::start), [text](const Word& word) {
             return std::ranges::equal(text.substr(0, word.folded.size()), word.folded, {}, folded);
         });
 }

@@ -59,6 +59,9 @@ struct LoggedFailure {
     std::optional<StepNumber> step;
     /// Where steps are logged at intervals, the failing one lies from `step` up to this.
     std::optional<StepNumber> latestStep;
+    /// The step is merely the one after the last that was logged. The failure may lie in that one's evaluation, or
+    /// follow steps that were skipped without a line.
+    bool stepImplied = false;
     std::string phase;
     std::vector<Frame> traceback; ///< innermost first
     std::string sourceLine;       ///< of the innermost frame

@@ -23,6 +23,13 @@ void dropStamps(TrainingLog& log) {
     log.universalClock = false;
 }
 
+/// Whether a failure that a log only places after its last step may be the one that another log saw in a step.
+bool mayImply(const LoggedFailure& implied, const LoggedFailure& stated) {
+    constexpr StepNumber mostSkipped = 16;
+    return implied.stepImplied && !stated.stepImplied && implied.step && stated.step &&
+           *stated.step >= *implied.step - 1 && *stated.step <= *implied.step + mostSkipped;
+}
+
 /// Whether two files report one failure, as a job's output and the recorder's log do. One may have rounded the sizes.
 bool isSameOom(const LoggedFailure& a, const LoggedFailure& b) {
     const auto agree = [&](std::optional<Bytes> MemoryFigures::* figure) {
@@ -33,8 +40,8 @@ bool isSameOom(const LoggedFailure& a, const LoggedFailure& b) {
     const bool sameRank = (a.rank || b.rank) && (!a.rank || !b.rank || a.rank == b.rank);
     const bool sameStep =
         !a.step || !b.step || (*a.step <= b.latestStep.value_or(*b.step) && *b.step <= a.latestStep.value_or(*a.step));
-    return sameRank && sameStep && a.device == b.device && agree(&MemoryFigures::requested) &&
-           agree(&MemoryFigures::free) && agree(&MemoryFigures::allocated);
+    return sameRank && (sameStep || mayImply(a, b) || mayImply(b, a)) && a.device == b.device &&
+           agree(&MemoryFigures::requested) && agree(&MemoryFigures::free) && agree(&MemoryFigures::allocated);
 }
 
 void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> others) {
@@ -54,7 +61,8 @@ void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> o
         if (!kept.figures.thisProcess && other.figures.thisProcess) kept.figures = other.figures;
         if (!kept.rank) kept.rank = other.rank;
         if (kept.phase.empty()) kept.phase = other.phase;
-        if (other.step && (!kept.step || kept.latestStep)) {
+        if (other.step && (!kept.step || kept.latestStep || mayImply(kept, other))) {
+            kept.stepImplied = other.stepImplied;
             kept.step = other.step;
             kept.latestStep = other.latestStep;
         }
@@ -90,6 +98,7 @@ void TrainingLog::merge(TrainingLog other) {
     universalClock = universalClock || other.universalClock;
     clockResolution = std::min(clockResolution, other.clockResolution);
     lastTabledStep = std::max(lastTabledStep, other.lastTabledStep);
+    endOfLastAttempt = std::max(endOfLastAttempt, other.endOfLastAttempt);
     if (other.whereItEnds && (!whereItEnds || other.whereItEnds->step > whereItEnds->step))
         whereItEnds = other.whereItEnds;
 

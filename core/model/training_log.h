@@ -85,6 +85,8 @@ struct RunFacts {
     std::map<int, PolledDevice> polledDevices;
     /// The names among which the user can pick the step and the length.
     std::set<std::string> columns;
+    /// Where a log ends whose step numbers went back, as with each epoch. Any higher steps are from before that.
+    std::optional<StepNumber> endOfLastAttempt;
 };
 
 /// All that a run's logs and tables say.

@@ -17,7 +17,9 @@ def shorten(text):
 
 folder = Path(sys.argv[1])
 variables = {"PYTHONPATH": str(PACKAGE), "HIGHWATER_RECORD": str(folder)}
-subprocess.run([sys.executable, *sys.argv[2:]], env={**os.environ, **variables})
+job = subprocess.run([sys.executable, *sys.argv[2:]], env={**os.environ, **variables}, text=True,
+                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+print(shorten(job.stdout), end="")
 for path in folder.glob(".*.lock"):
     path.unlink()
 for path in folder.glob("*/*.log"):

@@ -10,8 +10,8 @@ namespace {
 
 /// Those that suffice come first, and among them the one that took the most.
 std::vector<Finding> rankedFindings(const Case& found) {
-    constexpr std::array tests{outlierSample, expertImbalance, lengthGrowth, leak,     accumulation,
-                               transition,    growingCache,    otherProcess, memoryCap};
+    constexpr std::array tests{outlierSample, expertImbalance, lengthGrowth, leak,         keptFailure,
+                               accumulation,  transition,      growingCache, otherProcess, memoryCap};
     std::vector<Finding> findings;
     for (const auto test : tests)
         if (std::optional<Finding> finding = test(found)) findings.push_back(std::move(*finding));
@@ -24,6 +24,10 @@ void addRunnerUp(Verdict& verdict, const Finding& other) {
     verdict.runnerUp = other.verdict.cause;
     verdict.evidence.push_back(fmt::format("Runner-up: {}. Curing that alone {}.", other.inShort,
                                            other.suffices ? "would have done too" : "would not have been enough"));
+    // Whatever else is cured, a leak fills the card in the end.
+    if (other.verdict.cause == cause::leak && !other.verdict.advice.empty())
+        verdict.advice.insert(verdict.advice.begin() + std::min<std::ptrdiff_t>(1, std::ssize(verdict.advice)),
+                              "Stop the leak too, or a later step will fail. " + other.verdict.advice.front());
 }
 
 /// That nothing was out of the ordinary cannot be said of what a short trace does not show.
@@ -125,6 +129,7 @@ void addContext(const Case& found, Verdict& verdict) {
     std::optional<StepNumber> last;
     for (const auto& [number, step] : analysis.logged.steps)
         if (step.finished) last = number;
+    if (analysis.facts.endOfLastAttempt) last = std::min(last, analysis.facts.endOfLastAttempt);
     if (found.device != nullptr && !found.device->steps.empty()) last = found.device->steps.back().number;
     if (failure.step && last > failure.latestStep.value_or(*failure.step) && failure.certainty == Certainty::Certain)
         verdict.evidence.push_back(fmt::format("The run went on after it, to {}.", found.stepName(*last)));

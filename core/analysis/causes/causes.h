@@ -54,6 +54,7 @@ std::optional<Finding> outlierSample(const Case& found);
 std::optional<Finding> expertImbalance(const Case& found);
 std::optional<Finding> lengthGrowth(const Case& found);
 std::optional<Finding> leak(const Case& found);
+std::optional<Finding> keptFailure(const Case& found);
 std::optional<Finding> accumulation(const Case& found);
 std::optional<Finding> transition(const Case& found);
 std::optional<Finding> growingCache(const Case& found);

@@ -12,6 +12,7 @@ struct Sizes {
     std::vector<double> values;
     std::string_view what; ///< "the longest sample"
     bool inTokens = true;
+    bool ofLengths = true; ///< else the logged lengths show no such rise
 
     void add(StepNumber step, double value) {
         steps.push_back(static_cast<double>(step));
@@ -19,8 +20,17 @@ struct Sizes {
     }
 };
 
-/// The log may reach further back than the trace.
-Sizes sizesOf(const Case& found) {
+/// The trend, if the sizes rose steadily and by much, and the last is on it.
+std::optional<Trend> growthOf(const Sizes& sizes) {
+    constexpr double leastGrowth = 1.25;
+    std::optional<Trend> trend = risingTrend(sizes.steps, sizes.values, sizes.values.size() < 10 ? 0.85 : 0.7);
+    if (!trend) return std::nullopt;
+    trend->first = std::max(trend->first, std::ranges::min(sizes.values));
+    const double last = sizes.values.back();
+    return std::min(trend->last, last) < trend->first * leastGrowth || last > trend->last * 1.8 ? std::nullopt : trend;
+}
+
+Sizes loggedSizesOf(const Case& found) {
     Sizes longest{.what = "the longest sample"};
     Sizes mean{.what = "the mean length"};
     for (const auto& [number, step] : found.analysis.logged.steps) {
@@ -29,9 +39,16 @@ Sizes sizesOf(const Case& found) {
         if (step.meanLength) mean.add(number, step.meanLength->real());
     }
     const bool reachesItsCap = longest.values.size() > 3 && longest.values.back() == median(longest.values);
-    if (!mean.values.empty() && (longest.values.empty() || reachesItsCap)) return mean;
-    if (!longest.values.empty() || found.device == nullptr) return longest;
-    Sizes traced{.what = "the batch (inferred)", .inTokens = found.device->shape.scalePerToken.has_value()};
+    return !mean.values.empty() && (longest.values.empty() || reachesItsCap) ? mean : longest;
+}
+
+/// The log may reach further back than the trace, but only the trace shows batches that grow by their rows.
+Sizes sizesOf(const Case& found) {
+    Sizes logged = loggedSizesOf(found);
+    if (found.device == nullptr || growthOf(logged)) return logged;
+    Sizes traced{.what = "the batch (inferred)",
+                 .inTokens = found.device->shape.scalePerToken.has_value(),
+                 .ofLengths = logged.values.empty()};
     for (const StepSummary& step : found.device->steps)
         if (step.scale > 0 && step.number <= found.failure.step)
             traced.add(step.number, step.batchTokens ? step.batchTokens->real() : step.scale);
@@ -42,13 +59,11 @@ Sizes sizesOf(const Case& found) {
 
 std::optional<Finding> lengthGrowth(const Case& found) {
     const Sizes sizes = sizesOf(found);
-    constexpr double leastGrowth = 1.25;
-    const std::optional<Trend> trend = risingTrend(sizes.steps, sizes.values, sizes.values.size() < 10 ? 0.85 : 0.7);
+    const std::optional<Trend> trend = growthOf(sizes);
     if (found.failedOutsideTheBatch() || !trend) return std::nullopt;
-    const double first = std::max(trend->first, std::ranges::min(sizes.values));
+    const double first = trend->first;
     const double last = sizes.values.back();
-    if (trend->last < first * leastGrowth || last > trend->last * 1.8 || last < first * leastGrowth)
-        return std::nullopt;
+    const std::string_view rising = sizes.ofLengths ? "lengths" : "batch sizes";
 
     Finding finding{.verdict = {.cause = cause::lengthGrowth, .confidence = Confidence::Medium}, .suffices = true};
     const auto count = [](double value) { return formatCount(Tokens::from(value).value_or(Tokens()).count); };
@@ -56,11 +71,11 @@ std::optional<Finding> lengthGrowth(const Case& found) {
                           ? fmt::format("{} grew from about {} to {} tokens", sizes.what, count(first), count(last))
                           : fmt::format("{} grew to {} its first size", sizes.what, formatTimes(last / first));
     Verdict& verdict = finding.verdict;
-    verdict.headline = fmt::format("{} because lengths kept rising: {}.", found.whatHappened(), finding.inShort);
-    verdict.evidence.push_back(
-        fmt::format("No one sample stands out. The rise is steady over {}{}.",
-                    counted(sizes.values.size(), found.analysis.facts.stepNoun),
-                    sizes.inTokens ? fmt::format(", at about {:.3g} tokens each", trend->slope) : ""));
+    verdict.headline = fmt::format("{} because {} kept rising: {}.", found.whatHappened(), rising, finding.inShort);
+    const std::string slope = trend->slope < 100 ? fmt::format("{:.3g}", trend->slope) : count(trend->slope);
+    verdict.evidence.push_back(fmt::format("No one sample stands out. The rise is steady over {}{}.",
+                                           counted(sizes.values.size(), found.analysis.facts.stepNoun),
+                                           sizes.inTokens ? ", at about " + slope + " tokens each" : ""));
     const Trials* trials = found.trials();
     if (trials != nullptr && trials->earlyBatch) {
         // A wrapped trace's early batches are not the run's.
@@ -69,7 +84,7 @@ std::optional<Finding> lengthGrowth(const Case& found) {
         finding.suffices = trials->earlyBatch->fits || !traceHasStart;
         verdict.evidence.push_back(found.demandEvidence());
         if (trials->earlyBatch->fits) {
-            verdict.evidence.push_back(fmt::format("With the early lengths it would have finished, at {}.",
+            verdict.evidence.push_back(fmt::format("With the early {} it would have finished, at {}.", rising,
                                                    formatBytes(trials->earlyBatch->demand)));
             if (found.knowsWholeStep()) verdict.confidence = Confidence::High;
         }
@@ -83,9 +98,9 @@ std::optional<Finding> lengthGrowth(const Case& found) {
     }
     addSmallerStep(found, verdict.advice, 3);
     if (trials != nullptr) addAllocatorSettings(found, verdict.advice);
-    addLengthCap(found, verdict.advice);
-    verdict.advice.emplace_back(
-        "Size the cure for the lengths still to come: one that just fits this step will fail a few steps later.");
+    if (sizes.ofLengths) addLengthCap(found, verdict.advice);
+    verdict.advice.push_back(fmt::format(
+        "Size the cure for the {} still to come: one that just fits this step will fail a few steps later.", rising));
     return finding;
 }
 

@@ -163,6 +163,13 @@ private:
                 m_batchTokens, times, m_sample->step->lengthIsInferred()};
     }
 
+    /// Of the same step and rank. The failing batch's size does not fit it.
+    [[nodiscard]] const Sample* longerSample() const {
+        if (m_sample->sample == nullptr) return nullptr;
+        const auto first = std::ranges::find(m_sample->step->samples, m_sample->sample->rank, &Sample::rank);
+        return first->tokens > m_sample->tokens ? &*first : nullptr;
+    }
+
     [[nodiscard]] std::string culprit() const {
         const BlamedSample sample = blamed();
         if (m_rowsBefore)
@@ -176,7 +183,7 @@ private:
                                formatTimes(ratio()));
         if (!m_sample) return fmt::format("one batch is {} the usual size (inferred)", formatTimes(ratio()));
 
-        const bool several = m_sample->sample != nullptr && !m_sample->alone;
+        const bool several = m_sample->sample != nullptr && !m_sample->alone && longerSample() == nullptr;
         const std::string name = sample.id.empty() ? "" : ", " + sample.name() + ",";
         const std::string comparison =
             sample.timesTypical
@@ -220,6 +227,9 @@ private:
         if (const auto request = m_found.requestEvidence(m_factoring)) evidence.push_back(*request);
         if (!m_sample) return evidence.push_back(sourceOfTheSize());
         if (!m_tied.empty() && !m_tied.front().empty()) evidence.insert(evidence.begin(), describeTie());
+        if (const Sample* longer = longerSample())
+            evidence.push_back(fmt::format("A longer sample, of {}, was not in the batch that failed (inferred).",
+                                           formatTokens(longer->tokens)));
         const LoggedStep& step = *m_sample->step;
         if (step.longestPart && m_sample->tokens / *step.longestPart >= 1.5) {
             const std::optional<Tokens> tool =

@@ -146,8 +146,11 @@ std::optional<Leak> findRegrownBlock(const History& history, std::span<const Ste
     const Curve& requested = history.replay.requested;
     const auto heldAt = [&](std::size_t step) { return requested[before(steps[step].events.first)]; };
     std::size_t rises = 0;
-    for (std::size_t step = warmUp + 1; step < steps.size(); ++step)
+    for (std::size_t step = warmUp + 1; step < steps.size(); ++step) {
         if (heldAt(step) - heldAt(step - 1) >= leastPerStep) ++rises;
+        const bool emptied = rises >= 3 && (heldAt(step) - heldAt(warmUp)) * 2 < heldAt(step - 2) - heldAt(warmUp);
+        if (emptied) return std::nullopt;
+    }
     const std::size_t last = steps.size() - 1;
     if (20 * rises < 19 * (last - warmUp)) return std::nullopt;
 

@@ -43,6 +43,10 @@ std::optional<StepStarts> startsByOptimizer(const History& history, const Traini
             history.stacks[position].site == history.stacks[positionBefore(history, following.limit)].site &&
             made.size() > history.blocks().madeIn(calls.spans[i + 1]).size())
             start = history.blocks().allocatedAt[made.first];
+        // Where all the work is on one line, no line is earlier, but the step opens as the one before did.
+        if (!start && !result.starts.empty() &&
+            history.blocks().stack[made.first] == history.events().stack[result.starts.back().event])
+            start = history.blocks().allocatedAt[made.first];
         if (!start) continue;
         result.starts.push_back({*start, std::nullopt});
         if (isLast) result.lastIsWhole = false;

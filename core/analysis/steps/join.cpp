@@ -3,11 +3,11 @@
 #include "core/allocator/rules.h"
 #include "core/analysis/statistics.h"
 #include "core/analysis/steps/log_clock.h"
+#include "core/analysis/steps/merge_steps.h"
 
 #include <fmt/format.h>
 
 #include <set>
-#include <utility>
 
 namespace hw {
 namespace {
@@ -46,6 +46,7 @@ public:
             return {result.numbers, fmt::format("{}, with the offset {:+} that was given", result.evidence, *offset),
                     true};
         }
+        if (std::optional<StepNumbers> byEpoch = numbersOfLastEpoch()) return *byEpoch;
         std::vector<Score> scores;
         for (const StepNumber offset : candidates())
             if (m_own.front() + offset >= 0) scores.push_back(score(offset));
@@ -75,7 +76,33 @@ private:
     struct Anchor {
         StepNumber own;
         const LoggedFailure* logged;
+        StepNumber earliest; ///< and latest: the own numbers that the log may have implied for it
+        StepNumber latest;
     };
+
+    /// Where the annotations and the log both start over, the log has kept the last round. Steps before it count back.
+    [[nodiscard]] std::optional<StepNumbers> numbersOfLastEpoch() const {
+        if (m_annotated || !m_log.endOfLastAttempt || m_steps.back().annotated != m_log.endOfLastAttempt ||
+            !std::ranges::all_of(m_steps, [](const StepSummary& step) { return step.annotated.has_value(); }))
+            return std::nullopt;
+        StepNumbers result{.numbers = m_own, .evidence = "the annotations since they last began anew", .fromLog = true};
+        result.numbers.back() = *m_steps.back().annotated;
+        bool inLastRound = true;
+        for (std::size_t i = m_steps.size() - 1; i-- > 0;) {
+            inLastRound = inLastRound && m_steps[i].annotated < m_steps[i + 1].annotated;
+            result.numbers[i] = inLastRound ? *m_steps[i].annotated : result.numbers[i + 1] - 1;
+        }
+        result.evidence += ", and counting back before that";
+        return result;
+    }
+
+    [[nodiscard]] Anchor anchorOf(std::size_t index, const TracedFailure& traced, const LoggedFailure& logged) const {
+        Anchor anchor{m_own[index], &logged, m_own[index], m_own[index]};
+        if (!logged.stepImplied) return anchor;
+        if (isInterlude(traced.phase)) ++anchor.latest; // the step's line may be out already
+        while (index > 0 && m_steps[index - 1].failedAt) anchor.earliest = m_own[--index];
+        return anchor;
+    }
 
     /// How much the step asked for at once. Notes its failures on the way.
     double sizeOf(std::size_t index) {
@@ -89,7 +116,7 @@ private:
             for (const LoggedFailure& logged : m_log.failures)
                 if (m_anchors.size() < mostAnchors && logged.step &&
                     reportsEvent(logged, m_digest.device, failure->requested, failure->deviceFree))
-                    m_anchors.push_back({m_own[index], &logged});
+                    m_anchors.push_back(anchorOf(index, *failure, logged));
         }
         return step.events.first == startOfRecording ? 0 : peak.real();
     }
@@ -107,7 +134,9 @@ private:
 
     [[nodiscard]] std::set<StepNumber> candidates() const {
         std::set<StepNumber> offsets;
-        for (const Anchor& anchor : m_anchors) offsets.insert(*anchor.logged->step - anchor.own);
+        for (const Anchor& anchor : m_anchors)
+            for (const StepNumber own : {anchor.own, anchor.earliest, anchor.latest})
+                offsets.insert(*anchor.logged->step - own);
         if (m_context.lastStepByName) offsets.insert(*m_context.lastStepByName - m_own.back());
         if (m_log.steps.empty()) return offsets;
         offsets.insert({0, startOffset(), endOffset(), endOffset() + 1});
@@ -116,7 +145,9 @@ private:
         // The log may or may not reach the step that failed.
         const StepNumber lastWhole = m_own.back() - (m_steps.back().complete ? 0 : 1);
         std::pair<double, StepNumber> best{0, 0};
+        constexpr std::size_t mostOffsets = 256;
         for (const auto& [number, step] : m_logged.steps) {
+            if (offsets.size() < mostOffsets && isSkipped(number + 1)) offsets.insert(number + 1 - m_own.back());
             if (!step.longest) continue;
             best = std::max(best, {lengthAgreement(number - lastWhole), number - lastWhole});
             if (jumpAgrees(number - m_own.back())) offsets.insert(number - m_own.back());
@@ -156,6 +187,33 @@ private:
                std::clamp((correlation(sizes, lengths).value_or(0) - chance) / (1 - chance), 0.0, 1.0);
     }
 
+    /// The log prints the very peaks that the trace has. Only those that differ from the one before tell anything.
+    [[nodiscard]] double peakAgreement(StepNumber offset) const {
+        constexpr std::size_t compared = 32;
+        const auto alike = [](Bytes a, Bytes b) { return std::abs(a.real() - b.real()) <= a.real() / 250; };
+        int telling = 0;
+        int agreeing = 0;
+        for (std::size_t i = m_steps.size() - std::min(m_steps.size() - 1, compared); i < m_steps.size(); ++i) {
+            const Bytes peak = m_steps[i].peaks.allocated;
+            if (!m_steps[i].complete || alike(peak, m_steps[i - 1].peaks.allocated)) continue;
+            const LoggedStep* logged = m_logged.find(m_own[i] + offset);
+            if (logged == nullptr || !logged->peakAllocated || logged->peaksSinceStart) continue;
+            ++telling;
+            if (alike(peak, *logged->peakAllocated)) ++agreeing;
+        }
+        return agreeing < 3 ? 0 : agreeing / static_cast<double>(telling);
+    }
+
+    /// The trace ends in a failure of which the log has no word, and the log goes on past this step without its line.
+    [[nodiscard]] bool isSkipped(StepNumber number) const {
+        const auto finished = [this](StepNumber each) {
+            const LoggedStep* step = m_logged.find(each);
+            return step != nullptr && step->finished;
+        };
+        return m_steps.back().failedAt && m_log.whereItEnds && !finished(number) && finished(number + 1) &&
+               finished(number - 1) && finished(number - 2);
+    }
+
     /// The last step is far larger than the one before, and the log has a far longer sample there.
     [[nodiscard]] bool jumpAgrees(StepNumber offset) const {
         if (m_steps.size() < 2 || m_sizes.end()[-2] <= 0 || m_sizes.back() < 2 * m_sizes.end()[-2]) return false;
@@ -167,14 +225,16 @@ private:
     [[nodiscard]] Score score(StepNumber offset) const {
         Score score{.offset = offset, .points = 0, .reasons = {}};
         const bool failureAgrees = std::ranges::any_of(m_anchors, [&](const Anchor& anchor) {
-            const StepNumber step = anchor.own + offset;
-            return anchor.logged->step <= step && step <= anchor.logged->latestStep.value_or(*anchor.logged->step);
+            return anchor.logged->step <= anchor.latest + offset &&
+                   anchor.earliest + offset <= anchor.logged->latestStep.value_or(*anchor.logged->step);
         });
         score.add(2.5, failureAgrees ? 1 : 0, "the failure");
         score.add(1.5, m_own.back() + offset == m_context.lastStepByName ? 1 : 0, "the file's name");
         if (m_log.steps.empty()) return score;
         score.add(3, m_clock.agreement(m_own, offset), "the clock");
         score.add(6, std::max(lengthAgreement(offset), jumpAgrees(offset) ? 0.5 : 0), "the lengths");
+        score.add(6, peakAgreement(offset), "the peaks");
+        score.add(3, isSkipped(m_own.back() + offset) ? 1 : 0, "a step that it skips");
         score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
         const bool fromItsStart = m_steps.front().events.first != startOfRecording;
         score.add(m_digest.startsLate ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
@@ -196,46 +256,6 @@ private:
     std::vector<double> m_sizes;
     std::vector<Anchor> m_anchors;
 };
-
-/// A run that failed before it logged a step has made none, so what repeats in its trace are micro-batches.
-bool failedInFirstStep(const DeviceDigest& digest, const TrainingLog& log) {
-    return digest.stepsGuessed && !digest.startsLate && !log.failures.empty() && log.steps.size() == 1 &&
-           !log.steps.begin()->second.finished;
-}
-
-StepSummary merged(std::span<const StepSummary> parts) {
-    StepSummary whole = parts.front();
-    whole.annotated.reset();
-    for (const StepSummary& part : parts.subspan(1)) {
-        whole.complete = whole.complete && part.complete;
-        whole.events.limit = part.events.limit;
-        whole.end = part.end;
-        if (part.peaks.allocated > whole.peaks.allocated) whole.peakAt = part.peakAt;
-        whole.peaks = {std::max(whole.peaks.requested, part.peaks.requested),
-                       std::max(whole.peaks.allocated, part.peaks.allocated),
-                       std::max(whole.peaks.reserved, part.peaks.reserved)};
-        if (part.failedAt) whole.failedAt = part.failedAt;
-        whole.scale = std::max(whole.scale, part.scale);
-        whole.retries += part.retries;
-    }
-    return whole;
-}
-
-void mergeToLoggedSteps(DeviceDigest& digest, const TrainingLog& log) {
-    if (failedInFirstStep(digest, log)) {
-        digest.steps = {merged(digest.steps)};
-        digest.steps.front().complete = digest.stepsGuessed = false;
-        digest.stepsFoundBy.clear();
-    }
-    const std::optional<std::vector<std::size_t>> counts = LogClock(digest, log).stepsPerLoggedStep();
-    if (!counts) return;
-    const std::vector<StepSummary> steps = std::exchange(digest.steps, {});
-    std::span<const StepSummary> rest = steps;
-    for (const std::size_t count : *counts) {
-        digest.steps.push_back(merged(rest.first(count)));
-        rest = rest.subspan(count);
-    }
-}
 
 } // namespace
 

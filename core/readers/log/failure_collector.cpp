@@ -125,6 +125,7 @@ LoggedFailure FailureCollector::describe(FailureKind kind, std::string summary, 
     if (const auto step = stepNumberIn(namesStep.capture(line.text).value_or(""))) {
         failure.step = step;
         failure.latestStep.reset();
+        failure.stepImplied = false;
         m_steps.noteFailedStep(*failure.step);
     } else {
         m_steps.noteFailure();

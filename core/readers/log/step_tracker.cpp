@@ -195,6 +195,7 @@ void StepTracker::locate(LoggedFailure& failure) const {
         if (m_bars.interrupted() && failure.phase.empty()) failure.phase = "evaluation";
     } else if (m_current && !m_numberedByPosition) {
         failure.step = *m_current + (m_currentIsOver ? 1 : 0);
+        failure.stepImplied = m_currentIsOver;
         if (m_interval > 1) failure.latestStep = *failure.step + m_interval - 1;
     }
 }
@@ -208,6 +209,7 @@ void StepTracker::finish(std::vector<std::string>& warnings) {
     if (m_numberedByPosition && !m_bars.done())
         warnings.emplace_back("its lines have no step numbers and it has no progress bar, so they are numbered from 1");
     if (m_restarts == 0) return;
+    m_log.endOfLastAttempt = m_current;
     warnings.push_back("the step number goes back " + counted(m_restarts, "time") +
                        "; a step that was made again is shown as it was last");
     for (auto& [name, series] : m_log.series) {
