@@ -49,8 +49,8 @@ void addTrace(Failure& failure, const DeviceDigest& device, const TracedFailure&
     if (traced.step) {
         // A traceback that arrives steps late finds some other phase open.
         if (failure.step && !failure.latestStep && failure.step != traced.step) failure.phase.clear();
+        if (!device.numbersAmbiguous || failure.step != traced.step) failure.latestStep.reset();
         failure.step = traced.step;
-        failure.latestStep.reset();
     }
     if (failure.phase.empty()) failure.phase = nameOf(traced.phase);
     if (!traced.stack.empty()) failure.traceback = traced.stack;

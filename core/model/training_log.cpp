@@ -1,7 +1,8 @@
 #include "core/model/training_log.h"
 
+#include "core/model/same_figures.h"
+
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 namespace hw {
@@ -26,22 +27,17 @@ void dropStamps(TrainingLog& log) {
 /// Whether a failure that a log only places after its last step may be the one that another log saw in a step.
 bool mayImply(const LoggedFailure& implied, const LoggedFailure& stated) {
     constexpr StepNumber mostSkipped = 16;
+    const bool opensEpoch = stated.step <= 1;
     return implied.stepImplied && !stated.stepImplied && implied.step && stated.step &&
-           *stated.step >= *implied.step - 1 && *stated.step <= *implied.step + mostSkipped;
+           (*stated.step >= *implied.step - 1 || opensEpoch) && *stated.step <= *implied.step + mostSkipped;
 }
 
-/// Whether two files report one failure, as a job's output and the recorder's log do. One may have rounded the sizes.
+/// Whether two files report one failure, as a job's output and the recorder's log do.
 bool isSameOom(const LoggedFailure& a, const LoggedFailure& b) {
-    const auto agree = [&](std::optional<Bytes> MemoryFigures::* figure) {
-        const std::optional<Bytes> left = a.figures.*figure;
-        const std::optional<Bytes> right = b.figures.*figure;
-        return left && right && std::abs(left->real() - right->real()) <= left->real() / 200;
-    };
     const bool sameRank = (a.rank || b.rank) && (!a.rank || !b.rank || a.rank == b.rank);
     const bool sameStep =
         !a.step || !b.step || (*a.step <= b.latestStep.value_or(*b.step) && *b.step <= a.latestStep.value_or(*a.step));
-    return sameRank && (sameStep || mayImply(a, b) || mayImply(b, a)) && a.device == b.device &&
-           agree(&MemoryFigures::requested) && agree(&MemoryFigures::free) && agree(&MemoryFigures::allocated);
+    return sameRank && (sameStep || mayImply(a, b) || mayImply(b, a)) && haveSameFigures(a, b);
 }
 
 void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> others) {

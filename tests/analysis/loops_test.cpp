@@ -27,6 +27,12 @@ private slots:
         }
         QTest::addRow("ramp") << 10 << 1 << cause::lengthGrowth;
         QTest::addRow("epochs") << 4 << 1 << cause::outlierSample;
+        QTest::addRow("epoch-start") << 1 << 1 << cause::outlierSample;
+        QTest::addRow("resumed-unmarked") << 1213 << 1 << cause::outlierSample;
+        QTest::addRow("progress-bar") << 6 << 1 << cause::outlierSample;
+        QTest::addRow("several-skips") << 10 << 3 << cause::outlierSample;
+        QTest::addRow("retry-in-except") << 6 << 2 << cause::undetermined;
+        QTest::addRow("long-validation-sample") << 6 << 1 << cause::tooLarge;
         QTest::addRow("one-line") << 6 << 1 << cause::outlierSample;
     }
     void findsTheStepAndTheCause() {
@@ -57,6 +63,26 @@ private slots:
         QCOMPARE(run->analysis.device()->steps.front().number, -6);
         const RunPtr log = test::load({folderOf("epochs") + "/train.log"});
         QVERIFY(joined(log->analysis.verdict.evidence).find("went on") == std::string::npos);
+    }
+
+    void aSparseLogAloneLeavesAWrappedTracesStepOpen() {
+        const RunPtr run = runOf("resumed-wrapped");
+        VERIFY_CONTAINS(run->analysis.verdict.headline, "One of steps 1211 to 1215");
+        QVERIFY(run->analysis.verdict.confidence < Confidence::High);
+    }
+
+    void skippedSamplesAreNotUsualOnes() {
+        QCOMPARE(runOf("several-skips")->analysis.verdict.sample->id, "doc-1-10-7");
+    }
+
+    void aRetryThatFailsIsNotOrdinaryWork() {
+        const Verdict verdict = runOf("retry-in-except")->analysis.verdict;
+        VERIFY_CONTAINS(verdict.evidence.front(), "4,000 tokens");
+        VERIFY_CONTAINS(verdict.advice.front(), "after the except block");
+    }
+
+    void norIsABatchOfEvaluationKnownToBe() {
+        VERIFY_CONTAINS(runOf("long-validation-sample")->analysis.verdict.headline, "its batch does not fit");
     }
 
     void moreRowsAreNotLongerSamples() {

@@ -99,7 +99,7 @@ void addLengthCap(const Case& found, Advice& advice) {
                                : "Cap the samples' lengths";
     if (const Trials* trials = found.trials(); !longest && trials != nullptr && trials->largestBatch)
         text += fmt::format(", so that a micro-batch stays below {} (simulated)", formatTokens(*trials->largestBatch));
-    else if (!longest && trials != nullptr && trials->largestShare)
+    else if (!longest && trials != nullptr && trials->largestShare && *trials->largestShare < 0.99)
         text = fmt::format("Cap the samples' size below {} of this batch's (simulated)",
                            formatShare(*trials->largestShare));
     text += budget ? std::string(budget->lengthCap) : withSetting(found.analysis.facts, Knob::LengthCap);

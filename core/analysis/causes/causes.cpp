@@ -80,6 +80,7 @@ Verdict weigh(const Case& found) {
     for (const Finding& finding : findings) together += finding.bytes;
     const bool onlyTogether = findings.size() > 1 && !pieces && found.lacking() && together >= *found.lacking();
     if (findings.empty() || (!findings.front().suffices && !onlyTogether)) {
+        if (std::optional<Verdict> retry = failedRetry(found)) return *retry;
         Verdict verdict = pieces ? *pieces : tooLarge(found).value_or(undetermined(found));
         if (!findings.empty()) addRunnerUp(verdict, findings.front());
         noteIfUnlikeEarlierSteps(found, verdict);

@@ -62,6 +62,7 @@ std::optional<Finding> otherProcess(const Case& found);
 std::optional<Finding> memoryCap(const Case& found);
 
 // Causes that remain when nothing was out of the ordinary.
+std::optional<Verdict> failedRetry(const Case& found);
 std::optional<Verdict> fragmentation(const Case& found);
 std::optional<Verdict> tooLarge(const Case& found);
 Verdict undetermined(const Case& found);

@@ -1,4 +1,5 @@
-#include "core/analysis/causes/causes.h"
+#include "core/analysis/advice/advice.h"
+#include "core/analysis/causes/long_sample.h"
 #include "core/model/format.h"
 
 #include <fmt/core.h>
@@ -34,6 +35,31 @@ std::optional<Finding> keptFailure(const Case& found) {
                                 "its text, and retry after the except block rather than in it (untested).");
     verdict.advice.emplace_back("After a failure, delete the outputs and the loss, and call zero_grad() (untested).");
     return finding;
+}
+
+/// A retry fails on top of whatever the first try still holds, so its figures say little about the work itself.
+std::optional<Verdict> failedRetry(const Case& found) {
+    const Failure& failure = found.failure;
+    // Only an exception has PyTorch's full message. A library that probes for memory raises none.
+    const auto first = std::ranges::find_if(found.analysis.failures, [&](const Failure& each) {
+        return each.traced && each.digest == failure.digest && each.step == failure.step && each.figures.thisProcess;
+    });
+    if (!failure.step || first == found.analysis.failures.end() || &*first >= &failure) return std::nullopt;
+    Verdict verdict = undetermined(found);
+    verdict.headline = found.whatHappened() + ", and again when it was retried. The cause is undetermined.";
+    verdict.evidence.insert(
+        verdict.evidence.begin(),
+        fmt::format("The first try had asked for {}, with {} allocated, which may still have been held.",
+                    formatBytes(first->traced->requested), formatBytes(first->traced->state.allocated)));
+    if (const std::optional<LongSample> sample = findLongSample(found, std::nullopt);
+        sample && sample->standsOut() && sample->timesTypical)
+        verdict.evidence.insert(verdict.evidence.begin(),
+                                fmt::format("The longest sample has {}: {} the usual longest.",
+                                            formatTokens(sample->tokens), formatTimes(*sample->timesTypical)));
+    verdict.advice = {"Retry after the except block rather than in it: until that ends, the exception holds the first "
+                      "try's tensors (untested)."};
+    addSmallerStep(found, verdict.advice, 2);
+    return verdict;
 }
 
 } // namespace hw

@@ -70,6 +70,8 @@ std::optional<Finding> lengthGrowth(const Case& found) {
     finding.inShort = sizes.inTokens
                           ? fmt::format("{} grew from about {} to {} tokens", sizes.what, count(first), count(last))
                           : fmt::format("{} grew to {} its first size", sizes.what, formatTimes(last / first));
+    if (const auto known = static_cast<StepNumber>(sizes.steps.back()); known < found.failure.step)
+        finding.inShort += " by " + found.stepName(known);
     Verdict& verdict = finding.verdict;
     verdict.headline = fmt::format("{} because {} kept rising: {}.", found.whatHappened(), rising, finding.inShort);
     const std::string slope = trend->slope < 100 ? fmt::format("{:.3g}", trend->slope) : count(trend->slope);

@@ -48,8 +48,10 @@ std::optional<LongSample> findLongSample(const Case& found, std::optional<Tokens
         return std::nullopt;
 
     std::vector<double> earlier;
+    std::set<std::optional<StepNumber>> failed; // their samples were not usual ones
+    for (const Failure& each : found.analysis.failures) failed.insert(each.step);
     for (const auto& [number, step] : found.analysis.logged.steps)
-        if (number < *failure.step && step.longest) earlier.push_back(step.longest->real());
+        if (number < *failure.step && step.longest && !failed.contains(number)) earlier.push_back(step.longest->real());
     if (!earlier.empty()) {
         result.standing = standingOf(result.tokens.real(), earlier);
         result.timesTypical = result.tokens.real() / median(earlier);

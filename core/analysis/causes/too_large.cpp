@@ -37,9 +37,12 @@ std::optional<Verdict> byTrace(const Case& found) {
     const CategoryBytes& held = traced.state.categories;
     const Bytes state = held[Category::Parameters] + held[Category::Gradients] + held[Category::OptimizerState];
     const bool stateDominates = settingUp || state * 3 > traced.state.allocated * 2;
+    const bool mayBeUnusual = traced.phase == Phase::Evaluation && !traced.batch;
     verdict.headline =
         fmt::format("{} because {} not fit: {} {}, of {}.", found.whatHappened(),
-                    stateDominates ? "the weights, gradients and optimizer state do" : "the ordinary work does",
+                    stateDominates ? "the weights, gradients and optimizer state do"
+                    : mayBeUnusual ? "its batch does"
+                                   : "the ordinary work does",
                     found.knowsWholeStep() ? "the step needs"
                     : certain              ? "it needs at least"
                                            : "it needs about",
@@ -55,6 +58,8 @@ std::optional<Verdict> byTrace(const Case& found) {
         verdict.evidence.push_back(fmt::format("The batch was {} the median one: within the usual spread.",
                                                formatTimes(traced.batch->standing.overMedian)));
     verdict.evidence.push_back(*found.requestEvidence(traced.factoring));
+    if (mayBeUnusual && !stateDominates)
+        verdict.evidence.emplace_back("Whether one of its samples is longer than evaluation's others is unknown.");
     if (!knowsCard)
         verdict.evidence.push_back(
             fmt::format("No input states the card. If it has much more than {}, another process held the rest.",

@@ -82,7 +82,7 @@ private:
 
     /// Where the annotations and the log both start over, the log has kept the last round. Steps before it count back.
     [[nodiscard]] std::optional<StepNumbers> numbersOfLastEpoch() const {
-        if (m_annotated || !m_log.endOfLastAttempt || m_steps.back().annotated != m_log.endOfLastAttempt ||
+        if (m_annotated || !m_log.endOfLastAttempt || m_logged.find(m_steps.back().annotated) == nullptr ||
             !std::ranges::all_of(m_steps, [](const StepSummary& step) { return step.annotated.has_value(); }))
             return std::nullopt;
         StepNumbers result{.numbers = m_own, .evidence = "the annotations since they last began anew", .fromLog = true};
@@ -132,20 +132,32 @@ private:
         return number + (last.finished && !m_steps.back().complete ? 1 : 0) - m_own.back();
     }
 
+    /// The failure that ends the trace, if the log only knows between which of its lines that lies.
+    [[nodiscard]] const Anchor* anchorInInterval() const {
+        return !m_anchors.empty() && m_anchors.back().own == m_own.back() && m_anchors.back().logged->latestStep
+                   ? &m_anchors.back()
+                   : nullptr;
+    }
+
     [[nodiscard]] std::set<StepNumber> candidates() const {
+        constexpr std::size_t mostOffsets = 256;
         std::set<StepNumber> offsets;
         for (const Anchor& anchor : m_anchors)
             for (const StepNumber own : {anchor.own, anchor.earliest, anchor.latest})
                 offsets.insert(*anchor.logged->step - own);
+        // A log with a line every so many steps leaves any of them open.
+        if (const Anchor* anchor = anchorInInterval())
+            for (StepNumber step = *anchor->logged->step;
+                 step <= anchor->logged->latestStep && offsets.size() < mostOffsets; ++step)
+                offsets.insert(step - anchor->own);
         if (m_context.lastStepByName) offsets.insert(*m_context.lastStepByName - m_own.back());
         if (m_log.steps.empty()) return offsets;
-        offsets.insert({0, startOffset(), endOffset(), endOffset() + 1});
+        offsets.insert({0, startOffset(), m_log.steps.begin()->first - m_own.front(), endOffset(), endOffset() + 1});
         for (const auto& [index, number] : m_clock.possibleMatches()) offsets.insert(number - m_own[index]);
 
         // The log may or may not reach the step that failed.
         const StepNumber lastWhole = m_own.back() - (m_steps.back().complete ? 0 : 1);
         std::pair<double, StepNumber> best{0, 0};
-        constexpr std::size_t mostOffsets = 256;
         for (const auto& [number, step] : m_logged.steps) {
             if (offsets.size() < mostOffsets && isSkipped(number + 1)) offsets.insert(number + 1 - m_own.back());
             if (!step.longest) continue;
@@ -237,7 +249,12 @@ private:
         score.add(3, isSkipped(m_own.back() + offset) ? 1 : 0, "a step that it skips");
         score.add(2, m_annotated && offset == 0 ? 1 : 0, "the annotations");
         const bool fromItsStart = m_steps.front().events.first != startOfRecording;
-        score.add(m_digest.startsLate ? 0.5 : 2, fromItsStart && offset == startOffset() ? 1 : 0, "its first step");
+        // A run that resumes at a round number may print its very first step.
+        const double startAgrees = offset == startOffset()                                ? 1
+                                   : m_own.front() + offset == m_log.steps.begin()->first ? 0.75
+                                                                                          : 0;
+        score.add(m_digest.startsLate ? 0.5 : 2, fromItsStart ? startAgrees : 0, "its first step");
+        if (anchorInInterval() != nullptr) return score; // the log's last line says no more than the failure does
         // A table's last row may be from before the failing step's work, or from after the step before it.
         const bool endsOneEarlier = m_log.lastTabledStep == m_log.steps.rbegin()->first && !m_steps.back().complete &&
                                     m_own.back() + offset == *m_log.lastTabledStep + 1;

@@ -2,6 +2,7 @@
 
 #include "core/io/limits.h"
 #include "core/io/text.h"
+#include "core/model/same_figures.h"
 #include "core/readers/log/numbers.h"
 #include "core/readers/log/oom_message.h"
 
@@ -19,7 +20,9 @@ bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
     if (first.kind != second.kind) return false;
     if (first.kind != FailureKind::DeviceOom)
         return first.summary == second.summary && (!otherRank || first.kind == FailureKind::Other);
-    return !otherRank && first.device == second.device && first.figures == second.figures;
+    // The recorder notes a caught failure in brief, and a chained traceback may then bring PyTorch's own message.
+    const bool saysMore = !first.figures.thisProcess && second.figures.thisProcess && haveSameFigures(first, second);
+    return !otherRank && first.device == second.device && (first.figures == second.figures || saysMore);
 }
 
 } // namespace
@@ -152,6 +155,7 @@ void FailureCollector::add(LoggedFailure failure) {
         LoggedFailure& earlier = m_log.failures[i - 1];
         if (!isEcho(earlier, failure)) continue;
         if (!earlier.rank) earlier.rank = failure.rank;
+        if (failure.figures.thisProcess) earlier.figures = std::move(failure.figures);
         if (earlier.traceback.empty()) {
             earlier.traceback = std::move(failure.traceback);
             earlier.sourceLine = std::move(failure.sourceLine);

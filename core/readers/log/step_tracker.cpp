@@ -192,6 +192,7 @@ void StepTracker::locate(LoggedFailure& failure) const {
         lowercase(failure.phase).starts_with("eval") || lowercase(failure.phase).starts_with("valid");
     if (barFits) {
         failure.step = *bar + (m_bars.interrupted() || evaluating ? 0 : 1); // evaluation belongs to the step before it
+        failure.stepImplied = failure.step != bar;
         if (m_bars.interrupted() && failure.phase.empty()) failure.phase = "evaluation";
     } else if (m_current && !m_numberedByPosition) {
         failure.step = *m_current + (m_currentIsOver ? 1 : 0);

@@ -1,5 +1,6 @@
 """Usage: loops.py LOOP [unmarked]. Training loops that stray from one like step after another."""
 
+import contextlib
 import random
 import sys
 
@@ -116,6 +117,54 @@ def one_line():
         layers(torch.empty(4096, 8192 if number == 6 else 512, 3, device="cuda")).mean().backward()
         plain.step()
         plain.zero_grad()
+
+
+def resumed():
+    """Prints only every fifth step."""
+    for number in range(1200, 1220):
+        with contextlib.redirect_stdout(None if number % 5 else sys.stdout):
+            train(number, [*usual()[1:], 12_000] if number == 1213 else usual())
+
+
+def epoch_start():
+    for epoch in 1, 2:
+        for number in range(1, 7):
+            train(number, [*usual()[1:], 12_000] if epoch == 2 else usual(), epoch)
+
+
+def progress_bar():
+    from tqdm import tqdm
+
+    for number in tqdm(range(9), mininterval=0):
+        with contextlib.redirect_stdout(None):
+            train(number, [*usual()[1:], 12_000] if number == 6 else usual())
+
+
+def several_skips():
+    for number in range(1, 12):
+        with contextlib.suppress(torch.OutOfMemoryError):
+            train(number, [*usual()[1:], {5: 11_000, 6: 11_500, 10: 12_000}.get(number, 1000)])
+        optimizer.zero_grad()
+
+
+def retry_in_except():
+    for number in range(1, 7):
+        lengths = [*usual(), *usual(), *usual(), 4000 if number == 6 else 1000]
+        try:
+            train(number, lengths)
+        except torch.OutOfMemoryError:
+            loss_of(lengths[:12]).backward()
+
+
+def long_validation_sample():
+    @torch.no_grad()
+    def evaluate():
+        for lengths in usual(), usual(), [*usual()[1:], 30_000]:
+            loss_of(lengths)
+
+    for number in range(1, 7):
+        train(number, usual())
+    evaluate()
 
 
 globals()[sys.argv[1]]()
