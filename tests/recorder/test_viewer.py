@@ -60,6 +60,18 @@ class ViewerTest(ScriptTest):
         self.assertIn("process2/rank1 is a second process", report["warnings"][-1])
         self.assertEqual(analyze(self.run_folder / "process2")["warnings"], [])
 
+    def test_no_failure_is_doubted_until_every_rank_is_there(self):
+        for rank, missing in (0, 1), (2, 1), (1, 3), (3, None):
+            self.record("""
+                for number in range(1, 10):
+                    recorder.step(number)
+                    torch.allocate(1)
+            """, RANK=str(rank), WORLD_SIZE="4")
+            report = analyze(self.run_folder)
+            self.assertEqual(report["log"]["figures"]["ranks"], 4)
+            doubts = [line for line in report["verdict"]["evidence"] if "Not every rank" in line]
+            self.assertEqual([f"rank {missing} is not" in line for line in doubts], [True] if missing else [])
+
     def test_a_failure_gets_its_open_phase_and_the_cards_use(self):
         self.record("""
             for number in (1, 2):

@@ -79,15 +79,19 @@ Verdict healthByTrace(const Analysis& analysis) {
     return verdict;
 }
 
-/// The lowest rank that has no trace, although a higher one has.
-std::optional<int> firstMissingRank(const Analysis& analysis) {
+/// The lowest rank that has no trace, unless a log of the whole job would show its failure.
+std::optional<int> firstUnseenRank(const Analysis& analysis) {
+    // Only the recorder states this figure, and each of its logs is about one rank.
+    const auto ranks = analysis.facts.figures.find("ranks");
+    const bool stated = ranks != analysis.facts.figures.end();
+    if (!stated && !analysis.logged.steps.empty()) return std::nullopt;
     int next = 0;
     for (const DeviceDigest& device : analysis.devices) {
         if (device.rankInferred) continue;
         if (device.rank > next) return next;
         next = device.rank + 1;
     }
-    return std::nullopt;
+    return stated && next > 0 && next < ranks->second ? std::optional(next) : std::nullopt;
 }
 
 } // namespace
@@ -98,11 +102,11 @@ Verdict healthOf(const Analysis& analysis) {
                       : analysis.device() != nullptr ? healthByTrace(analysis)
                                                      : healthByLog(analysis);
 
-    if (const std::optional<int> rank = firstMissingRank(analysis); rank && !leaking && analysis.logged.steps.empty()) {
+    if (const std::optional<int> rank = firstUnseenRank(analysis); rank && !leaking) {
         if (verdict.confidence == Confidence::High) verdict.confidence = Confidence::Medium;
         verdict.evidence.insert(
             verdict.evidence.begin(),
-            fmt::format("Not every rank is here (rank {} is not), and no log tells whether another failed.", *rank));
+            fmt::format("Not every rank is traced (rank {} is not), and a missing one may have failed.", *rank));
     }
     if (analysis.doubts.lacksEnd) {
         verdict.confidence = Confidence::Low;

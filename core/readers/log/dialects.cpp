@@ -137,6 +137,7 @@ std::span<const Dialect> dialects() {
             {StepMetrics, R"(^highwater: (?:after|leave) \w+ \|)"},
             {PhaseOpens, R"(^highwater: enter (\w+))"},
             {PhaseCloses, R"(^highwater: leave (\w+))"},
+            {Figures, R"(^highwater: the job has (?P<ranks>\d+) ranks)"},
             {Figures, R"( highwater: (?:card .* \| capacity_bytes (?P<device_capacity_bytes>\d+)|failure \| device_used_bytes (?P<device_used_bytes>\d+)))"},
 
             {NoStep, R"((?i)\b(?:eval\w*|val|valid\w*|test|sav(?:e|ed|ing)|resum\w+|micro|warm-?up)\b[^|=]{0,40}\b(?:step|iter)\w*\W{1,3}\d)"},

@@ -574,6 +574,8 @@ class _Recorder:
                 f"recorder format {_FORMAT}, rank {self._rank}, process {os.getpid()}, PyTorch {version}, "
                 f"{self.settings.max_entries} entries, {self.settings.stacks} stacks"
             ]
+            if 1 < world < sys.maxsize:
+                header.append(f"the job has {world} ranks")
             for name, value in sorted(os.environ.items()):
                 if re.fullmatch(r"PYTORCH_\w*ALLOC_CONF", name) and value:
                     header.append(f"{name}={value.replace(' ', '')}")
