@@ -49,7 +49,7 @@ QJsonObject analysisOf(const Words& paths) {
 
 QJsonObject withoutGrowth(const QJsonValue& device) {
     QJsonArray sites;
-    for (const QJsonValue& each : device["sites"].toArray()) {
+    for (const auto& each : device["sites"].toArray()) {
         QJsonObject site = each.toObject();
         site.remove("growth");
         site.remove("bytes_per_token");

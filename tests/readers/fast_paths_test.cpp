@@ -187,7 +187,8 @@ private slots:
         const std::string original = log;
         for (int round = 0; round < 40'000; ++round) {
             std::string piece = original.substr(random() % original.size(), 1 + random() % 150);
-            piece[random() % piece.size()] ^= round % 2 == 0 ? '\x20' : '\x80'; // another case, or no ASCII
+            char& changed = piece[random() % piece.size()];
+            changed = static_cast<char>(changed ^ (round % 2 == 0 ? 0x20 : 0x80)); // another case, or no ASCII
             log += piece + "\n";
         }
         LineSieve plain;
