@@ -12,6 +12,7 @@ for number in (1, 2, 3):
     torch.allocate(1 << 20)
 torch.allocate(1 << 40)
 """
+LOST_PEER = "raise RuntimeError('Connection closed by peer')"
 
 
 @unittest.skipUnless(CLI, "HIGHWATER_CLI is not set")
@@ -68,6 +69,50 @@ class VerdictTest(ScriptTest):
             self.assertEqual("".join(logs).count("Verdict ("), 1)
             self.assertEqual([rank.returncode for rank in ranks], [1, 1, 1])
 
+    def test_an_error_that_is_not_about_memory_gets_none(self):
+        for command in (f'exec "{CLI}" "$@"', "echo nonsense"):
+            self.install(command)
+            self.record("recorder.step(1); torch.allocate(1); raise ValueError('a bad label')", status=1)
+            self.assertTrue(self.errors.endswith("ValueError: a bad label\n"), self.errors)
+
+    def test_a_memory_failure_that_only_the_analysis_knows_is_told_even_after_a_silent_job(self):
+        self.record("torch.allocate(1); raise ValueError", status=1)
+        message = "DataLoader worker (pid 9) is killed by signal: Killed."
+        self.record(f"torch.allocate(1); raise RuntimeError({message!r})", status=1)
+        self.assertIn("RAM ran out", self.told()[0])
+
+    def end_in_turn(self, *endings):
+        """Starts a rank for each ending, then lets them end one after another. Gives what each one told."""
+        start = PRELUDE + "recorder.step(1); torch.allocate(1); print(flush=True); input()\n"
+        ranks = [
+            self.spawn("-c", start + ending, RANK=str(rank), WORLD_SIZE=str(len(endings)))
+            for rank, ending in enumerate(endings)
+        ]
+        for rank in ranks:
+            rank.stdout.readline()
+        logs = [rank.communicate("\n", timeout=60)[1] for rank in ranks]
+        self.assertEqual([rank.returncode for rank in ranks], [1] * len(ranks))
+        return [log.partition("highwater| ")[2] for log in logs]
+
+    def test_ranks_that_lose_their_peer_neither_silence_nor_repeat_its_verdict(self):
+        before, failed, after = self.end_in_turn(LOST_PEER, CRASH, LOST_PEER)
+        self.assertRegex(failed, "^Verdict .* ran out of memory")
+        self.assertEqual(before + after, "")
+
+    def test_one_of_them_speaks_for_a_rank_that_was_killed(self):
+        killed = "try: torch.allocate(1 << 40)\nfinally: os._exit(1)"
+        whole_run_fails = f'[ "$3" != "{self.run_folder}" ] && exec "{CLI}" "$@"'
+        for command in (f'exec "{CLI}" "$@"', whole_run_fails):
+            self.install(command)
+            failed, first, second = self.end_in_turn(killed, LOST_PEER, LOST_PEER)
+            self.assertRegex(first, "^Verdict .* ran out of memory")
+            self.assertEqual(failed + second, "")
+
+    def test_only_one_rank_searches_for_a_memory_failure(self):
+        self.install(f'echo >>searches; exec "{CLI}" "$@"')
+        self.assertEqual(self.end_in_turn(LOST_PEER, LOST_PEER, LOST_PEER), ["", "", ""])
+        self.assertEqual((self.folder / "searches").read_text(), "\n")
+
     def test_a_program_that_fails_or_hangs_is_given_up(self):
         for command in ("echo nonsense", "kill -9 $$", "exec sleep 1000"):
             self.install(command)
@@ -77,7 +122,7 @@ class VerdictTest(ScriptTest):
 
     def test_text_from_the_run_stays_text(self):
         verdict = {"cause": "leak", "confidence": "low", "headline": "a\x1b[2J\nb", "advice": []}
-        self.write("answer", json.dumps({"verdict": verdict}))
+        self.write("answer", json.dumps({"verdict": verdict, "failures": []}))
         self.install("cat answer")
         self.record(CRASH, status=1)
         self.assertEqual(self.told()[0], "highwater| Verdict (low confidence): a?[2J?b")

@@ -203,5 +203,6 @@ class Recorder:
             if self._stopped or not self._log.has_cuda or self._log.folder is None:
                 return
             # Hydra and torch.multiprocessing catch the error and then exit, with a status that cannot be seen here.
-            if isinstance(error, Exception) or self._history.ends_in_failure():
-                self._verdict.tell(self._log.folder.path)
+            out_of_memory = self._history.ends_in_failure() or is_memory_error(error) or isinstance(error, MemoryError)
+            if out_of_memory or isinstance(error, Exception):
+                self._verdict.tell(self._log.folder.path, out_of_memory)

@@ -13,7 +13,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 from ._signals import termination_ignored
 
@@ -26,18 +26,24 @@ class Verdict:
     """A job's processes all note the next free number in .verdicts when they start. The first to create it speaks.
 
     That takes neither locks nor clocks that agree, and a later run in the same folder has another number.
+
+    A process that dies of another error creates it only once a memory failure is found, so that it never silences a
+    rank that has one. Only the first of them searches: the one that creates NUMBER.search.
     """
 
     def __init__(self, run: Path) -> None:
         self._run = run
         self._started = time.time()
         try:
-            numbers = [int(name) for name in os.listdir(run / ".verdicts") if name.isdecimal()]
+            names = [name.partition(".")[0] for name in os.listdir(run / ".verdicts")]
         except OSError:
-            numbers = []
-        self._claim = run / ".verdicts" / str(max(numbers, default=0) + 1)
+            names = []
+        number = max((int(name) for name in names if name.isdecimal()), default=0) + 1
+        self._claim = run / ".verdicts" / str(number)
+        self._search = self._claim.with_suffix(".search")
 
-    def tell(self, own_folder: Path) -> None:
+    def tell(self, own_folder: Path, out_of_memory: bool) -> None:
+        """`out_of_memory` is whether this process is known to end in a memory failure of its own."""
         deadline = time.monotonic() + _SECONDS
         if os.environ.get("HIGHWATER_VERDICT", "").lower() in ("0", "off", "no", "false"):
             return
@@ -46,33 +52,67 @@ class Verdict:
         # torchrun ends all ranks once one has exited. This one is about to, with its own status.
         with termination_ignored():
             self._claim.parent.mkdir(exist_ok=True)
-            try:
-                self._claim.touch(exist_ok=False)
-            except FileExistsError:
-                # An exit now could make the launcher kill the rank that speaks.
-                while not self._claim.read_bytes() and time.monotonic() < deadline:
-                    time.sleep(0.05)
-                return
-            try:
-                _write(describe(self._find(program, own_folder, deadline), self._run))
-            finally:
-                self._claim.write_text("told\n")
+            if out_of_memory:
+                with _claimed(self._claim) as first:
+                    if first:
+                        _write(describe(self._find(program, own_folder, deadline), self._run))
+            elif not self._claim.exists():
+                with _claimed(self._search) as first:
+                    if first:
+                        self._tell_if_about_memory(program, own_folder, deadline)
+            # An exit now could make the launcher kill the rank that speaks.
+            while _is_held(self._claim if self._claim.exists() else self._search) and time.monotonic() < deadline:
+                time.sleep(0.05)
 
-    def _find(self, program: str, own_folder: Path, deadline: float) -> dict[str, Any] | None:
-        """From the whole run if there is time, else from this rank's own files."""
-        logs = [*self._run.glob("rank*/recorder.log"), *self._run.glob("process*/rank*/recorder.log")]
-        others = [log for log in logs if log.parent != own_folder]
+    def _tell_if_about_memory(self, program: str, own_folder: Path, deadline: float) -> None:
+        """A collective fails when another rank runs out of memory, and that rank may be killed before it can speak."""
+        dumps = [dump for dump in self._of_all_ranks("oom.pickle") if self._written(dump) >= self._started]
+        verdict = self._find(program, max(dumps, key=self._written).parent if dumps else own_folder, deadline)
+        if verdict is not None and verdict["about_memory"]:
+            with _claimed(self._claim) as first:
+                if first:
+                    _write(describe(verdict, self._run))
+
+    def _find(self, program: str, failed_folder: Path, deadline: float) -> dict[str, Any] | None:
+        """From the whole run if there is time, else from the files of the rank that failed."""
+        others = [log for log in self._of_all_ranks("recorder.log") if log.parent != failed_folder]
         verdict = None
         # A rank that has not written yet still has an earlier run's files in its place.
-        if all(self._is_recent(log) for log in others):
+        if all(self._written(log) >= self._started for log in others):
             verdict = _analyze(program, self._run, deadline - (_SECONDS / 2 if others else 0))
-        return verdict or _analyze(program, own_folder, deadline)
+        return verdict or _analyze(program, failed_folder, deadline)
 
-    def _is_recent(self, log: Path) -> bool:
+    def _of_all_ranks(self, name: str) -> list[Path]:
+        return [*self._run.glob(f"rank*/{name}"), *self._run.glob(f"process*/rank*/{name}")]
+
+    @staticmethod
+    def _written(file: Path) -> float:
         try:
-            return log.stat().st_mtime >= self._started
+            return file.stat().st_mtime
         except OSError:
-            return False
+            return 0.0
+
+
+@contextlib.contextmanager
+def _claimed(file: Path) -> Iterator[bool]:
+    """Gives whether this process is the one that created the file, which stays empty until its work is done."""
+    try:
+        file.touch(exist_ok=False)
+        first = True
+    except FileExistsError:
+        first = False
+    try:
+        yield first
+    finally:
+        if first:
+            file.write_text("done\n")
+
+
+def _is_held(file: Path) -> bool:
+    try:
+        return not file.read_bytes()
+    except FileNotFoundError:
+        return False
 
 
 def _find_program() -> str | None:
@@ -98,10 +138,11 @@ def _analyze(program: str, folder: Path, deadline: float) -> dict[str, Any] | No
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
         )
         try:
-            verdict = json.loads(process.communicate(timeout=seconds)[0])["verdict"]
+            report = json.loads(process.communicate(timeout=seconds)[0])
         finally:
             process.kill()
-        return {key: verdict[key] for key in ("cause", "confidence", "headline", "advice")}
+        verdict = {key: report["verdict"][key] for key in ("cause", "confidence", "headline", "advice")}
+        return {**verdict, "about_memory": any(failure["kind"] != "other" for failure in report["failures"])}
     return None
 
 
