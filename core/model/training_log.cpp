@@ -44,20 +44,26 @@ bool isSameOom(const LoggedFailure& a, const LoggedFailure& b) {
     return sameRank && (sameStep || mayImply(a, b) || mayImply(b, a)) && haveSameFigures(a, b);
 }
 
-/// Both lists are in order of time, so each search goes on from the last match.
+/// Both lists have a rank's failures in order of time, so each search goes on from that rank's last match.
 void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> others) {
     constexpr std::size_t searched = 1024;
     const std::size_t limit = known.size();
-    std::size_t next = limit - std::min(limit, others.size() + searched);
+    std::size_t first = limit - std::min(limit, others.size() + searched);
+    std::map<std::optional<int>, std::size_t> nextOfRank;
+    std::vector<bool> matched(limit);
     for (LoggedFailure& other : others) {
+        std::size_t& next = nextOfRank[other.rank];
+        next = std::max(next, first);
         const std::size_t end = std::min(limit, next + 2 * searched);
         std::size_t index = next;
-        while (index < end && !isSameOom(known[index], other)) ++index;
+        while (index < end && (matched[index] || !isSameOom(known[index], other))) ++index;
         if (index == end) {
             known.push_back(std::move(other));
             continue;
         }
         next = index + 1;
+        matched[index] = true;
+        first = std::max(first, index - std::min(index, searched));
         LoggedFailure& kept = known[index];
         if (kept.traceback.size() < other.traceback.size()) std::swap(kept, other);
         if (!kept.figures.thisProcess && other.figures.thisProcess) kept.figures = other.figures;
