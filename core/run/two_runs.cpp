@@ -11,7 +11,8 @@ std::string_view kindOf(const std::string& path) {
     if (std::filesystem::is_directory(path, ignored)) return wholeRun;
     try {
         std::vector<std::string> warnings;
-        const Format& format = sniffSource(findSources({path}, warnings, Progress()).at(0));
+        const Source source = findSources({path}, warnings, Progress()).at(0);
+        const Format& format = sniffSource(source);
         return format.role == Role::Archive                                                              ? wholeRun
                : format.role == Role::History || format.role == Role::Digest || format.key == "text_log" ? format.name
                                                                                                          : "";
