@@ -8,7 +8,8 @@ int windowCommand(const Opening& opening, const Environment& environment) {
     const auto& [run, compared, view, notes] = opening.workspace;
     if (environment.graphics == nullptr)
         throw UsageError(
-            "highwater-cli is built without Qt, so it has no window: use 'highwater-cli analyze PATH', or highwater");
+            "this program is built without Qt, so it has no window: use its command 'analyze PATH', or open the run "
+            "with the portable download");
     if (hasDisplay()) return environment.graphics->openWindow(opening);
     if (run.empty())
         throw UsageError(

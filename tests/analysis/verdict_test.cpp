@@ -109,6 +109,7 @@ private slots:
         QCOMPARE(bytes[Category::LogitsAndLoss].roundedUpTo(mebibyte * 2),
                  Bytes(75'000LL * 151'936 * 2).roundedUpTo(mebibyte * 2));
         QCOMPARE(fill("{it}", {{"it", analysis.verdict.factoring->value()}}), "75,000 tokens × 151,936 × 4 B");
+        QCOMPARE(fill("{one:logged}, {two:logged}", {{"one", 1}, {"two", 2}}), "1 logged step, 2 logged steps");
         QVERIFY(std::abs((analysis.budget.used() + *analysis.failure()->figures.free) / *analysis.budget.capacity - 1) <
                 0.001);
 

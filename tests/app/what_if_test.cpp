@@ -73,6 +73,12 @@ private slots:
         }
     }
 
+    void explainsFiguresThatSeemToDisagree() {
+        VERIFY_CONTAINS(run({"fit", test::runFolder("leak")}).out, "The rest is lost to rounding and fragmentation.");
+        QVERIFY(run({"fit", "--demo"}).out.find("The rest is lost") == std::string::npos);
+        VERIFY_CONTAINS(run({"whatif", "--demo", "--change", "fused_optimizer"}).out, "tokens, after a margin");
+    }
+
     void triesACapAndAnotherGpu() {
         const std::string folder = test::runFolder("lora-outlier");
         const double longest = test::truthOf("lora-outlier")["longest_that_fits"].toDouble();

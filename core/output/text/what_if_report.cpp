@@ -47,7 +47,8 @@ std::string whatIfText(const Run& run, const WhatIfAnswer& answer) {
         fmt::format("{}: {}, simulated with {}", reportSignature, run.name, describeChange(answer.change, wording)));
     out.heading(headlineOf(result, run.analysis));
     if (answer.longestThatFits)
-        out.line(fmt::format("The longest sample that fits has {}.", wording.length(*answer.longestThatFits)));
+        out.line(fmt::format("The longest sample that fits has {}{}.", wording.length(*answer.longestThatFits),
+                             result.changed ? ", after a margin for the error of the prediction" : ""));
     if (result.slowdown >= 0.025)
         out.line(fmt::format("A {} is about {:.0f}% slower (estimated).", wording.stepNoun, 100 * *result.slowdown));
     out.line("");

@@ -20,6 +20,7 @@ std::string heldAs(Category category) {
 std::string countOf(std::int64_t count, std::string_view noun, const Wording& wording) {
     if (noun.empty() || noun == "n") return noun.empty() ? formatCount(count) : std::to_string(count);
     if (noun == "noun") noun = wording.stepNoun;
+    if (noun == "logged") return counted(static_cast<std::size_t>(count), fmt::format("logged {}", wording.stepNoun));
     const std::size_t slash = noun.find('/');
     if (slash == std::string_view::npos) return counted(static_cast<std::size_t>(count), noun);
     return fmt::format("{} {}", formatCount(count), count == 1 ? noun.substr(0, slash) : noun.substr(slash + 1));

@@ -78,7 +78,7 @@ ReasonPhrase phraseOf(ReasonKind kind) {
     case NoFailure:
         return {
             "memory peaked at {allocated} allocated[, {reserved} reserved]",
-            "[No failure in {steps:noun}|No failure in {logged_steps} logged {noun}s|{?reserved}No failure|The input "
+            "[No failure in {steps:noun}|No failure in {logged_steps:logged}|{?reserved}No failure|The input "
             "shows no failure][{?at_least}: at least {allocated} was allocated at the peak|{?allocated}: {reason}]."};
     case ExceedsGpu:
         return {"its peak is {need} allocated, {over} more than the whole GPU",

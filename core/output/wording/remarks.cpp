@@ -177,17 +177,19 @@ std::string headlineOf(const Simulated& result, const Analysis& analysis) {
 
 std::string headlineOf(const FitAnswer& answer, const Analysis& analysis) {
     const auto isPromised = [](const Advice& option) { return option.outcome.fits == Fits::Yes; };
-    return fill("[{?fits}The run fits as it is|{?fails}The run does not fit as it is|Whether the run fits as it is "
-                "cannot be promised]: "
-                "it needs {need}[ on rank {rank:n}], and there are {available}[, of which {headroom} is to stay free]."
-                "[{?hopeless} No set of changes is sure to fit.]",
-                {{"fits", answer.fitsAsItIs == Fits::Yes},
-                 {"fails", answer.fitsAsItIs == Fits::No},
-                 {"need", answer.demand},
-                 {"rank", analysis.hasSeveralRanks() ? Value(answer.rank) : Value()},
-                 {"available", answer.available},
-                 {"headroom", answer.headroom > 0 ? Value::share(answer.headroom) : Value()},
-                 {"hopeless", std::ranges::none_of(answer.options, isPromised)}});
+    return fill(
+        "[{?fits}The run fits as it is|{?fails}The run does not fit as it is|Whether the run fits as it is "
+        "cannot be promised]: "
+        "it needs {need}[ on rank {rank:n}], and there are {available}[, of which {headroom} is to stay free]."
+        "[{?wasted} The rest is lost to rounding and fragmentation.][{?hopeless} No set of changes is sure to fit.]",
+        {{"fits", answer.fitsAsItIs == Fits::Yes},
+         {"fails", answer.fitsAsItIs == Fits::No},
+         {"need", answer.demand},
+         {"wasted", answer.fitsAsItIs == Fits::No && answer.demand / answer.available <= 1 - answer.headroom},
+         {"rank", analysis.hasSeveralRanks() ? Value(answer.rank) : Value()},
+         {"available", answer.available},
+         {"headroom", answer.headroom > 0 ? Value::share(answer.headroom) : Value()},
+         {"hopeless", std::ranges::none_of(answer.options, isPromised)}});
 }
 
 std::string describeChange(const WhatIf& change, const Wording& wording) {
