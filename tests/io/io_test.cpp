@@ -1,13 +1,16 @@
 #include "core/base/limits.h"
+#include "core/base/pipeline.h"
 #include "core/io/decompress.h"
 #include "core/io/line_reader.h"
 #include "core/io/read_ahead.h"
 #include "core/text/text.h"
 #include "tests/support/files.h"
 
+#include <QScopeGuard>
 #include <zstd.h>
 
 #include <random>
+#include <ranges>
 
 using namespace hw;
 
@@ -124,6 +127,32 @@ private slots:
             QVERIFY_THROWS_EXCEPTION(Cancelled, file.stage(0.1).reach(0));
         }
         QCOMPARE(job.share(), 0.4);
+    }
+
+    void aPipelineKeepsItsOrderUpToTheEndOrAnError() {
+        const auto restore = qScopeGuard([] { setCoreCount(0); });
+        for (const std::size_t cores : {1U, 2U, 16U})
+            for (const std::string_view failing : {"none", "fill", "work", "take"})
+                for (const int pieces : {0, 1, 2, 3, 50}) {
+                    setCoreCount(cores);
+                    const auto pass = [&](std::string_view stage, int piece) {
+                        if (stage == failing && piece == pieces) throw Cancelled();
+                        return piece;
+                    };
+                    int next = 0;
+                    std::vector<int> taken;
+                    const auto run = [&] {
+                        runPipeline<int>(
+                            [&](int& slot) { return slot = pass("fill", next++), failing != "none" || slot < pieces; },
+                            [&](int& slot) { slot = -pass("work", slot); },
+                            [&](int slot) { taken.push_back(pass("take", -slot)); });
+                    };
+                    if (failing == "none")
+                        run();
+                    else
+                        QVERIFY_THROWS_EXCEPTION(Cancelled, run());
+                    QVERIFY(std::ranges::equal(taken, std::views::iota(0, pieces)));
+                }
     }
 
     void aCancelledSourceStopsReading() {

@@ -11,6 +11,7 @@
 #include <simdjson.h>
 
 #include <absl/container/flat_hash_map.h>
+#include <atomic>
 #include <utility>
 
 namespace hw {
@@ -119,22 +120,23 @@ private:
             bool valid = false;
         };
         std::string rejected;
+        std::atomic<bool> holds = true;
         // Each piece starts with a comma, so a number that is no event goes before it.
         m_cutter.putBack(",");
-        runPipeline<Piece>(
-            [&](Piece& piece) { return rejected.empty() && m_cutter.guessObjects(piece.text.assign("[0")); },
-            [](Piece& piece) {
-                piece.text.append("]").reserve(piece.text.size() + simdjson::SIMDJSON_PADDING + 1);
-                piece.valid = piece.parser.parse(piece.text).get(piece.events) == simdjson::SUCCESS;
-            },
-            [&](const Piece& piece) {
-                if (!piece.valid || !rejected.empty()) {
-                    rejected.append(piece.text, 2, piece.text.size() - 3);
-                    return;
-                }
-                for (const Element event : piece.events) takeEvent(event);
-                m_eventCount += piece.events.size() - 1;
-            });
+        runPipeline<Piece>([&](Piece& piece) { return holds && m_cutter.guessObjects(piece.text.assign("[0")); },
+                           [](Piece& piece) {
+                               piece.text.append("]").reserve(piece.text.size() + simdjson::SIMDJSON_PADDING + 1);
+                               piece.valid = piece.parser.parse(piece.text).get(piece.events) == simdjson::SUCCESS;
+                           },
+                           [&](const Piece& piece) {
+                               if (!piece.valid || !holds) {
+                                   holds = false;
+                                   rejected.append(piece.text, 2, piece.text.size() - 3);
+                                   return;
+                               }
+                               for (const Element event : piece.events) takeEvent(event);
+                               m_eventCount += piece.events.size() - 1;
+                           });
         m_cutter.putBack(std::move(rejected));
     }
 
