@@ -45,6 +45,8 @@ struct LineRule {
     Pattern pattern;
     /// A line that matches proves that the log is of this dialect. Other rules apply only once that is known.
     bool identifies = false;
+    /// It matches only lines of three words or fewer, and has no word of its own by which others could be passed over.
+    bool fewWords = false;
 };
 
 } // namespace hw

@@ -7,6 +7,7 @@ std::span<const Framework> frameworks() {
     using enum LineKind;
     using enum Setting;
     constexpr bool identifies = true;
+    constexpr bool fewWords = true;
     constexpr std::string_view recompute =
         "--recompute-granularity full --recompute-method uniform --recompute-num-layers 1";
     constexpr std::string_view offload = "--optimizer-cpu-offload --use-precision-aware-optimizer";
@@ -277,7 +278,7 @@ std::span<const Framework> frameworks() {
             {ModelName, R"((?i)(?:model\w*['"]?[=: ]+['"]?[\w./\-]*?|\w(?:/|--))((?:qwen|llama|gemma|mistral|mixtral|deepseek|phi-\d|glm-\d|gpt-oss|kimi|olmo|smollm|pythia)[\d.]*(?:-[a-z]*\d|-[a-z]+-\d)[\w.\-]*))"},
             {Bar, R"(^\s*(?:(?i:train(?:ing)?|steps?): +)?\d+%\|.*?\| *(\d+)/(\d+) \[)"},
             // Megatron's dotted table, YAML, and one assignment a line.
-            {SettingValue, R"(^\s*([a-z]\w+)(?: \.{2,} |: | ?= ?)([\w.\-/:]+),?\s*$)"},
+            {SettingValue, R"(^\s*([a-z]\w+)(?: \.{2,} |: | ?= ?)([\w.\-/:]+),?\s*$)", !identifies, fewWords},
             {SettingValue, R"(\b(PYTORCH_\w*ALLOC_CONF)=['"]?([\w:,.]+)['"]?\s*$)"},
             // torch.cuda.memory_summary()
             {Figures, R"(CUDA OOMs: (?P<ooms>\d+) +\| +cudaMalloc retries: (?P<allocation_retries>\d+))"},

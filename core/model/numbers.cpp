@@ -47,7 +47,7 @@ std::optional<double> bytesPerUnit(std::string_view unit) {
     if (power == std::string_view::npos) return std::nullopt;
     const std::string_view rest = std::string_view(name).substr(1);
     if (!rest.empty() && rest != "b" && rest != "ib") return std::nullopt;
-    return std::pow(1024.0, static_cast<double>(power + 1));
+    return static_cast<double>(std::uint64_t{1} << 10 * (power + 1));
 }
 
 std::optional<Bytes> parseSize(std::string_view text) {

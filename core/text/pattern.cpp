@@ -65,9 +65,8 @@ PatternSet::PatternSet(const std::vector<Pattern>& patterns) {
 }
 
 void PatternSet::find(std::string_view text, std::vector<int>& indexes) const {
-    // Most texts match none, and asking which ones match allocates.
     indexes.clear();
-    if (m_compiled->set.Match(piece(text), nullptr)) m_compiled->set.Match(piece(text), &indexes);
+    m_compiled->set.Match(piece(text), &indexes);
     std::ranges::sort(indexes);
 }
 

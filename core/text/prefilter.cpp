@@ -3,26 +3,30 @@
 #include <re2/filtered_re2.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 
 namespace hw {
 namespace {
 
-constexpr std::size_t shortestWord = sizeof(std::uint32_t);
-constexpr int hashBits = 16;
+constexpr std::size_t shortestWord = 2;
+constexpr std::size_t groups = 4;
+constexpr std::size_t distances = 8;
 
 /// Lowers the case of a letter. That it also confuses other characters only lets more texts pass.
 char folded(char c) { return static_cast<char>(c | 0x20); }
 
-/// The text has four bytes or more from there.
-std::uint32_t startOf(std::string_view text, std::size_t at = 0) {
-    std::uint32_t start = 0;
-    std::memcpy(&start, &text[at], sizeof start);
-    return start | 0x20202020U;
+std::uint16_t pairAt(const char* bytes) {
+    std::uint16_t pair = 0;
+    std::memcpy(&pair, bytes, sizeof pair);
+    return pair;
 }
 
-std::uint32_t hashOf(std::uint32_t start) { return start * 0x9E3779B1U >> (32 - hashBits); }
+/// A short word lets any pair pass before its start, so it is kept apart from the long ones.
+std::size_t groupOf(std::string_view word) {
+    return word.size() < 4 ? 0 : word.size() < 8 ? 1 : 2 + static_cast<unsigned char>(word.back()) % 2U;
+}
 
 /// A pattern often needs several words, and then its longest will do: the others are taken to be in every text.
 std::vector<std::string> neededWords(const re2::FilteredRE2& filter, const std::vector<std::string>& words,
@@ -45,7 +49,7 @@ std::vector<std::string> neededWords(const re2::FilteredRE2& filter, const std::
 
 } // namespace
 
-Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_starts(std::size_t{1} << hashBits) {
+Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_misfits(std::size_t{1} << 16, UINT32_MAX) {
     re2::FilteredRE2 filter(shortestWord);
     int added = 0;
     for (const Pattern& pattern : patterns) filter.Add(pattern.expression(), RE2::Latin1, &added);
@@ -58,27 +62,52 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_starts(std::size_
     for (const int index : unfiltered) any += (any.empty() ? "(?:" : "|(?:") + filter.GetRE2(index).pattern() + ")";
     if (!unfiltered.empty()) m_unfiltered.emplace(any.c_str());
 
+    std::uint32_t misfitsOfAny = UINT32_MAX;
     for (std::string& word : neededWords(filter, words, unfiltered.size())) {
         std::ranges::transform(word, word.begin(), folded);
-        m_words.push_back({startOf(word), word});
-        m_starts[hashOf(m_words.back().start)] = 1;
+        m_words.push_back({pairAt(&word[word.size() - 2]), word});
+        for (std::size_t distance = 0; distance < distances; ++distance) {
+            const std::uint32_t fits = ~(1U << (distance * groups + groupOf(word)));
+            if (distance + 2 > word.size())
+                misfitsOfAny &= fits;
+            else
+                for (const unsigned cases : {0x0000U, 0x0020U, 0x2000U, 0x2020U})
+                    m_misfits[pairAt(&word[word.size() - 2 - distance]) ^ cases] &= fits;
+        }
     }
-    std::ranges::sort(m_words, {}, &Word::start);
+    for (std::uint32_t& misfits : m_misfits) misfits &= misfitsOfAny;
+    for (std::size_t before = 1; before < distances; ++before) m_misfitsAtStart |= misfitsOfAny >> before * groups;
+    std::ranges::sort(m_words, {}, &Word::lastPair);
 }
 
-bool Prefilter::mayMatch(std::string_view text) const {
-    const std::uint8_t* starts = m_starts.data();
-    for (std::size_t at = 0; at + shortestWord <= text.size(); ++at)
-        if (starts[hashOf(startOf(text, at))] != 0 && startsWithWord(text.substr(at))) [[unlikely]]
-            return true;
+[[gnu::flatten]] bool Prefilter::mayMatch(std::string_view text) const {
+    // Each pair rules out groups at the places ahead of it. Where one is left, a word may end. It takes eight pairs at
+    // a time, with no branch between them.
+    std::uint64_t misfits = m_misfitsAtStart;
+    const auto findsWord = [&](std::size_t first, std::size_t count) {
+        const std::uint32_t* table = m_misfits.data();
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < count; ++i)
+            misfits |= std::uint64_t{table[pairAt(text.data() + first + i)]} << i * groups;
+        for (std::uint64_t left = ~misfits & ((std::uint64_t{1} << count * groups) - 1); left != 0; left &= left - 1)
+            if (endsWithWord(text.substr(0, first + static_cast<std::size_t>(std::countr_zero(left)) / groups + 2)))
+                return true;
+        misfits >>= count * groups;
+        return false;
+    };
+    std::size_t at = 0;
+    for (; at + distances < text.size(); at += distances)
+        if (findsWord(at, distances)) return true;
+    if (at + 1 < text.size() && findsWord(at, text.size() - 1 - at)) return true;
     return m_unfiltered && m_unfiltered->foundIn(text);
 }
 
-[[gnu::flatten]] bool Prefilter::startsWithWord(std::string_view text) const {
-    return std::ranges::any_of(
-        std::ranges::equal_range(m_words, startOf(text), {}, &Word::start), [text](const Word& word) {
-            return std::ranges::equal(text.substr(0, word.folded.size()), word.folded, {}, folded);
-        });
+[[gnu::noinline]] bool Prefilter::endsWithWord(std::string_view text) const {
+    const auto last = static_cast<std::uint16_t>(pairAt(&text[text.size() - 2]) | 0x2020U);
+    return std::ranges::any_of(std::ranges::equal_range(m_words, last, {}, &Word::lastPair), [text](const Word& word) {
+        return text.size() >= word.folded.size() &&
+               std::ranges::equal(text.substr(text.size() - word.folded.size()), word.folded, {}, folded);
+    });
 }
 
 } // namespace hw

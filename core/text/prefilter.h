@@ -2,6 +2,8 @@
 
 #include "core/text/pattern.h"
 
+#include <cstdint>
+
 namespace hw {
 
 /// Rules out texts that none of many patterns can match, several times faster than matching them. It looks for words
@@ -15,13 +17,16 @@ public:
 
 private:
     struct Word {
-        std::uint32_t start; ///< its first four bytes
+        std::uint16_t lastPair = 0;
         std::string folded;
     };
-    [[nodiscard]] bool startsWithWord(std::string_view text) const;
+    [[nodiscard]] bool endsWithWord(std::string_view text) const;
 
-    std::vector<Word> m_words;           ///< by start
-    std::vector<std::uint8_t> m_starts;  ///< for each hash, whether a word's start has it
+    std::vector<Word> m_words; ///< by their last two bytes
+    /// The words are in four groups. For each pair of bytes, and each distance of up to seven from a word's last pair,
+    /// four bits say which groups have no word with that pair there.
+    std::vector<std::uint32_t> m_misfits;
+    std::uint64_t m_misfitsAtStart = 0;
     std::optional<Pattern> m_unfiltered; ///< those that need no word, as one
 };
 

@@ -19,15 +19,28 @@ struct AllTriggers {
     void add(const Pattern& pattern, Trigger trigger) {
         patterns.push_back(pattern);
         triggers.push_back(trigger);
+        if (trigger.rule == nullptr || !trigger.rule->fewWords) withWords.push_back(pattern);
     }
 
     std::vector<Pattern> patterns;
     std::vector<Trigger> triggers;
+    std::vector<Pattern> withWords;
 };
 
 const AllTriggers& allTriggers() {
     static const AllTriggers all;
     return all;
+}
+
+/// Counts only whole runs of bytes, which compilers do with vector instructions.
+bool mayHaveFewWords(std::string_view text) {
+    constexpr std::size_t run = 16;
+    std::uint8_t laterWords = 0;
+    for (; text.size() > run && laterWords < 4; text.remove_prefix(run))
+        for (std::size_t i = 0; i < run; ++i)
+            laterWords +=
+                static_cast<std::uint8_t>(static_cast<int>(text[i] == ' ') & static_cast<int>(text[i + 1] > ' '));
+    return laterWords < 4;
 }
 
 } // namespace
@@ -36,7 +49,8 @@ std::span<const SiftedLine> LineFilter::sift(std::string_view lines, bool taskLa
     static const PatternSet shared(allTriggers().patterns);
     if (patterns == Patterns::Own && !m_ownPatterns) {
         m_ownPatterns.emplace(allTriggers().patterns);
-        m_prefilter.emplace(allTriggers().patterns);
+        static const Prefilter prefilter(allTriggers().withWords);
+        m_prefilter = &prefilter;
     }
     const PatternSet& set = m_ownPatterns ? *m_ownPatterns : shared;
     m_lines.clear();
@@ -70,7 +84,8 @@ void LineFilter::add(std::string_view raw, bool taskLabels, const PatternSet& pa
     }
     LogLine line = peelPrefixes(plain, taskLabels);
     m_hits.clear();
-    if (!m_prefilter || m_prefilter->mayMatch(line.text)) patterns.find(line.text, m_hits);
+    if (m_prefilter == nullptr || m_prefilter->mayMatch(line.text) || mayHaveFewWords(line.text))
+        patterns.find(line.text, m_hits);
     if (!m_hits.empty()) line.stamp = findStamp(plain);
     if (!m_lines.empty()) {
         const LogLine& before = m_lines.back().line;

@@ -39,7 +39,7 @@ std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
     static constexpr std::array<std::string_view, 5> wrappers{"np.float64(", "np.float32(", "np.int64(", "np.int32(",
                                                               "tensor("};
     for (const std::string_view wrapper : wrappers)
-        if (rest.starts_with(wrapper)) rest.remove_prefix(wrapper.size());
+        if (!rest.empty() && isLetter(rest.front()) && rest.starts_with(wrapper)) rest.remove_prefix(wrapper.size());
 
     const std::optional<double> value = takeNumber(rest);
     const bool partOfDate = rest.size() > 1 && (rest[0] == ':' || rest[0] == '-' || rest[0] == '.') && isDigit(rest[1]);

@@ -105,7 +105,7 @@ void StepTracker::takeAtBar(const LogLine& line) {
 void StepTracker::takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line) {
     static const Pattern namesStep = R"((?i)^(?:\w+/)?(?:(?:global_|train_)?step|iter|iteration|perf|rollout)$)";
     std::erase_if(metrics, [&](const Metric& metric) {
-        return metric.value == static_cast<double>(step) && namesStep.foundIn(metric.name);
+        return metric.value == static_cast<double>(step) && (metric.name == "step" || namesStep.foundIn(metric.name));
     });
     if (kind == LineKind::StepEnds && metrics.empty()) return; // prose that mentions a step
     if (kind == LineKind::EpochStepStarts) {
