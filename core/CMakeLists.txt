@@ -20,7 +20,7 @@ add_layer(hw_frameworks core/frameworks USES hw_model)
 add_layer(hw_readers core/readers USES hw_frameworks hw_io PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ${CSV_LIBRARY}
   PkgConfig::YAML absl::flat_hash_map)
 target_include_directories(hw_readers SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-add_layer(hw_allocator core/allocator USES hw_model PRIVATE absl::flat_hash_map)
+add_layer(hw_allocator core/allocator USES hw_model absl::btree PRIVATE absl::flat_hash_map)
 
 add_layer(hw_trace core/analysis/trace USES hw_allocator PRIVATE absl::flat_hash_map absl::flat_hash_set)
 add_layer(hw_steps core/analysis/steps USES hw_trace)

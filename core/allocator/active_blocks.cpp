@@ -1,9 +1,5 @@
 #include "core/allocator/active_blocks.h"
 
-#include "core/base/large_vector.h"
-
-#include <absl/container/flat_hash_map.h>
-#include <algorithm>
 #include <bit>
 
 namespace hw {
@@ -15,20 +11,9 @@ std::uint64_t bitOf(std::size_t index) { return std::uint64_t{1} << (index % wor
 
 } // namespace
 
-ActiveBlocks::ActiveBlocks(const Allocations& blocks) {
-    // Places are first numbered as they turn up.
-    absl::flat_hash_map<Address, Place> places;
-    reserveLarge(m_placeOfBlock.values, blocks.ids().size());
-    for (const Address address : blocks.address.values)
-        m_placeOfBlock.add(places.try_emplace(address, idAt<Place>(places.size())).first->second);
-    std::vector<std::pair<Address, Place>> ordered(places.begin(), places.end());
-    std::ranges::sort(ordered);
-    Column<Place, Place> ranks{std::vector<Place>(ordered.size())};
-    for (const auto& [address, first] : ordered) ranks[first] = m_addresses.add(address);
-    for (Place& place : m_placeOfBlock.values) place = ranks[place];
-
-    m_blockAt.values.assign(ordered.size(), noAllocation);
-    for (std::size_t bits = ordered.size(); m_levels.empty() || bits > 1; bits = m_levels.back().size())
+ActiveBlocks::ActiveBlocks(const BlockAddresses& addresses) : m_addresses(addresses) {
+    m_blockAt.values.assign(addresses.at.size(), noAllocation);
+    for (std::size_t bits = m_blockAt.size(); m_levels.empty() || bits > 1; bits = m_levels.back().size())
         m_levels.emplace_back(bits / wordBits + 1);
 }
 
@@ -51,7 +36,7 @@ void ActiveBlocks::clear(Place place) {
     }
 }
 
-template <bool Upward> std::optional<ActiveBlocks::Place> ActiveBlocks::nearest(Place place) const {
+template <bool Upward> std::optional<Place> ActiveBlocks::nearest(Place place) const {
     const auto nearestBit = [](std::uint64_t word) {
         return static_cast<std::size_t>(Upward ? std::countr_zero(word) : 63 - std::countl_zero(word));
     };
@@ -67,7 +52,7 @@ template <bool Upward> std::optional<ActiveBlocks::Place> ActiveBlocks::nearest(
     return std::nullopt;
 }
 
-template std::optional<ActiveBlocks::Place> ActiveBlocks::nearest<true>(Place) const;
-template std::optional<ActiveBlocks::Place> ActiveBlocks::nearest<false>(Place) const;
+template std::optional<Place> ActiveBlocks::nearest<true>(Place) const;
+template std::optional<Place> ActiveBlocks::nearest<false>(Place) const;
 
 } // namespace hw

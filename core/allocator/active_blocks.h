@@ -4,18 +4,14 @@
 
 namespace hw {
 
-/// The blocks in use, in address order. A trace uses few addresses again and again, so they are ranked once, and a
-/// block's neighbours are then the nearest bits in a set.
+/// The blocks in use, in address order. A block's neighbours are the nearest bits in a set of places.
 class ActiveBlocks {
 public:
-    /// An address, by its rank.
-    enum class Place : std::uint32_t {};
+    explicit ActiveBlocks(const BlockAddresses& addresses);
 
-    explicit ActiveBlocks(const Allocations& blocks);
-
-    [[nodiscard]] IdRange<Place> places() const { return m_addresses.ids(); }
-    [[nodiscard]] Place placeOf(AllocId block) const { return m_placeOfBlock[block]; }
-    [[nodiscard]] Address addressOf(Place place) const { return m_addresses[place]; }
+    [[nodiscard]] IdRange<Place> places() const { return m_blockAt.ids(); }
+    [[nodiscard]] Place placeOf(AllocId block) const { return m_addresses.placeOf[block]; }
+    [[nodiscard]] Address addressOf(Place place) const { return m_addresses.at[place]; }
     /// `noAllocation` if none.
     [[nodiscard]] AllocId blockAt(Place place) const { return m_blockAt[place]; }
 
@@ -30,8 +26,7 @@ public:
 private:
     template <bool Upward> [[nodiscard]] std::optional<Place> nearest(Place place) const;
 
-    Column<AllocId, Place> m_placeOfBlock;
-    Column<Place, Address> m_addresses;
+    const BlockAddresses& m_addresses;
     Column<Place, AllocId> m_blockAt;
     /// The first has a bit for each place, and each further one a bit for each word of the one before.
     std::vector<std::vector<std::uint64_t>> m_levels;

@@ -3,20 +3,13 @@
 #include "core/base/large_vector.h"
 #include "core/base/parallel.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <algorithm>
+#include <utility>
 
 namespace hw {
 namespace {
 
 constexpr std::size_t reportEvery = std::size_t{1} << 16;
-
-/// Stands for an address, so that only the first pass over the events needs a hash table.
-enum class SlotId : std::uint32_t {};
-
-bool concernsBlock(Action action) {
-    return action == Action::Alloc || action == Action::FreeRequested || action == Action::FreeCompleted;
-}
 
 class Matcher {
 public:
@@ -28,21 +21,33 @@ public:
         // A recording can be told to leave out either kind of free.
         m_completesFrees =
             has(Action::FreeCompleted) || std::ranges::any_of(m_recording.finalBlocks, &LiveBlock::pendingFree);
-        addStartingBlocks();
-        const std::size_t count = m_table.ids().size() + m_requests;
-        std::future<void> described = std::async(launchFor(count), [this, count] { describeRequests(count); });
-        for (auto* column : {&m_table.allocatedAt, &m_table.freedAt, &m_table.reusableAt})
-            reserveLarge(column->values, count);
+        m_places = findPlaces(m_recording, m_ofEvent, m_progress.stage(0.6));
+        m_live.values.assign(m_places.addresses.size(), noAllocation);
+        const std::vector<StartingBlock> starting = findStartingBlocks();
+        const std::size_t count =
+            starting.size() + static_cast<std::size_t>(std::ranges::count(m_events.action.values, Action::Alloc));
+        // A block's row has two halves, which two threads fill.
+        std::future<void> described = std::async(launchFor(count), [&] { describe(starting, count); });
+        m_table.allocatedAt.values = largeVector(count, startOfRecording);
+        m_table.freedAt.values = largeVector(count, never);
+        m_table.reusableAt.values = largeVector(count, never);
+        m_table.address.placeOf.values = largeVector<Place>(count);
+        for (const StartingBlock& block : starting)
+            if (const AllocId id = addLife(startOfRecording, block.place); block.pendingFree)
+                m_table.freedAt[id] = startOfRecording;
+        const Progress matching = m_progress.stage(0.4);
         for (const EventId id : m_events.ids()) {
-            report(id, 0.5);
+            if (indexOf(id) % reportEvery == 0)
+                matching.reach(static_cast<double>(indexOf(id)) / static_cast<double>(m_ofEvent.size()));
             if (!concernsBlock(m_events.action[id])) continue;
-            AllocId& live = m_live[idAt<SlotId>(indexOf(m_ofEvent[id]))];
-            m_events.action[id] == Action::Alloc ? allocate(id, live) : release(id, live);
+            const auto place = idAt<Place>(indexOf(m_ofEvent[id]));
+            m_events.action[id] == Action::Alloc ? allocate(id, place) : release(id, m_live[place]);
         }
         described.get();
         for (const LiveBlock& block : m_recording.finalBlocks)
-            if (const AllocId live = m_live[m_slots.at(block.address)]; live != noAllocation)
+            if (const AllocId live = m_live[m_places.of(block.address)]; live != noAllocation)
                 m_table.size[live] = block.size;
+        m_table.address.at = std::move(m_places.addresses);
         return std::move(m_table);
     }
 
@@ -51,77 +56,63 @@ private:
         return std::ranges::find(m_events.action.values, action) != m_events.action.values.end();
     }
 
-    void report(EventId id, double before) const {
-        if (indexOf(id) % reportEvery == 0)
-            m_progress.reach(before + static_cast<double>(indexOf(id)) / static_cast<double>(m_ofEvent.size()) / 2);
-    }
+    struct StartingBlock {
+        Place place{};
+        Bytes requested;
+        StackId stack = emptyStack;
+        bool pendingFree = false;
+    };
 
     /// A block was there at the start if the first thing heard of its address is a free, or the final snapshot.
-    /// Leaves each event's slot where its block will be noted.
-    void addStartingBlocks() {
+    [[nodiscard]] std::vector<StartingBlock> findStartingBlocks() const {
+        std::vector<std::pair<EventId, Place>> firstFrees;
+        for (const Place place : m_live.ids())
+            if (const EventId id = m_places.firstEvent[place]; id != never && m_events.action[id] != Action::Alloc)
+                firstFrees.emplace_back(id, place);
+        std::ranges::sort(firstFrees);
         const bool requestsFrees = has(Action::FreeRequested);
-        for (const EventId id : m_events.ids()) {
-            report(id, 0);
-            constexpr std::size_t ahead = 24;
-            if (indexOf(id) + ahead < m_ofEvent.size()) m_slots.prefetch(m_events.address.values[indexOf(id) + ahead]);
-            const Action action = m_events.action[id];
-            if (!concernsBlock(action)) continue;
-            if (action == Action::Alloc) ++m_requests;
-            if (m_events.address[id] == m_events.address[before(id)] && m_ofEvent[before(id)] != noAllocation) {
-                m_ofEvent[id] = m_ofEvent[before(id)];
-                continue;
-            }
-            const auto [entry, isNew] = m_slots.try_emplace(m_events.address[id], m_live.ids().limit);
-            m_ofEvent[id] = idAt<AllocId>(indexOf(entry->second));
-            if (!isNew) continue;
-            const AllocId block = action == Action::Alloc
-                                      ? noAllocation
-                                      : addStarting(m_events.address[id], m_events.size[id], emptyStack);
-            m_live.add(block);
-            if (action == Action::FreeCompleted && requestsFrees) m_table.freedAt[block] = startOfRecording;
-        }
-        for (const LiveBlock& block : m_recording.finalBlocks) {
-            if (!m_slots.try_emplace(block.address, m_live.ids().limit).second) continue;
-            const AllocId id = addStarting(block.address, block.requested, block.stack);
-            m_live.add(id);
-            if (block.pendingFree) m_table.freedAt[id] = startOfRecording;
-        }
+        std::vector<StartingBlock> blocks;
+        blocks.reserve(firstFrees.size());
+        for (const auto& [id, place] : firstFrees)
+            blocks.push_back(
+                {place, m_events.size[id], emptyStack, m_events.action[id] == Action::FreeCompleted && requestsFrees});
+        for (const LiveBlock& block : m_recording.finalBlocks)
+            if (const Place place = m_places.of(block.address);
+                m_places.firstEvent[place] == never && (blocks.empty() || blocks.back().place != place))
+                blocks.push_back({place, block.requested, block.stack, block.pendingFree});
+        return blocks;
     }
 
-    // A block's row has two halves, which two threads fill.
-    AllocId addLife(EventId at) {
-        m_table.freedAt.add(never);
-        m_table.reusableAt.add(never);
-        return m_table.allocatedAt.add(at);
-    }
-    void describe(Address address, Bytes requested, StackId stack) {
-        m_table.address.add(address);
-        m_table.requested.add(requested);
-        m_table.size.add({});
-        m_table.stack.add(stack);
-    }
-
-    AllocId addStarting(Address address, Bytes requested, StackId stack) {
-        describe(address, requested, stack);
-        return addLife(startOfRecording);
-    }
-
-    void describeRequests(std::size_t count) {
-        const auto reserve = [count](auto&... columns) { (reserveLarge(columns.values, count), ...); };
-        reserve(m_table.address, m_table.requested, m_table.size, m_table.stack);
+    void describe(std::span<const StartingBlock> starting, std::size_t count) {
+        m_table.size.values = largeVector<Bytes>(count);
+        m_table.requested.values = largeVector<Bytes>(count);
+        m_table.stack.values = largeVector<StackId>(count);
+        AllocId next{};
+        const auto add = [&](Bytes requested, StackId stack) {
+            m_table.requested[next] = requested;
+            m_table.stack[next] = stack;
+            next = after(next);
+        };
+        for (const StartingBlock& block : starting) add(block.requested, block.stack);
         for (const EventId id : m_events.ids()) {
             if (indexOf(id) % reportEvery == 0) m_progress.throwIfCancelled();
-            if (m_events.action[id] == Action::Alloc)
-                describe(m_events.address[id], m_events.size[id], m_events.stack[id]);
+            if (m_events.action[id] == Action::Alloc) add(m_events.size[id], m_events.stack[id]);
         }
     }
 
-    void allocate(EventId id, AllocId& live) {
-        if (live != noAllocation) { // its free went unrecorded
+    AllocId addLife(EventId at, Place place) {
+        m_table.allocatedAt[m_next] = at;
+        m_table.address.placeOf[m_next] = place;
+        return m_live[place] = std::exchange(m_next, after(m_next));
+    }
+
+    void allocate(EventId id, Place place) {
+        if (const AllocId live = m_live[place]; live != noAllocation) {
             m_table.freedAt[live] = std::min(m_table.freedAt[live], id);
             m_table.reusableAt[live] = id;
+            m_table.displaced.push_back(live);
         }
-        m_ofEvent[id] = live = addLife(id);
+        m_ofEvent[id] = addLife(id, place);
     }
 
     void release(EventId id, AllocId& live) {
@@ -138,9 +129,10 @@ private:
     Column<EventId, AllocId>& m_ofEvent;
     const Progress& m_progress;
     Allocations m_table;
-    absl::flat_hash_map<Address, SlotId> m_slots;
-    Column<SlotId, AllocId> m_live;
-    std::size_t m_requests = 0;
+    PlaceTable m_places;
+    Column<Place, AllocId> m_live;
+    /// In a cache line of its own, since the other thread keeps reading the members before it.
+    alignas(64) AllocId m_next{};
     bool m_completesFrees = true;
 };
 

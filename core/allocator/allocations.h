@@ -1,21 +1,29 @@
 #pragma once
 
-#include "core/base/progress.h"
-#include "core/model/recording.h"
+#include "core/allocator/place_table.h"
 
 namespace hw {
+
+struct BlockAddresses {
+    Column<AllocId, Place> placeOf;
+    Column<Place, Address> at;
+
+    Address operator[](AllocId block) const { return at[placeOf[block]]; }
+};
 
 /// One row for each block's lifetime, in order of allocation. Blocks older than the trace come first.
 struct Allocations {
     Column<AllocId, EventId> allocatedAt;
     Column<AllocId, EventId> freedAt;    ///< when its owner let go, or `never`
     Column<AllocId, EventId> reusableAt; ///< later than `freedAt` while another stream may use it
-    Column<AllocId, Address> address;
+    BlockAddresses address;
     Column<AllocId, Bytes> requested;
     Column<AllocId, Bytes> size; ///< of the block, with rounding and any tail
     Column<AllocId, StackId> stack;
+    /// Blocks whose free went unrecorded, in the order in which others took their addresses.
+    std::vector<AllocId> displaced;
 
-    [[nodiscard]] AllocRange ids() const { return address.ids(); }
+    [[nodiscard]] AllocRange ids() const { return allocatedAt.ids(); }
     [[nodiscard]] AllocRange madeIn(EventRange events) const;
     [[nodiscard]] bool allocatedAtMoment(AllocId id, EventId moment) const {
         return allocatedAt[id] <= moment && moment < freedAt[id];

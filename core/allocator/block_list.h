@@ -2,6 +2,7 @@
 
 #include "core/model/recording.h"
 
+#include <absl/container/btree_set.h>
 #include <set>
 
 namespace hw {
@@ -33,13 +34,17 @@ struct Cache {
         Bytes size;
         Address address{};
         BlockId block{};
-        auto operator<=>(const Entry&) const = default;
+
+        /// No two free blocks have one address.
+        bool operator<(const Entry& other) const {
+            return size.count != other.size.count ? size.count < other.size.count : address < other.address;
+        }
     };
 
     PoolId pool{};
     StreamId stream{};
     bool small = false;
-    std::set<Entry> free;
+    absl::btree_set<Entry> free;
     std::set<std::pair<Address, BlockId>> unmapped;
 };
 

@@ -46,7 +46,7 @@ void CachingAllocator::free(BlockId block) {
 }
 
 BlockId CachingAllocator::findCached(CacheId cache, Bytes rounded) const {
-    const std::set<Cache::Entry>& free = m_blocks[cache].free;
+    const auto& free = m_blocks[cache].free;
     auto best = free.lower_bound({rounded, Address{}, BlockId{}});
     if (best == free.end()) return noBlock;
     // The growing end of an expandable segment is spared while another block will do.
@@ -97,7 +97,7 @@ void CachingAllocator::collectGarbage() {
 bool CachingAllocator::releaseOversize(CacheId cache, Bytes rounded) {
     const std::optional<Bytes> oversize = m_machine.settings.maxSplitSize;
     if (!oversize || m_machine.settings.expandableSegments) return false;
-    const std::set<Cache::Entry>& free = m_blocks[cache].free;
+    const auto& free = m_blocks[cache].free;
     const Bytes wanted = std::max(rounded, *oversize);
     Bytes released;
     while (released < wanted && !free.empty()) {

@@ -1,7 +1,10 @@
 #pragma once
 
-#include "core/model/ids.h"
+#include "core/model/packed_column.h"
 #include "core/model/units.h"
+
+#include <functional>
+#include <span>
 
 namespace hw {
 
@@ -9,18 +12,21 @@ namespace hw {
 class Curve {
 public:
     Curve() = default;
-    explicit Curve(std::vector<Bytes> values);
+    explicit Curve(std::span<const Bytes> values);
+    /// Asks `fill(events, values)` for the values of one short range after another.
+    Curve(std::size_t count, const std::function<void(EventRange, std::span<Bytes>)>& fill);
 
-    Bytes operator[](EventId id) const { return m_values[indexOf(id)]; }
+    Bytes operator[](EventId id) const { return m_values[id]; }
 
     /// The first event of a range, which must not be empty, at which the counter is highest.
     [[nodiscard]] EventId peakAt(EventRange range) const;
     [[nodiscard]] Bytes peak(EventRange range) const { return (*this)[peakAt(range)]; }
 
 private:
+    void addHigherLevels();
     [[nodiscard]] EventId higher(EventId a, EventId b) const;
 
-    std::vector<Bytes> m_values;
+    PackedColumn<EventId, Bytes> m_values;
     /// Level k holds the peak of each run of 32^(k+1) events.
     std::vector<std::vector<EventId>> m_levels;
 };
@@ -30,7 +36,7 @@ class SparseCurve {
 public:
     SparseCurve() = default;
     /// Each value holds from its event on. The first is at the start of the recording.
-    SparseCurve(std::vector<EventId> changes, std::vector<Bytes> values);
+    SparseCurve(std::vector<EventId> changes, std::span<const Bytes> values);
 
     Bytes operator[](EventId id) const { return m_values[changeAt(id)]; }
     [[nodiscard]] Bytes peak(EventRange range) const;

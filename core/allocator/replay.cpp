@@ -2,7 +2,6 @@
 
 #include "core/allocator/active_blocks.h"
 #include "core/allocator/rules.h"
-#include "core/base/large_vector.h"
 #include "core/base/parallel.h"
 
 #include <algorithm>
@@ -22,13 +21,15 @@ public:
           m_result(result),
           m_blocks(result.allocations),
           m_segments(recording),
-          m_active(m_blocks) {
+          m_active(m_blocks.address) {
         m_holders.values.resize(m_active.places().size());
     }
 
-    void run(const Progress& progress) {
+    [[gnu::flatten]] void run(const Progress& progress) {
         const EventRange ids = m_recording.events.ids();
         const bool stated = !m_recording.statedAllocated.empty();
+        std::future<Curve> requested = std::async(
+            launchFor(ids.size()), [&] { return totalOf(m_blocks.requested, m_blocks.reusableAt, progress); });
         std::vector<EventId> changes;
         std::vector<Bytes> reserved;
         placeStartingBlocks();
@@ -41,12 +42,10 @@ public:
             changes.push_back(id);
             reserved.push_back(held);
         }
-        std::future<Curve> requested = std::async(
-            launchFor(ids.size()), [&] { return totalOf(m_blocks.requested, m_blocks.reusableAt, progress); });
         m_result.allocated =
             stated ? Curve(m_recording.statedAllocated) : totalOf(m_blocks.size, m_blocks.freedAt, progress);
         m_result.requested = requested.get();
-        m_result.reserved = SparseCurve(std::move(changes), std::move(reserved));
+        m_result.reserved = SparseCurve(std::move(changes), reserved);
         m_result.segments = m_segments.takeLives();
         countUnexpectedSurvivors();
         // Without segments, or without the state that the trace leads to, there is nothing to check against.
@@ -54,7 +53,6 @@ public:
     }
 
 private:
-    using Place = ActiveBlocks::Place;
     /// The segment at a place, for as long as the segments stay as they are.
     struct Holder {
         const Segment* segment = nullptr;
@@ -64,15 +62,29 @@ private:
     /// Each block counts from its allocation to that end.
     [[nodiscard]] Curve totalOf(const Column<AllocId, Bytes>& bytes, const Column<AllocId, EventId>& end,
                                 const Progress& progress) const {
-        std::vector<Bytes> totals = largeVector<Bytes>(m_recording.events.ids().size());
-        progress.reach(0.9);
-        for (const AllocId block : m_blocks.ids()) {
-            totals[indexOf(m_blocks.allocatedAt[block])] += bytes[block];
-            if (end[block] != never) totals[indexOf(end[block])] -= bytes[block];
-        }
-        std::partial_sum(totals.begin(), totals.end(), totals.begin());
-        progress.throwIfCancelled();
-        return Curve(std::move(totals));
+        Bytes total;
+        for (const AllocId block : AllocRange{{}, m_blocks.madeIn(m_recording.events.ids()).first})
+            if (end[block] != startOfRecording) total += bytes[block];
+        std::span<const AllocId> displaced = m_blocks.displaced;
+        const auto fill = [&](EventRange events, std::span<Bytes> totals) {
+            progress.throwIfCancelled();
+            auto change = totals.begin();
+            for (const EventId id : events) {
+                // Without a branch on the action, which would be guessed wrong half of the time.
+                const AllocId block = m_result.allocationOfEvent[id];
+                const int made = static_cast<int>(m_recording.events.action[id] == Action::Alloc);
+                *change++ =
+                    block == noAllocation ? Bytes() : bytes[block] * (made - static_cast<int>(end[block] == id));
+            }
+            for (; !displaced.empty() && m_blocks.reusableAt[displaced[0]] < events.limit;
+                 displaced = displaced.subspan(1))
+                if (const AllocId block = displaced[0]; end[block] == m_blocks.reusableAt[block])
+                    totals[indexOf(end[block]) - indexOf(events.first)] -= bytes[block];
+            totals.front() += total;
+            std::partial_sum(totals.begin(), totals.end(), totals.begin());
+            total = totals.back();
+        };
+        return {m_recording.events.ids().size(), fill};
     }
 
     void placeStartingBlocks() {
@@ -98,6 +110,11 @@ private:
     }
 
     void place(AllocId block) {
+        constexpr std::size_t ahead = 8;
+        if (const auto later = idAt<AllocId>(indexOf(block) + ahead); m_blocks.ids().contains(later)) {
+            __builtin_prefetch(&m_holders[m_active.placeOf(later)]);
+            __builtin_prefetch(&m_blocks.address.at[m_active.placeOf(later)]);
+        }
         const Place place = m_active.placeOf(block);
         if (m_active.blockAt(place) != noAllocation) ++m_result.mismatches;
         m_active.add(block);
@@ -158,11 +175,15 @@ private:
 } // namespace
 
 std::vector<AllocId> Replay::activeAt(EventId moment) const {
+    return activeAmong({{}, allocations.madeIn({startOfRecording, after(moment)}).limit}, moment);
+}
+
+std::vector<AllocId> Replay::activeAmong(AllocRange blocks, EventId moment) const {
     std::vector<AllocId> active;
-    const std::size_t limit = indexOf(allocations.madeIn({startOfRecording, after(moment)}).limit);
-    for (std::size_t first = 0; first < limit; first += runLength) {
-        if (lastReusableOfRun[first / runLength] <= moment) continue;
-        for (const AllocId id : AllocRange{idAt<AllocId>(first), idAt<AllocId>(std::min(first + runLength, limit))})
+    for (std::size_t run = indexOf(blocks.first) / runLength; run * runLength < indexOf(blocks.limit); ++run) {
+        if (lastReusableOfRun[run] <= moment) continue;
+        for (const AllocId id : AllocRange{std::max(blocks.first, idAt<AllocId>(run * runLength)),
+                                           std::min(blocks.limit, idAt<AllocId>((run + 1) * runLength))})
             if (moment < allocations.reusableAt[id]) active.push_back(id);
     }
     return active;

@@ -20,10 +20,12 @@ struct Replay {
 
     /// The blocks that are allocated, or freed but not yet reusable, in order of allocation.
     [[nodiscard]] std::vector<AllocId> activeAt(EventId moment) const;
+    /// The same, among blocks that were all made by then.
+    [[nodiscard]] std::vector<AllocId> activeAmong(AllocRange blocks, EventId moment) const;
     /// In address order.
     [[nodiscard]] std::vector<Segment> segmentsAt(EventId moment) const;
 
-    /// For each run of allocations, when its last one became reusable. Lets `activeAt` skip most runs.
+    /// For each run of allocations, when its last one became reusable. Lets `activeAmong` skip most runs.
     std::vector<EventId> lastReusableOfRun;
 };
 

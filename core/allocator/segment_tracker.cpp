@@ -3,6 +3,7 @@
 #include "core/allocator/rules.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace hw {
 namespace {
@@ -17,7 +18,7 @@ bool joins(const Segment& low, const Segment& high) {
 SegmentTracker::SegmentTracker(const Recording& recording) : m_recording(recording) {
     const Events& events = recording.events;
     for (const Segment& segment : recording.finalSegments) add(segment, startOfRecording);
-    for (EventId id = events.ids().last(); id != startOfRecording; id = before(id)) {
+    for (const EventId id : events.rareIn(events.ids()) | std::views::reverse) {
         if (grows(events.action[id])) remove(events.address[id], events.size[id], startOfRecording);
         if (shrinks(events.action[id])) add(describe(id), startOfRecording);
     }

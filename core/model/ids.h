@@ -57,6 +57,14 @@ template <class Id> struct IdRange {
     bool operator==(const IdRange&) const = default;
 };
 
+/// The range in so many pieces of about one size.
+template <class Id> std::vector<IdRange<Id>> partsOf(IdRange<Id> range, std::size_t count) {
+    const auto edge = [&](std::size_t part) { return idAt<Id>(indexOf(range.first) + range.size() * part / count); };
+    std::vector<IdRange<Id>> parts(count);
+    for (std::size_t part = 0; part < count; ++part) parts[part] = {edge(part), edge(part + 1)};
+    return parts;
+}
+
 using EventRange = IdRange<EventId>;
 using AllocRange = IdRange<AllocId>;
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "core/model/category.h"
+#include "core/model/packed_column.h"
 #include "core/model/stacks.h"
 #include "core/model/units.h"
 
 #include <array>
 #include <memory>
+#include <span>
 
 namespace hw {
 
@@ -21,6 +23,7 @@ enum class Action : std::uint8_t {
     OutOfMemory,
 };
 
+constexpr bool concernsBlock(Action action) { return action >= Action::Alloc && action <= Action::FreeCompleted; }
 constexpr bool shrinks(Action action) { return action == Action::SegmentFree || action == Action::SegmentUnmap; }
 
 struct Event {
@@ -42,29 +45,40 @@ struct EventNote {
 };
 
 /// One row an event, in the order in which they happened.
-struct Events {
+class Events {
+public:
     Column<EventId, Action> action;
-    Column<EventId, Address> address;
-    Column<EventId, Bytes> size;
-    Column<EventId, Time> time;
-    Column<EventId, StackId> stack;
-    Column<EventId, StreamId> stream;
+    PackedColumn<EventId, Address> address;
+    PackedColumn<EventId, Bytes> size;
+    /// Never falls, whatever the clock did. The start of the recording has the time of the first event.
+    PackedColumn<EventId, Time> time;
+    PackedColumn<EventId, StackId> stack;
+    PackedColumn<EventId, StreamId> stream;
 
     std::vector<std::pair<EventRange, EventNote>> notes; ///< in order
 
-    Events() { add({}); }
+    Events() { addRows(std::array{Event()}); }
 
-    EventId add(const Event& event);
+    void add(std::span<const Event> events);
+    EventId add(const Event& event) { return add({&event, 1}), ids().last(); }
     /// For the last event.
     void addNote(EventNote note);
     [[nodiscard]] const EventNote& noteOf(EventId id) const;
-    void reserve(std::size_t count);
     [[nodiscard]] Event at(EventId id) const;
     [[nodiscard]] EventRange ids() const { return action.ids(); }
     [[nodiscard]] std::size_t recordedCount() const { return action.size() - 1; }
 
+    /// Those that are no block's: segments' events, failures and markers.
+    [[nodiscard]] std::span<const EventId> rareIn(EventRange range) const;
+    [[nodiscard]] std::vector<EventId> failures() const;
     /// The first event at or after a time, or the limit of the ids.
     [[nodiscard]] EventId firstFrom(Time moment) const;
+
+private:
+    void addRows(std::span<const Event> events);
+
+    std::vector<EventId> m_rare;
+    Time m_latest{};
 };
 
 /// A block in use when the snapshot was taken.

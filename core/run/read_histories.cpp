@@ -10,7 +10,7 @@ namespace hw {
 namespace {
 
 /// About what a history takes, and its reader before it.
-constexpr Bytes bytesPerEvent{80};
+constexpr Bytes bytesPerEvent{48};
 
 class HistoryReader {
 public:

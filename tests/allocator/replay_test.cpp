@@ -1,6 +1,7 @@
 #include "core/allocator/active_blocks.h"
 #include "core/allocator/rules.h"
 #include "core/analysis/trace/segment_map.h"
+#include "core/base/parallel.h"
 #include "tests/support/files.h"
 #include "tests/support/trace_writer.h"
 
@@ -46,6 +47,20 @@ test::TraceWriter randomTrace(std::mt19937& random) {
 class ReplayTest : public QObject {
     Q_OBJECT
 private slots:
+    void activeBlocksOfAnyRangeAreThoseNotYetReusable() {
+        for (unsigned seed = 0; seed < 60; ++seed) {
+            std::mt19937 random(seed);
+            const HistoryPtr history = randomTrace(random).history();
+            const auto moment = idAt<EventId>(random() % history->events().ids().size());
+            const auto first = idAt<EventId>(random() % (indexOf(moment) + 1));
+            const AllocRange made = history->blocks().madeIn({first, after(moment)});
+            std::vector<AllocId> expected;
+            for (const AllocId block : made)
+                if (moment < history->blocks().reusableAt[block]) expected.push_back(block);
+            QVERIFY(history->replay.activeAmong(made, moment) == expected);
+        }
+    }
+
     void countersMatchAtEveryEventWhereverTheRingBegins() {
         for (unsigned seed = 0; seed < 60; ++seed) {
             std::mt19937 random(seed);
@@ -104,6 +119,48 @@ private slots:
         }
     }
 
+    void aPackedColumnGivesBackNumbersOfAnyWidth() {
+        std::mt19937_64 random(7);
+        std::vector<Bytes> values;
+        PackedColumn<EventId, Bytes> column;
+        for (unsigned width = 0; width <= 64; ++width)
+            for (const unsigned shift : {0U, (64 - width) / 2, 64 - width}) {
+                const std::uint64_t shared = random();
+                column.add(512 + random() % 100, [&](std::size_t) {
+                    const std::uint64_t own = width == 0 ? 0 : random() >> (64 - width) << shift;
+                    return values.emplace_back(static_cast<std::int64_t>(shared ^ own));
+                });
+            }
+        QCOMPARE(column.ids().size(), values.size());
+        for (const EventId id : column.ids()) QCOMPARE(column[id], values[indexOf(id)]);
+    }
+
+    /// Frees are missing, doubled, or of blocks from before the trace, and the threads each take a part of it.
+    void requestedBytesAreThoseOfAMapByAddress() {
+        std::mt19937 random(11);
+        std::vector<Event> events(100'000);
+        std::map<Address, Bytes> held;
+        std::set<Address> seen;
+        for (Event& event : events) {
+            event = {random() % 2 == 0 ? Action::Alloc : Action::FreeCompleted, Address{random() % 30'000 * 512},
+                     Bytes(1 + static_cast<std::int64_t>(random() % 512))};
+            if (seen.insert(event.address).second && event.action != Action::Alloc) held[event.address] = event.size;
+        }
+        std::vector<Bytes> expected(1);
+        for (const auto& [address, size] : held) expected.front() += size;
+        for (const Event& event : events) {
+            const Bytes size = event.action == Action::Alloc ? event.size : Bytes();
+            expected.push_back(expected.back() + size - std::exchange(held[event.address], size));
+        }
+        Recording recording;
+        recording.events.add(events);
+        for (const std::size_t cores : {1U, 5U, 0U}) {
+            setCoreCount(cores);
+            const Replay result = replay(recording, Progress());
+            for (const EventId id : recording.events.ids()) QCOMPARE(result.requested[id], expected[indexOf(id)]);
+        }
+    }
+
     void aCurveFindsTheFirstPeakOfAnyRange() {
         std::mt19937 random(8);
         std::vector<Bytes> values(40'000);
@@ -141,17 +198,17 @@ private slots:
     void activeBlocksHaveTheNeighboursThatASortedSetGives() {
         std::mt19937 random(10);
         for (const std::size_t count : {1U, 64U, 65U, 4096U, 20'000U}) {
-            Allocations blocks;
+            BlockAddresses addresses;
             for (std::size_t n = 0; n < count; ++n) {
-                blocks.address.add(Address{(n * 7919 % count + 1) * 512});
-                blocks.allocatedAt.add({});
+                addresses.at.add(Address{(n + 1) * 512});
+                addresses.placeOf.add(idAt<Place>(n * 7919 % count));
             }
-            ActiveBlocks active(blocks);
+            ActiveBlocks active(addresses);
             std::set<Address> expected;
             for (std::size_t round = 0; round < 600; ++round) {
                 const auto block = idAt<AllocId>(random() % count);
-                const ActiveBlocks::Place place = active.placeOf(block);
-                const Address address = blocks.address[block];
+                const Place place = active.placeOf(block);
+                const Address address = addresses[block];
                 const auto addressAt = [&](auto found) { return found ? active.addressOf(*found) : Address{}; };
                 const auto above = expected.upper_bound(address);
                 const auto rest = expected.lower_bound(address);

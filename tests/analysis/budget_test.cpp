@@ -161,7 +161,7 @@ private slots:
 
     void theFlameShowsSleepingPoolsApart() {
         const HistoryPtr history = colocated();
-        const Flame flame = flameAt(*history, history->events().ids().last());
+        const Flame flame = flameOf(liveAt(*history, history->events().ids().last()));
         const Flame::Node& largest = flame.nodes.at(flame.nodes.front().children.at(0));
         QCOMPARE(largest.frame.function, "sleeping pools (inferred)");
         QCOMPARE(largest.bytes, gibibyte * 50);

@@ -18,14 +18,17 @@ private slots:
                 test::read(test::bytesOf(test::runFolder(name) + "/snapshot.pickle.zst")).recordings.front();
             for (int round = 0; round < 12; ++round) {
                 Recording recording = original;
-                Events& events = recording.events;
-                const auto anyEvent = [&] { return idAt<EventId>(1 + random() % events.recordedCount()); };
+                std::vector<Event> events;
+                for (const EventId id : original.events.ids()) events.push_back(original.events.at(id));
+                const auto anyEvent = [&]() -> Event& { return events[1 + random() % (events.size() - 1)]; };
                 for (int change = 0; change < 1 << round / 2; ++change) {
-                    events.action[anyEvent()] = static_cast<Action>(random() % 9);
-                    events.size[anyEvent()] = Bytes(static_cast<std::int64_t>(random() >> random() % 64));
-                    events.address[anyEvent()] = events.address[anyEvent()];
-                    events.stack[anyEvent()] = events.stack[anyEvent()];
+                    anyEvent().action = static_cast<Action>(random() % 9);
+                    anyEvent().size = Bytes(static_cast<std::int64_t>(random() >> random() % 64));
+                    anyEvent().address = anyEvent().address;
+                    anyEvent().stack = anyEvent().stack;
                 }
+                recording.events = {};
+                recording.events.add(std::span(events).subspan(1));
                 recording.settings.expandableSegments = round % 3 == 0;
                 const History history(recording, Progress());
                 const Analysis analysis = test::analysisOf({test::digestOf(recording)});

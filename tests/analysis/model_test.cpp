@@ -64,6 +64,22 @@ private slots:
         QCOMPARE(waste, truth["waste"].toVariant().toStringList());
     }
 
+    void callsThatFollowEachOtherAreSearchedForOnce() {
+        test::TraceWriter trace;
+        for (int stretch = 0; stretch < 2; ++stretch) {
+            for (int call = 0; call < 5; ++call)
+                for (const char* line : {"forward:10 /torch/nn/functional.py|embedding:1", "forward:11", "forward:12"})
+                    trace.free(trace.allocate(mebibyte, std::string("main:5 ") + line));
+            trace.free(trace.allocate(mebibyte, "main:6"));
+        }
+        const HistoryPtr history = trace.history();
+        const std::span<const AllocRange> calls = modelCallsAround(*history, AllocId{14});
+        QCOMPARE(calls.size(), 5U);
+        QCOMPARE(modelCallsAround(*history, AllocId{0}).data(), calls.data());
+        QVERIFY(modelCallOf(*history, AllocId{5}) == (AllocRange{AllocId{3}, AllocId{6}}));
+        QVERIFY(modelCallOf(*history, AllocId{16}) == (AllocRange{AllocId{16}, AllocId{19}}));
+    }
+
     void inferenceAgreesWithTheRecordersNames_data() { addModels({"*-start.json", "*-late.json"}); }
     void inferenceAgreesWithTheRecordersNames() {
         QFETCH(const QString, name);

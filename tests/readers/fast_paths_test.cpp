@@ -234,9 +234,8 @@ private slots:
             for (const auto& [bytes, count] : {std::pair(text, blocks), std::pair(text.substr(0, cut), blocks - 2)}) {
                 const Contents contents = test::read(bytes);
                 const Events& events = contents.recordings.at(0).events;
-                QCOMPARE(std::ssize(events.address.values), count + 1);
-                for (std::size_t n = 1; n < events.address.size(); ++n)
-                    QCOMPARE(events.address.values[n], Address{n * 512});
+                QCOMPARE(static_cast<std::ptrdiff_t>(events.recordedCount()), count);
+                for (const EventId id : events.ids()) QCOMPARE(events.address[id], Address{indexOf(id) * 512});
             }
         }
     }

@@ -1,7 +1,7 @@
-#include "core/analysis/steps/logged_steps.h"
 #include "core/output/wording/verdict.h"
 #include "core/output/wording/warnings.h"
 #include "tests/support/files.h"
+#include "tests/support/logged.h"
 
 #include <fmt/core.h>
 
@@ -42,7 +42,7 @@ private slots:
         QFETCH(QString, line);
         const TrainingLog log = logOf(line.toStdString());
         QCOMPARE(log.series.at("loss").points.at(0).value, 2.5);
-        const LoggedStep step = summarizeSteps(log).steps.at(7);
+        const LoggedStep step = test::stepOf(summarizeSteps(log), 7);
         QCOMPARE(step.longest, Tokens(1500));
         QCOMPARE(step.peakAllocated, gibibyte * 2);
     }

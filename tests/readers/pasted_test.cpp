@@ -1,6 +1,6 @@
-#include "core/analysis/steps/logged_steps.h"
 #include "core/output/wording/warnings.h"
 #include "tests/support/files.h"
+#include "tests/support/logged.h"
 #include "tests/support/worded.h"
 
 #include <QJsonArray>
@@ -64,6 +64,17 @@ QString wrapped(const QString& text, qsizetype width, bool atBlanks) {
 class PastedTest : public QObject {
     Q_OBJECT
 private slots:
+    void twoFilesMayListTheRanksFailuresInAnotherOrder() {
+        const auto failureOf = [](int rank) {
+            return QString("[rank%1]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU %1 "
+                           "has a total capacity of 79.18 GiB of which 1.31 GiB is free.\n")
+                .arg(rank);
+        };
+        TrainingLog log = logOf(failureOf(0) + failureOf(1));
+        log.merge(logOf(failureOf(1) + failureOf(0)));
+        QCOMPARE(log.failures.size(), 2U);
+    }
+
     void aTracebackReadsTheSameInAnyShape_data() {
         QTest::addColumn<QString>("text");
         QTest::newRow("as printed") << heading() + outer() + inner() + message();
@@ -114,7 +125,7 @@ private slots:
                 QVERIFY2(log.failures[0].traceback.at(0) == (Frame{"step", "/home/me/project/model.py", 1207}),
                          qPrintable(text));
                 if (!atBlanks)
-                    QVERIFY2(summarizeSteps(log).steps.at(1).peakAllocated == mebibyte * 16640, qPrintable(text));
+                    QVERIFY2(test::stepOf(summarizeSteps(log), 1).peakAllocated == mebibyte * 16640, qPrintable(text));
             }
     }
 
@@ -196,11 +207,11 @@ private slots:
 
     void memoryIsKnownByItsWordsAndUnits() {
         QFETCH(QString, text);
-        QCOMPARE(summarizeSteps(logOf(text)).steps.at(7).peakAllocated, gibibyte * 2);
+        QCOMPARE(test::stepOf(summarizeSteps(logOf(text)), 7).peakAllocated, gibibyte * 2);
     }
 
     void otherFiguresAreNotTakenForIt() {
-        QCOMPARE(summarizeSteps(logOf("step 7 loss 1 memory 10000 free memory: 3 GB")).steps.at(7).peakAllocated,
+        QCOMPARE(test::stepOf(summarizeSteps(logOf("step 7 loss 1 memory 10000 free memory: 3 GB")), 7).peakAllocated,
                  std::nullopt);
         QCOMPARE(logOf("phase,step,peak_mem\ntrain,1,2\ntrain,2,2\nTotal,3,4\n").steps.size(), 2U);
         QCOMPARE(logOf("step,peak_mem,\n1,2,\n2,2,\n3,2,\n4,2,\n5,2,\n15,10,Summe\n").steps.size(), 5U);

@@ -1,6 +1,7 @@
 #include "core/output/wording/verdict.h"
 #include "core/output/wording/warnings.h"
 #include "tests/support/files.h"
+#include "tests/support/logged.h"
 
 #include <fmt/core.h>
 
@@ -40,7 +41,7 @@ private slots:
 
     void readsMetricsAsPeopleSaveThem() {
         QFETCH(QString, text);
-        const LoggedStep step = stepsOf(text.toStdString()).steps.at(2);
+        const LoggedStep step = test::stepOf(stepsOf(text.toStdString()), 2);
         QCOMPARE(step.longest, Tokens(21'400));
         QCOMPARE(step.peakAllocated, mebibyte * 2304);
     }
@@ -66,8 +67,8 @@ private slots:
             }
             const LoggedSteps read = stepsOf(text);
             for (const auto& [step, sample] : longest) {
-                QCOMPARE(read.steps.at(step).samples.size(), 4U);
-                QCOMPARE(read.steps.at(step).samples.front().id, sample.id);
+                QCOMPARE(test::stepOf(read, step).samples.size(), 4U);
+                QCOMPARE(test::stepOf(read, step).samples.front().id, sample.id);
             }
         }
     }
@@ -76,7 +77,7 @@ private slots:
         for (const std::string& text :
              {fileOf("samples.csv"), fileOf("samples.jsonl"),
               std::string(R"({"step": 3, "ids": ["doc-f", "doc, é"], "lengths": [956, 21400]})")}) {
-            const std::vector<Sample> samples = stepsOf(text).steps.at(3).samples;
+            const std::vector<Sample> samples = test::stepOf(stepsOf(text), 3).samples;
             QCOMPARE(samples.size(), 2U);
             QCOMPARE(samples.front().id, "doc, é");
         }

@@ -126,8 +126,12 @@ private slots:
                 ++shown;
                 const Contents contents = test::read(cut);
                 VERIFY_CONTAINS(sentence(contents.warnings.at(0)), "truncated");
-                const std::vector<Bytes>& sizes = contents.recordings.at(0).events.size.values;
-                for (const Bytes each : sizes) QVERIFY(std::ranges::count(original.events.size.values, each) > 0);
+                const auto sizesOf = [](const Events& events) {
+                    std::set<Bytes> sizes;
+                    for (const EventId id : events.ids()) sizes.insert(events.size[id]);
+                    return sizes;
+                };
+                QVERIFY(std::ranges::includes(sizesOf(original.events), sizesOf(contents.recordings.at(0).events)));
             }
             QVERIFY(shown > 50);
         }

@@ -119,8 +119,7 @@ Recording TraceWriter::recording(std::size_t dropped) const {
     result.stacks = m_stacks;
     result.annotations = std::make_shared<const std::vector<Annotation>>(m_annotations);
     result.has = {.times = true, .stacks = m_stacks->stackIds().size() > 1};
-    for (const Event& event : std::span(m_events).subspan(dropped)) result.events.add(event);
-    result.events.time[startOfRecording] = dropped < m_events.size() ? m_events[dropped].time : m_now;
+    result.events.add(std::span(m_events).subspan(dropped));
     for (const Block& block : m_blocks) {
         if (block.address == block.segment)
             result.finalSegments.push_back({block.segment, {}, static_cast<StreamId>(block.stream), block.small});

@@ -47,7 +47,8 @@ public:
                 *++last = sunk;
             }
         m_bands.resize(static_cast<std::size_t>(last - m_bands.data()) + 1);
-        for (const AllocId block : m_blocks.madeIn({after(m_moment), after(moment)}))
+        const AllocRange made = m_blocks.madeIn({after(m_moment), after(moment)});
+        for (const AllocId block : m_request.history.replay.activeAmong(made, moment))
             if (m_blocks.freedAt[block] > moment) push(block);
         m_moment = moment;
         paintFrom(kept - 1);

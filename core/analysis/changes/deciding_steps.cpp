@@ -70,11 +70,8 @@ std::pair<std::size_t, std::size_t> stretchAround(const StepFacts& facts, std::s
 EventRange eventsOfSteps(const StepFacts& facts, std::size_t first, std::size_t last) {
     const Events& events = facts.sizes.history.events();
     if (facts.steps.empty()) {
-        const auto failure = std::ranges::find(events.action.values, Action::OutOfMemory);
-        return {startOfRecording,
-                failure == events.action.values.end()
-                    ? events.ids().limit
-                    : idAt<EventId>(static_cast<std::size_t>(failure - events.action.values.begin()) + 1)};
+        const std::vector<EventId> failures = events.failures();
+        return {startOfRecording, failures.empty() ? events.ids().limit : after(failures.front())};
     }
     const StepSummary& end = *facts.steps[last];
     return {facts.steps[first]->events.first, end.failedAt ? after(*end.failedAt) : end.events.limit};

@@ -47,7 +47,7 @@ Places::Place Places::of(AllocId block) {
         return {};
     auto call = m_calls.upper_bound(block);
     if (call == m_calls.end() || !call->second.blocks.contains(block)) {
-        for (const AllocRange each : modelCallsAround(m_history, block)) add(each);
+        add(modelCallOf(m_history, block));
         call = m_calls.upper_bound(block);
     }
     return call->second.places[indexOf(block) - indexOf(call->second.blocks.first)];

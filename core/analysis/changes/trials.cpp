@@ -1,13 +1,22 @@
 #include "core/allocator/rules.h"
 #include "core/analysis/changes/step_simulator.h"
 #include "core/analysis/trace/statistics.h"
-#include "core/base/parallel.h"
 #include "core/model/allocator_conf.h"
 
 #include <utility>
 
 namespace hw {
 namespace {
+
+EventRange stepUpTo(const SizeModel& sizes, EventId failure) {
+    const std::optional<std::size_t> step = stepHolding(sizes.steps, failure);
+    return {step ? sizes.steps[*step].events.first : startOfRecording, after(failure)};
+}
+
+StepSimulator simulatorOf(const SizeModel& sizes, EventId failure, const Machine& machine, const TrialContext& context,
+                          const Progress& progress) {
+    return {sizes, Scenario(sizes, stepUpTo(sizes, failure)), machine, sizes.passAt(failure), context, progress};
+}
 
 Bytes findShortfall(const StepSimulator& simulator, Bytes memoryNeeded) {
     constexpr Bytes unit = mebibyte * 2;
@@ -110,39 +119,41 @@ std::vector<SettingTrial> trySettings(const SizeModel& sizes, EventId limit, con
     return results;
 }
 
-std::optional<Trials> runTrials(const SizeModel& sizes, EventId failure, const TrialContext& context,
-                                const Progress& progress) {
+std::optional<Trials> beginTrials(const SizeModel& sizes, EventId failure, const TrialContext& context,
+                                  const Progress& progress) {
     const History& history = sizes.history;
     const std::optional<Machine> machine = machineAt(history, failure, context);
     if (!machine) return std::nullopt;
-    const std::optional<std::size_t> step = stepHolding(sizes.steps, failure);
-    const EventRange events{step ? sizes.steps[*step].events.first : startOfRecording, after(failure)};
-    const Pass* pass = sizes.passAt(failure);
-    const StepSimulator simulator{sizes, Scenario(sizes, events), *machine, pass, context, progress};
+    const StepSimulator simulator = simulatorOf(sizes, failure, *machine, context, progress);
+    const Trial asRecorded = simulator.run({}, simulator.scenario.workload);
 
     Trials trials;
     trials.ending = simulator.scenario.ending;
     trials.machine = *machine;
     trials.available = *machine->limit();
-    std::future<void> others = std::async(launchFor(history.events().ids().size()), [&] {
-        if (const auto surplus = findSurplus(simulator)) {
-            trials.surplus = surplus->first;
-            trials.changes.push_back(surplus->second);
-        }
-        if (pass != nullptr) tryOtherBatches(simulator, trials.changes);
-    });
-    const Trial asRecorded = simulator.run({}, simulator.scenario.workload);
     trials.memoryNeeded = asRecorded.memoryNeeded;
-    trials.reproduced = !asRecorded.finishes && (!history.recording.has.segments ||
-                                                 checkSimulator(history, events, *machine, progress).reproduces());
+    trials.reproduced =
+        !asRecorded.finishes && (!history.recording.has.segments ||
+                                 checkSimulator(history, stepUpTo(sizes, failure), *machine, progress).reproduces());
+    trials.inFirstStep = stepHolding(sizes.steps, failure).value_or(0) == 0 && !history.startsLate();
+    if (simulator.pass != nullptr) trials.batch = context.shape.tokensAt(simulator.pass->scale);
+    return trials;
+}
+
+Trials finishTrials(Trials trials, const SizeModel& sizes, EventId failure, const TrialContext& context,
+                    const Progress& progress) {
+    const StepSimulator simulator = simulatorOf(sizes, failure, trials.machine, context, progress);
+    if (const auto surplus = findSurplus(simulator)) {
+        trials.surplus = surplus->first;
+        trials.changes.push_back(surplus->second);
+    }
     trials.shortfall = findShortfall(simulator, trials.memoryNeeded);
-    trials.inFirstStep = step.value_or(0) == 0 && !history.startsLate();
-    if (pass != nullptr) {
-        trials.batch = context.shape.tokensAt(pass->scale);
+    if (simulator.pass != nullptr) {
+        tryOtherBatches(simulator, trials.changes);
         if (trials.ending == Ending::Modelled && trials.reproduced) findLargestBatch(simulator, trials);
     }
-    others.get();
-    if (trials.memoryNeeded <= trials.available) trials.settings = trySettings(sizes, events.limit, *machine, progress);
+    if (trials.memoryNeeded <= trials.available)
+        trials.settings = trySettings(sizes, after(failure), trials.machine, progress);
     return trials;
 }
 

@@ -77,8 +77,12 @@ struct TrialContext {
 /// The machine on which a request failed. Nothing if it is unknown how much was free.
 std::optional<Machine> machineAt(const History& history, EventId failure, const TrialContext& context);
 
-std::optional<Trials> runTrials(const SizeModel& sizes, EventId failure, const TrialContext& context,
-                                const Progress& progress);
+/// Whether the simulator fails as the run did, and what the step needs.
+std::optional<Trials> beginTrials(const SizeModel& sizes, EventId failure, const TrialContext& context,
+                                  const Progress& progress);
+/// Adds the rest, which takes many simulations, and can run beside other work.
+Trials finishTrials(Trials trials, const SizeModel& sizes, EventId failure, const TrialContext& context,
+                    const Progress& progress);
 
 /// Tries the settings that may reduce waste, on the trace up to an event, or on its last million events.
 std::vector<SettingTrial> trySettings(const SizeModel& sizes, EventId limit, const Machine& machine,

@@ -73,7 +73,7 @@ TrialContext trialContextOf(const DeviceDigest& digest, const StepContext& conte
     return known;
 }
 
-/// Adds all that the causes will ask of the history.
+/// Adds all that the causes will ask of the history, but only begins the trials.
 void examine(TracedFailure& failure, const SizeModel& sizes, const TrialContext& known, const Progress& progress) {
     const History& history = sizes.history;
     const EventId event = failure.state.moment.event;
@@ -96,7 +96,7 @@ void examine(TracedFailure& failure, const SizeModel& sizes, const TrialContext&
                                                    embeds ? Bytes::from(*known.shape.scalePerToken) : std::nullopt);
     }
     failure.difference = differenceFromUsual(sizes, event);
-    failure.trials = runTrials(sizes, event, known, progress);
+    failure.trials = beginTrials(sizes, event, known, progress);
     const std::optional<std::size_t> step = stepHolding(sizes.steps, event);
     failure.loopAccumulation = findLoopAccumulation(history, std::span(sizes.steps).first(step ? *step + 1 : 0), event);
     failure.stateCopy = findStateCopy(history, sizes.steps, event);
@@ -114,8 +114,8 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     result.capacity = history.recording.capacity;
     result.events = events.recordedCount();
     // A profile's failure is an event of another name.
-    if (!result.has.segments)
-        result.events -= static_cast<std::size_t>(std::ranges::count(events.action.values, Action::OutOfMemory));
+    const std::vector<EventId> failures = events.failures();
+    if (!result.has.segments) result.events -= failures.size();
     if (history.recording.has.times) result.end = events.time[events.ids().last()];
     result.peaks = peaksIn(history.replay, events.ids());
     result.finalAllocated = history.replay.allocated[events.ids().last()];
@@ -132,9 +132,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     result.stepsGuessed = split.guessed;
     progress.reach(0.2);
     for (const StepSpan& span : split.steps) result.steps.emplace_back(summarize(history, span)).recording = id;
-    for (const EventId event : events.ids())
-        if (events.action[event] == Action::OutOfMemory)
-            result.failures.push_back(describeFailure(history, {id, event}));
+    for (const EventId event : failures) result.failures.push_back(describeFailure(history, {id, event}));
     joinWithLog(result, context);
     progress.reach(0.4);
 
@@ -155,11 +153,18 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     progress.reach(0.5);
     std::future<std::optional<Leak>> leak =
         std::async(launchFor(result.events), [&] { return findLeak(history, spans); });
-    if (!result.failures.empty()) examine(result.failures.back(), sizes, trialContextOf(result, context), progress);
-    // A retry shows that the available memory was about the most that was ever reserved.
-    else if (result.has.segments && std::ranges::any_of(result.steps, &StepSummary::retries))
+    std::future<Trials> trials;
+    if (!result.failures.empty()) {
+        const TrialContext known = trialContextOf(result, context);
+        examine(result.failures.back(), sizes, known, progress);
+        if (const std::optional<Trials>& begun = result.failures.back().trials)
+            trials = std::async(launchFor(result.events), finishTrials, *begun, std::cref(sizes), failures.back(),
+                                known, std::cref(progress));
+    } else if (result.has.segments && std::ranges::any_of(result.steps, &StepSummary::retries)) {
+        // A retry shows that the available memory was about the most that was ever reserved.
         result.settingTrials =
             trySettings(sizes, events.ids().limit, {history.recording.settings, result.peaks.reserved, {}}, progress);
+    }
 
     progress.reach(0.7);
     std::optional<LastFailure> failed;
@@ -173,6 +178,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
         launchFor(result.events), [&, shape = result.shape] { return sitesAt(history, subject, &sizes, shape); });
     if (result.model) addRemedies(result, stepFactsOf(result, id, sizes, context.logged), progress);
 
+    if (trials.valid()) result.failures.back().trials = trials.get();
     result.leak = leak.get();
     result.siteSummary = siteSummary.get();
     result.sites = sites.get();

@@ -50,7 +50,7 @@ std::map<Phase, Time> timeByPhase(const History& history, EventRange step, Event
     Time since = events.time[step.first];
     for (const AllocId block : history.blocks().madeIn(step)) {
         const EventId event = history.blocks().allocatedAt[block];
-        const Phase next = history.phaseAt(event);
+        const Phase next = history.phaseOfBlock(block);
         times[next == phase ? phase : Phase::Unknown] += events.time[event] - since;
         phase = next;
         since = events.time[event];
@@ -63,7 +63,7 @@ void addPhases(SiteSummary& siteSummary, const History& history, std::span<const
     const EventRange all = history.events().ids();
     for (const AllocId block : history.blocks().madeIn({after(startOfRecording), all.limit})) {
         const EventId event = history.blocks().allocatedAt[block];
-        Bytes& peak = siteSummary.phases[history.phaseAt(event)].peakAllocated;
+        Bytes& peak = siteSummary.phases[history.phaseOfBlock(block)].peakAllocated;
         peak = std::max(peak, history.replay.allocated[event]);
     }
     if (!history.recording.has.times) return;

@@ -1,6 +1,7 @@
 #include "core/analysis/explore/event_table.h"
 
 #include "core/analysis/explore/word_filter.h"
+#include "core/base/large_vector.h"
 #include "core/model/format.h"
 
 namespace hw {
@@ -50,6 +51,7 @@ EventTable eventTableOf(const History& history, const TableQuery<EventTable::Ord
     const Events& events = history.events();
     const WordFilter filter(history, query.filter);
     EventTable table;
+    if (filter.empty()) reserveLarge(table.rows, events.recordedCount());
     for (const EventId event : EventRange{after(startOfRecording), events.ids().limit})
         if (filter.empty() ||
             filter.passes(stackOfEvent(history, event), events.size[event], {keyOf(events.action[event])}))

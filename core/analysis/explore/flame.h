@@ -58,6 +58,5 @@ BlockSet leftBehindBy(const History& history, EventRange events);
 
 Flame flameOf(const BlockSet& set, const FlameOptions& options = {});
 Flame differenceOf(const BlockSet& base, const BlockSet& head, const FlameOptions& options = {});
-inline Flame flameAt(const History& history, EventId moment) { return flameOf(liveAt(history, moment)); }
 
 } // namespace hw

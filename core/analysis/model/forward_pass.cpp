@@ -46,7 +46,7 @@ void addCallsBefore(const History& history, AllocId limit, ForwardPass& pass) {
         if (!isOfModelCall(history, block) || !isKeptAt(history, block, pass.end)) continue;
         // What outlasts the optimizer's step was not saved for this backward pass.
         if (update != nullptr && history.blocks().freedAt[block] > update->limit && !pass.calls.empty()) continue;
-        const std::vector<AllocRange> calls = modelCallsAround(history, block);
+        const std::span<const AllocRange> calls = modelCallsAround(history, block);
         for (auto call = calls.rbegin(); call != calls.rend(); ++call)
             if (keptIn(history, *call, pass.end) > 0) addCall(history, *call, pass);
         block = calls.front().first;
@@ -78,8 +78,7 @@ std::optional<ForwardPass> forwardPassBefore(const History& history, EventId mom
     while (block > traced.first && !isOfModelCall(history, before(block))) block = before(block);
     if (block <= traced.first) return std::nullopt;
     block = before(block);
-    const std::vector<AllocRange> calls = modelCallsAround(history, block);
-    const AllocRange call = *std::ranges::find_if(calls, [block](AllocRange each) { return each.contains(block); });
+    const AllocRange call = modelCallOf(history, block);
 
     // The pass goes on, through a loss or a second model, until the model is called again with its results gone.
     AllocId limit = call.limit;

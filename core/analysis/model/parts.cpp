@@ -12,15 +12,19 @@ PassParts::PassParts(const History& history, const ForwardPass& pass)
       m_first(pass.blocks.first),
       m_parts(pass.blocks.size(), ModelPart::Other) {
     std::set<StackId> seen;
+    std::span<const FrameId> previous;
     for (const AllocId block : pass.blocks) {
         const FrameRoles roles = history.traitsOf(block).innerRoles;
         at(block) = history.categories[block] == Category::LogitsAndLoss ? ModelPart::LogitsAndLoss
                     : roles.has(FrameRole::Embedding)                    ? ModelPart::Embedding
                     : roles.has(FrameRole::Norm)                         ? ModelPart::Norm
                                                                          : ModelPart::Other;
-        if (!seen.insert(history.blocks().stack[block]).second) continue;
+        if (pass.layers.empty() || !seen.insert(history.blocks().stack[block]).second) continue;
         const std::span<const FrameId> calls = callsOf(history, block);
-        for (std::size_t i = 1; i < calls.size(); ++i) m_callers[calls[i]].insert(calls[i - 1]);
+        const auto known = static_cast<std::size_t>(std::ranges::mismatch(calls, previous).in1 - calls.begin());
+        for (std::size_t i = std::max<std::size_t>(1, known); i < calls.size(); ++i)
+            m_callers[calls[i]].insert(calls[i - 1]);
+        previous = calls;
     }
     for (const ForwardPass::Layer& layer : pass.layers) divideLayer(layer);
     markScoresByOperator(pass.blocks);

@@ -35,9 +35,7 @@ AllocId openerOf(const History& history, AllocRange previous, AllocRange call) {
 
 std::optional<StepStarts> startsByPasses(const History& history, const TrainingLog& /*log*/) {
     const Allocations& blocks = history.blocks();
-    const std::vector<Action>& actions = history.events().action.values;
-    if (!history.optimizer.spans.empty() || std::ranges::find(actions, Action::OutOfMemory) != actions.end())
-        return std::nullopt;
+    if (!history.optimizer.spans.empty() || !history.events().failures().empty()) return std::nullopt;
     std::vector<AllocRange> calls;
     for (AllocId block{}; block != blocks.ids().limit;) {
         if (!isOfModelCall(history, block)) {

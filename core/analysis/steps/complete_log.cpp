@@ -56,6 +56,7 @@ StepNumber lagOfSamples(const TrainingLog& log) {
         if (!step.samples.empty()) sampled[number] = std::ranges::max(step.samples, {}, &Sample::tokens).tokens;
         if (step.finished && logged.size() < 2) logged.push_back(number);
     }
+    if (sampled.empty()) return 0;
     std::map<StepNumber, int> matches;
     for (const auto& [name, series] : log.series)
         for (const auto& [step, value] :
@@ -66,8 +67,7 @@ StepNumber lagOfSamples(const TrainingLog& log) {
                     ++matches[lag];
     for (const StepNumber lag : {1, -1})
         if (matches[lag] >= 3 && matches[lag] > 2 * matches[0]) return lag;
-    const bool countsFromZero =
-        !sampled.empty() && sampled.begin()->first == 0 && logged == std::vector<StepNumber>{1, 2};
+    const bool countsFromZero = sampled.begin()->first == 0 && logged == std::vector<StepNumber>{1, 2};
     return countsFromZero && matches[0] < 3 ? 1 : 0;
 }
 

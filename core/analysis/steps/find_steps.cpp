@@ -23,9 +23,8 @@ StepStarts bestStarts(const History& history, const StepContext& context) {
     if (!chosen.empty()) return startsByName(history, chosen);
     // With nothing to divide it, a trace that ends in a failure is one step, or a part of one.
     StepStarts whole;
-    const std::vector<Action>& actions = history.events().action.values;
-    if (const auto failure = std::ranges::find(actions, Action::OutOfMemory); failure != actions.end())
-        addFirstStart(history, idAt<EventId>(static_cast<std::size_t>(failure - actions.begin())), whole.starts);
+    if (const std::vector<EventId> failures = history.events().failures(); !failures.empty())
+        addFirstStart(history, failures.front(), whole.starts);
     return whole;
 }
 
@@ -46,7 +45,7 @@ EventId withItsSegments(const Events& events, EventId start) {
 void addSplitAtFailures(const History& history, StepSpan step, std::vector<StepSpan>& steps) {
     const Events& events = history.events();
     const bool endsWhole = step.complete;
-    for (const EventId event : EventRange(step.events)) {
+    for (const EventId event : events.rareIn(step.events)) {
         if (events.action[event] != Action::OutOfMemory) continue;
         step.complete = false;
         if (step.annotated) continue;

@@ -170,13 +170,10 @@ private:
         std::optional<std::pair<double, double>> previous;
         sizes.reserve(compared);
         lengths.reserve(compared);
-        auto logged = m_logged.steps.end();
+        StepCursor cursor(m_logged.steps);
         for (std::size_t i = m_steps.size() - std::min(m_steps.size(), compared); i < m_steps.size(); ++i) {
-            if (logged != m_logged.steps.end()) ++logged; // most often the one wanted
-            if (logged == m_logged.steps.end() || logged->first != m_own[i] + offset)
-                logged = m_logged.steps.find(m_own[i] + offset);
-            const std::optional<Tokens> longest =
-                logged != m_logged.steps.end() ? logged->second.longest : std::nullopt;
+            const LoggedStep* logged = cursor.find(m_own[i] + offset);
+            const std::optional<Tokens> longest = logged != nullptr ? logged->longest : std::nullopt;
             if (!longest || !m_steps[i].complete || m_sizes[i] <= 0) continue;
             if (previous) {
                 sizes.push_back(std::log(m_sizes[i] / previous->first));

@@ -1,5 +1,7 @@
 #include "core/analysis/steps/logged_steps.h"
 
+#include "core/base/large_vector.h"
+
 #include <algorithm>
 #include <set>
 
@@ -20,11 +22,31 @@ std::vector<Sample> distinctSamples(const std::vector<Sample>& samples) {
     return result;
 }
 
+using NumberedStep = std::pair<StepNumber, LoggedStep>;
+
+/// A row for each step that the log has, or that one of these series has a point at.
+std::vector<NumberedStep> rowsOf(const TrainingLog& log, std::span<const Series* const> used) {
+    std::vector<NumberedStep> rows;
+    reserveLarge(rows, log.steps.size());
+    for (const auto& [number, entry] : log.steps)
+        rows.push_back(
+            {number,
+             {.finished = entry.finished, .finishedAt = entry.finishedAt, .samples = distinctSamples(entry.samples)}});
+    std::set<StepNumber> others;
+    for (const Series* series : used) {
+        StepCursor cursor(rows);
+        for (const Series::Point& point : series->points)
+            if (cursor.find(point.step) == nullptr) others.insert(point.step);
+    }
+    for (const StepNumber number : others) rows.emplace_back(number, LoggedStep());
+    std::ranges::inplace_merge(rows, rows.end() - std::ssize(others), {}, &NumberedStep::first);
+    return rows;
+}
+
 } // namespace
 
 const LoggedStep* LoggedSteps::find(std::optional<StepNumber> step) const {
-    const auto found = step ? steps.find(*step) : steps.end();
-    return found == steps.end() ? nullptr : &found->second;
+    return step ? StepCursor(steps).find(*step) : nullptr;
 }
 
 std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
@@ -35,20 +57,24 @@ std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
 LoggedSteps summarizeSteps(const TrainingLog& log) {
     LoggedSteps result;
     result.pace = paceOf(log);
-    // Each pass goes through the steps in order, so the one that it wants is nearly always the next.
-    auto next = result.steps.end();
-    const auto stepOf = [&](StepNumber number) -> LoggedStep& {
-        next = result.steps.try_emplace(next, number);
-        return next++->second;
-    };
     std::map<StepNumber, std::pair<double, double>> rateAndSeconds;
     std::map<StepNumber, std::pair<double, double>> promptAndResponse;
     const bool logsPeaks = std::ranges::any_of(log.series, [](const auto& entry) {
         return isSize(entry.second.meaning) && entry.second.meaning < Meaning::Memory;
     });
+    const auto isUsed = [logsPeaks](const Series& series) {
+        return series.meaning != Meaning::Other && !(series.meaning == Meaning::Memory && logsPeaks);
+    };
+    std::vector<const Series*> used;
+    for (const auto& [name, series] : log.series)
+        if (isUsed(series)) used.push_back(&series);
+    result.steps = rowsOf(log, used);
+    StepCursor cursor(result.steps);
+    const auto stepOf = [&cursor](StepNumber number) -> LoggedStep& { return *cursor.find(number); };
+
     for (const auto& [name, series] : log.series) {
         result.metricNames.push_back(name);
-        if (series.meaning == Meaning::Other || (series.meaning == Meaning::Memory && logsPeaks)) continue;
+        if (!isUsed(series)) continue;
         for (const auto& [number, value] : series.points) {
             LoggedStep& step = stepOf(number);
             switch (series.meaning) {
@@ -89,12 +115,8 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
     if (const auto stated = log.figures.find("device_capacity_bytes"); stated != log.figures.end())
         raise(result.capacity, stated->second);
     for (const auto& [index, device] : log.polledDevices) result.capacity = std::max(result.capacity, device.capacity);
-    for (const auto& [number, entry] : log.steps) {
-        LoggedStep& step = stepOf(number);
-        step.finished = entry.finished;
-        step.finishedAt = entry.finishedAt;
-        step.samples = distinctSamples(entry.samples);
-        if (!step.longest) step.longest = step.longestPart;
+    for (auto& [number, step] : result.steps) {
+        if (!step.longest && step.longestPart && log.steps.contains(number)) step.longest = step.longestPart;
         if (step.samples.empty() || step.samples.front().tokens == Tokens()) continue;
         step.longest = step.samples.front().tokens;
         step.lengthSource = LoggedStep::LengthSource::Samples;

@@ -2,6 +2,8 @@
 
 #include "core/analysis/steps/logged_pace.h"
 
+#include <algorithm>
+
 namespace hw {
 
 /// What the logs say about one step's lengths and memory.
@@ -26,8 +28,28 @@ struct LoggedStep {
     [[nodiscard]] bool lengthIsInferred() const { return lengthSource > LengthSource::Metric; }
 };
 
+/// Finds steps in `LoggedSteps::steps`. When they are asked for in order, it needs no search.
+template <class Rows> class StepCursor {
+public:
+    explicit StepCursor(Rows& rows) : m_rows(rows) {}
+
+    /// Null if there is none.
+    auto* find(StepNumber number) {
+        const auto isHere = [&] { return m_at < m_rows.size() && m_rows[m_at].first == number; };
+        if (!isHere()) ++m_at;
+        if (!isHere())
+            m_at = static_cast<std::size_t>(std::ranges::lower_bound(m_rows, number, {}, &Rows::value_type::first) -
+                                            m_rows.begin());
+        return isHere() ? &m_rows[m_at].second : nullptr;
+    }
+
+private:
+    Rows& m_rows;
+    std::size_t m_at = 0;
+};
+
 struct LoggedSteps {
-    std::map<StepNumber, LoggedStep> steps;
+    std::vector<std::pair<StepNumber, LoggedStep>> steps; ///< in order
     std::optional<Bytes> capacity;
 
     std::vector<std::string> metricNames;

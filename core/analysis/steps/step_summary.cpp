@@ -24,8 +24,7 @@ StepSummary summarize(const History& history, const StepSpan& span) {
         step.start = events.time[span.events.first];
         step.end = events.time[span.events.last()];
     }
-    for (const EventId event : span.events) {
-        if (events.action[event] < Action::SegmentAlloc) continue; // nearly all are a block's
+    for (const EventId event : events.rareIn(span.events)) {
         if (events.action[event] == Action::OutOfMemory) step.failedAt = event;
         if (endsRetry(events, event)) ++step.retries;
     }

@@ -214,8 +214,7 @@ std::pair<Frame, Bytes> largestSiteOf(const History& history, std::span<const Al
 }
 
 std::optional<Leak> findLeak(const History& history, std::span<const StepSpan> steps) {
-    const std::vector<Action>& actions = history.events().action.values;
-    const bool failed = std::ranges::find(actions, Action::OutOfMemory) != actions.end();
+    const bool failed = !history.events().failures().empty();
     if (const std::optional<Leak> leak = AgedBlocks(history, steps).leak(failed)) return leak;
     return steps.size() < threshold::stepsToSeeALeak && !failed ? findShortLeak(history, steps)
                                                                 : findRegrownBlock(history, steps);

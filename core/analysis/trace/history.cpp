@@ -61,33 +61,52 @@ History::History(Recording recorded, const Progress& progress)
     std::future<void> sizes =
         std::async(launchFor(events().ids().size()), [&] { replaySizes(recording, replay, progress.stage(0.6)); });
     if (optimizer.source == OptimizerCalls::Source::None) optimizer = callsByFrames(*this);
+    m_phases.values.reserve(blocks().ids().size());
+    for (const AllocId block : blocks().ids()) {
+        const EventId request = blocks().allocatedAt[block];
+        m_phases.add(request == startOfRecording ? traitsOf(block).phase : phaseAt(request));
+    }
     progress.throwIfCancelled();
     categories = categorize(*this, progress);
     progress.throwIfCancelled();
     parameterOfGradient = pairGradients(*this);
     sleepingSegments = findSleepingSegments(*this);
     sizes.get();
-
-    reserveLarge(m_checkpoints, events().ids().size() / checkpointEvents + 1);
-    CategoryBytes bytes;
-    for (const AllocId block : replay.activeAt(startOfRecording))
-        if (blocks().allocatedAtMoment(block, startOfRecording)) bytes[categories[block]] += blocks().size[block];
-    for (const EventId event : events().ids()) {
-        count(event, bytes);
-        if (indexOf(event) % checkpointEvents == 0) m_checkpoints.push_back(bytes);
-    }
+    addCheckpoints();
 }
 
-void History::count(EventId event, CategoryBytes& bytes) const {
-    const AllocId block = replay.allocationOfEvent[event];
-    if (block != noAllocation) bytes[categories[block]] += replay.allocated[event] - replay.allocated[before(event)];
+void History::addCheckpoints() {
+    m_checkpoints = largeVector<CategoryBytes>(events().recordedCount() / checkpointEvents + 1);
+    for (const AllocId block : replay.activeAt(startOfRecording))
+        if (blocks().allocatedAtMoment(block, startOfRecording))
+            m_checkpoints.front()[categories[block]] += blocks().size[block];
+    // Each first holds the change since the one before.
+    const auto parts = partsOf(IdRange<std::size_t>{1, m_checkpoints.size()}, partsFor(events().recordedCount()));
+    forEachPart(parts.size(), [&](std::size_t part) {
+        for (const std::size_t checkpoint : parts[part])
+            count({idAt<EventId>((checkpoint - 1) * checkpointEvents + 1),
+                   idAt<EventId>(checkpoint * checkpointEvents + 1)},
+                  m_checkpoints[checkpoint]);
+    });
+    for (std::size_t checkpoint = 1; checkpoint < m_checkpoints.size(); ++checkpoint)
+        for (const CategoryName& each : hw::categories)
+            m_checkpoints[checkpoint][each.category] += m_checkpoints[checkpoint - 1][each.category];
+}
+
+void History::count(EventRange range, CategoryBytes& bytes) const {
+    Bytes previous = replay.allocated[before(range.first)];
+    for (const EventId event : range) {
+        const Bytes allocated = replay.allocated[event];
+        if (const AllocId block = replay.allocationOfEvent[event]; block != noAllocation)
+            bytes[categories[block]] += allocated - previous;
+        previous = allocated;
+    }
 }
 
 CategoryBytes History::categoryBytesAt(EventId moment) const {
     const std::size_t checkpoint = indexOf(moment) / checkpointEvents;
     CategoryBytes bytes = m_checkpoints[checkpoint];
-    for (const EventId event : EventRange{idAt<EventId>(checkpoint * checkpointEvents + 1), after(moment)})
-        count(event, bytes);
+    count({idAt<EventId>(checkpoint * checkpointEvents + 1), after(moment)}, bytes);
     return bytes;
 }
 

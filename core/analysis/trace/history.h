@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/allocator/replay.h"
+#include "core/analysis/trace/known_calls.h"
 #include "core/analysis/trace/stack_traits.h"
 #include "core/model/category.h"
 
@@ -29,6 +30,8 @@ struct History {
     std::vector<std::pair<AllocId, AllocId>> parameterOfGradient;
     /// Where the segments of pools that can sleep begin, in order.
     std::vector<Address> sleepingSegments;
+    /// Filled by `modelCallsAround`.
+    mutable KnownCalls knownCalls;
 
     [[nodiscard]] const Events& events() const { return recording.events; }
     [[nodiscard]] const Allocations& blocks() const { return replay.allocations; }
@@ -39,10 +42,7 @@ struct History {
 
     /// The phase of a request. The backward thread has no Python frames, which tells it from the others.
     [[nodiscard]] Phase phaseAt(EventId request) const;
-    [[nodiscard]] Phase phaseOfBlock(AllocId block) const {
-        const EventId request = blocks().allocatedAt[block];
-        return request == startOfRecording ? traitsOf(block).phase : phaseAt(request);
-    }
+    [[nodiscard]] Phase phaseOfBlock(AllocId block) const { return m_phases[block]; }
     /// Made by the backward pass itself, and not by a forward call that it repeats.
     [[nodiscard]] bool madeByBackward(AllocId block) const {
         return phaseOfBlock(block) == Phase::Backward && !traitsOf(block).runsModel;
@@ -62,8 +62,11 @@ struct History {
     [[nodiscard]] CategoryBytes categoryBytesAt(EventId moment) const;
 
 private:
-    void count(EventId event, CategoryBytes& bytes) const;
+    void count(EventRange range, CategoryBytes& bytes) const;
+    void addCheckpoints();
+
     bool m_startsLate = false;
+    Column<AllocId, Phase> m_phases;
     std::vector<CategoryBytes> m_checkpoints;
 };
 

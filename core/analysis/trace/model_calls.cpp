@@ -49,6 +49,7 @@ bool turnsAreAlike(const History& history, const Loop& loop) {
 
 /// Some lines run in the first turn alone, and those of an inner loop more often, so most requests decide the count.
 std::optional<Loop> loopOver(const History& history, std::span<const Visit> visits, std::size_t depth) {
+    if (visits.size() == 1) return std::nullopt;
     absl::flat_hash_map<FrameId, std::size_t> counts;
     for (const Visit& visit : visits) ++counts[visit.frame];
     std::map<std::size_t, std::size_t> votes;
@@ -145,18 +146,13 @@ bool repeatsTheModel(const History& history, const Loop& loop) {
     return loop.depth == entryDepth(history, first.first) || !mainLoopsOf(history, first, loop.depth, 0.5).empty();
 }
 
-} // namespace
-
-bool isOfModelCall(const History& history, AllocId block) {
-    const StackTraits& traits = history.traitsOf(block);
-    return traits.inModel && traits.phase != Phase::Backward && history.blocks().allocatedAt[block] != startOfRecording;
-}
-
-std::vector<AllocRange> modelCallsAround(const History& history, AllocId block) {
+std::vector<AllocRange> findCallsAround(const History& history, AllocId block) {
     const std::span<const FrameId> caller = callsOf(history, block).first(entryDepth(history, block));
     const auto belongs = [&](AllocId other) {
-        return isOfModelCall(history, other) &&
-               std::ranges::equal(callsOf(history, other).first(entryDepth(history, other)), caller);
+        const std::span<const FrameId> calls = callsOf(history, other);
+        return isOfModelCall(history, other) && calls.size() >= caller.size() &&
+               std::equal(caller.begin(), caller.end(), calls.begin()) &&
+               (calls.size() == caller.size() || history.stacks[calls[caller.size()]].has(FrameRole::Forward));
     };
     AllocRange range{block, after(block)};
     while (range.first != AllocId{} && belongs(before(range.first))) range.first = before(range.first);
@@ -174,6 +170,22 @@ std::vector<AllocRange> modelCallsAround(const History& history, AllocId block) 
     if (!repeatsTheModel(history, *whole)) return {range};
     whole->turns.front().first = range.first;
     return std::move(whole->turns);
+}
+
+} // namespace
+
+bool isOfModelCall(const History& history, AllocId block) {
+    const StackTraits& traits = history.traitsOf(block);
+    return traits.inModel && traits.phase != Phase::Backward && history.blocks().allocatedAt[block] != startOfRecording;
+}
+
+std::span<const AllocRange> modelCallsAround(const History& history, AllocId block) {
+    const std::span<const AllocRange> known = history.knownCalls.around(block);
+    return known.empty() ? history.knownCalls.add(findCallsAround(history, block)) : known;
+}
+
+AllocRange modelCallOf(const History& history, AllocId block) {
+    return *std::ranges::upper_bound(modelCallsAround(history, block), block, {}, &AllocRange::limit);
 }
 
 std::vector<Loop> layerLoopsOf(const History& history, AllocRange call) {

@@ -17,7 +17,9 @@ bool isOfModelCall(const History& history, AllocId block);
 
 /// The requests of the calls of a model that follow each other without another request between them, around this
 /// block, which must be one of them.
-std::vector<AllocRange> modelCallsAround(const History& history, AllocId block);
+std::span<const AllocRange> modelCallsAround(const History& history, AllocId block);
+/// The one of them that made the block.
+AllocRange modelCallOf(const History& history, AllocId block);
 
 /// The loops over repeated layers in one call of a model, in order.
 std::vector<Loop> layerLoopsOf(const History& history, AllocRange call);

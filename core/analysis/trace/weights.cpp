@@ -35,7 +35,7 @@ void markWeightCopies(const History& history, Column<AllocId, Category>& result)
     AllocRange call{traced.first, traced.first};
     while (call.first != traced.limit && !isOfModelCall(history, call.first)) call.first = after(call.first);
     if (call.first == traced.limit) return;
-    const std::vector<AllocRange> calls = modelCallsAround(history, call.first);
+    const std::span<const AllocRange> calls = modelCallsAround(history, call.first);
     call = calls.front();
 
     std::map<Bytes, std::size_t> halves;

@@ -4,7 +4,10 @@
 
 namespace hw::pickle {
 
-void Memo::addPage() { reserveLarge(m_pages.emplace_back().cells, pageSlots); }
+void Memo::addPage() {
+    m_pages.push_back({std::make_unique_for_overwrite<std::uint32_t[]>(pageSlots), {}});
+    preferHugePages(m_pages.back().cells.get(), pageSlots * sizeof(std::uint32_t));
+}
 
 std::uint32_t Memo::Page::putAside(Value value) {
     wide.push_back(value);

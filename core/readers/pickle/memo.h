@@ -2,6 +2,7 @@
 
 #include "core/readers/pickle/value.h"
 
+#include <memory>
 #include <vector>
 
 namespace hw::pickle {
@@ -12,16 +13,16 @@ class Memo {
 public:
     [[nodiscard]] std::size_t size() const { return m_size; }
 
-    Value operator[](std::size_t slot) const {
+    [[gnu::always_inline]] Value operator[](std::size_t slot) const {
         const Page& page = m_pages[slot / pageSlots];
         Value value;
         value.m_bits = page.cells[slot % pageSlots];
         return value.is(Value::Kind::Elsewhere) ? page.wide[value.payload()] : value;
     }
     [[gnu::always_inline]] void add(Value value) {
-        if (m_size++ % pageSlots == 0) addPage();
+        if (m_size % pageSlots == 0) addPage();
         Page& page = m_pages.back();
-        page.cells.push_back(page.cellFor(value));
+        page.cells[m_size++ % pageSlots] = page.cellFor(value);
     }
     void replace(std::size_t slot, Value value);
 
@@ -31,7 +32,7 @@ public:
 private:
     static constexpr std::size_t pageSlots = std::size_t{1} << 22;
     struct Page {
-        std::vector<std::uint32_t> cells;
+        std::unique_ptr<std::uint32_t[]> cells;
         std::vector<Value> wide;
 
         std::uint32_t cellFor(Value value) {

@@ -107,7 +107,6 @@ public:
                                   .time = timeOf(event.time),
                                   .stack = scopes.stackAt(event.thread, event.time)});
         }
-        recording.events.time[startOfRecording] = timeOf(events.front().time);
         if (recording.has.totals) {
             addTotals(recording, events);
             addOlderBytes(recording, addresses.fresh());

@@ -6,6 +6,8 @@ namespace hw::snapshot {
 
 using pickle::Opcode;
 
+constexpr std::size_t guessCount = std::size_t{1} << 14;
+
 bool EventOpcodes::decodeStack(std::string_view& bytes, Value& stack) {
     m_frames.clear();
     while (bytes.size() > sizeof(std::uint64_t)) {
@@ -45,14 +47,14 @@ EventOpcodes::KnownStack EventOpcodes::findStack(std::string_view bytes) {
     return {known->first, stack};
 }
 
-inline bool EventOpcodes::readStack(std::string_view& bytes, Value& stack) {
-    KnownStack& known = m_successors[m_lastStacks];
-    if (known.bytes.empty() || !bytes.starts_with(known.bytes)) known = findStack(bytes);
+[[gnu::always_inline]] inline bool EventOpcodes::readStack(std::string_view& bytes, Value& stack) {
+    KnownStack& known = m_guesses[m_lastEvents].stack;
+    if (known.bytes.empty() || bytes.size() < known.bytes.size() ||
+        std::memcmp(bytes.data(), known.bytes.data(), known.bytes.size()) != 0)
+        known = findStack(bytes);
     if (known.bytes.empty()) return decodeStack(bytes, stack);
     stack = known.value;
     bytes.remove_prefix(known.bytes.size());
-    m_lastStacks = (m_lastStacks << 3U ^ stack.payload()) & (m_successors.size() - 1);
-    __builtin_prefetch(&m_successors[m_lastStacks]);
     return true;
 }
 
@@ -66,8 +68,7 @@ const OpcodeTemplate* EventOpcodes::learn(std::string_view bytes, bool startsEve
     return &known.emplace_back(std::move(*learnt));
 }
 
-inline const OpcodeTemplate* EventOpcodes::templateOf(std::string_view bytes, bool startsEvent) {
-    if (bytes.size() < OpcodeTemplate::space) return nullptr;
+const OpcodeTemplate* EventOpcodes::findTemplate(std::string_view bytes, bool startsEvent) {
     std::vector<OpcodeTemplate>& known = m_templates[startsEvent ? 1 : 0];
     for (auto opcodes = known.begin(); opcodes != known.end(); ++opcodes) {
         if (!opcodes->matches(bytes.begin())) continue;
@@ -77,9 +78,19 @@ inline const OpcodeTemplate* EventOpcodes::templateOf(std::string_view bytes, bo
             --opcodes;
         }
         ++opcodes->uses;
+        m_guesses[m_lastEvents].templates[startsEvent ? 1 : 0] = static_cast<std::uint8_t>(opcodes - known.begin());
         return &*opcodes;
     }
     return learn(bytes, startsEvent);
+}
+
+[[gnu::always_inline]] inline const OpcodeTemplate* EventOpcodes::templateOf(std::string_view bytes, bool startsEvent) {
+    if (bytes.size() < OpcodeTemplate::space) return nullptr;
+    std::vector<OpcodeTemplate>& known = m_templates[startsEvent ? 1 : 0];
+    const std::size_t guess = m_guesses[m_lastEvents].templates[startsEvent ? 1 : 0];
+    if (guess >= known.size() || !known[guess].matches(bytes.begin())) return findTemplate(bytes, startsEvent);
+    ++known[guess].uses;
+    return &known[guess];
 }
 
 [[gnu::always_inline]] inline bool EventOpcodes::readStretch(const OpcodeTemplate& opcodes, std::size_t firstSlot,
@@ -100,16 +111,16 @@ inline const OpcodeTemplate* EventOpcodes::templateOf(std::string_view bytes, bo
     return !draft.stack.isOpen();
 }
 
-inline bool EventOpcodes::readEvent(Store::List& trace, std::string_view& bytes) {
+[[gnu::always_inline]] inline bool EventOpcodes::readEvent(std::string_view& bytes, Value id, Event& event) {
     pickle::Memo& memo = m_builder.memo;
     Draft draft;
     const OpcodeTemplate* head = templateOf(bytes, true);
     if (head == nullptr || !readStretch(*head, memo.size(), bytes, draft)) return false;
     const bool spellsStack = head->frames == OpcodeTemplate::Frames::Follow;
     const OpcodeTemplate* tail = nullptr;
-    constexpr std::array ending{static_cast<char>(Opcode::SetItems), static_cast<char>(Opcode::EmptyDict)};
-    if (spellsStack && bytes.starts_with({ending.data(), ending.size()})) {
-        bytes.remove_prefix(ending.size());
+    if (spellsStack && bytes.size() >= 2 && static_cast<Opcode>(bytes[0]) == Opcode::SetItems &&
+        static_cast<Opcode>(bytes[1]) == Opcode::EmptyDict) {
+        bytes.remove_prefix(2);
     } else if (spellsStack) {
         tail = templateOf(bytes, false);
         if (tail == nullptr || (tail->keys & head->keys) != 0 ||
@@ -118,12 +129,14 @@ inline bool EventOpcodes::readEvent(Store::List& trace, std::string_view& bytes)
     }
     if (draft.size < 0 || draft.time < 0 || draft.time >= Value::intLimit) return false;
 
-    memo.add(m_store.addEvent(trace, {.action = head->action,
-                                      .address = static_cast<Address>(draft.address),
-                                      .size = Bytes(draft.size),
-                                      .time = Time(draft.time),
-                                      .stack = Store::stackOf(draft.stack),
-                                      .stream = m_store.streamOf(draft.stream)}));
+    event = {.action = head->action,
+             .address = static_cast<Address>(draft.address),
+             .size = Bytes(draft.size),
+             .time = Time(draft.time),
+             .stack = Store::stackOf(draft.stack),
+             .stream = m_store.streamOf(draft.stream)};
+    m_lastEvents = (m_lastEvents << 2U ^ indexOf(event.stack) * 5 ^ indexOf(event.action)) % guessCount;
+    memo.add(id);
     for (const Value value : std::span(head->stored).subspan(1)) memo.add(value);
     if (spellsStack) memo.add(draft.stack);
     if (tail != nullptr)
@@ -132,12 +145,19 @@ inline bool EventOpcodes::readEvent(Store::List& trace, std::string_view& bytes)
 }
 
 void EventOpcodes::read(Store::List& trace, std::string_view& bytes) {
-    m_successors.resize(std::size_t{1} << 14);
-    for (std::string_view rest = bytes; readEvent(trace, rest); bytes = rest) {
-        // Another core wrote these bytes.
-        constexpr std::size_t cacheLine = 64;
-        if (rest.size() > 20 * cacheLine)
-            for (std::size_t line = 16; line < 20; ++line) __builtin_prefetch(&rest[line * cacheLine]);
+    m_guesses.resize(guessCount);
+    for (std::size_t count = m_batch.size(); count == m_batch.size();) {
+        const Value first = m_store.nextEventOf(trace);
+        count = 0;
+        for (std::string_view rest = bytes;
+             count < m_batch.size() && readEvent(rest, {first.kind(), first.payload() + count}, m_batch[count]);
+             bytes = rest, ++count) {
+            // Another core wrote these bytes.
+            constexpr std::size_t cacheLine = 64;
+            if (rest.size() > 20 * cacheLine)
+                for (std::size_t line = 16; line < 20; ++line) __builtin_prefetch(&rest[line * cacheLine]);
+        }
+        m_store.addEvents(trace, std::span(m_batch).first(count));
     }
 }
 

@@ -19,6 +19,11 @@ private:
         Value value;
     };
 
+    struct Guess {
+        KnownStack stack;
+        std::array<std::uint8_t, 2> templates{};
+    };
+
     /// An event as far as it has been read.
     struct Draft {
         std::int64_t address = 0;
@@ -29,12 +34,13 @@ private:
     };
 
     // Each takes what it knows off the bytes, or else fails.
-    bool readEvent(Store::List& trace, std::string_view& bytes);
+    bool readEvent(std::string_view& bytes, Value id, Event& event);
     bool readStretch(const OpcodeTemplate& opcodes, std::size_t firstSlot, std::string_view& bytes, Draft& draft);
     bool readStack(std::string_view& bytes, Value& stack);
     bool decodeStack(std::string_view& bytes, Value& stack);
 
     const OpcodeTemplate* templateOf(std::string_view bytes, bool startsEvent);
+    const OpcodeTemplate* findTemplate(std::string_view bytes, bool startsEvent);
     const OpcodeTemplate* learn(std::string_view bytes, bool startsEvent);
     KnownStack findStack(std::string_view bytes);
 
@@ -47,9 +53,10 @@ private:
     std::deque<std::string> m_stackBytes;
     absl::flat_hash_map<std::string_view, Value> m_stacksByBytes;
     std::size_t m_rememberedBytes = 0;
-    /// Training repeats itself, so the last few stacks tell the next. By a hash of those.
-    std::vector<KnownStack> m_successors;
-    std::size_t m_lastStacks = 0;
+    /// Training repeats itself, so the last few events tell the next. By a hash of those.
+    std::vector<Guess> m_guesses;
+    std::size_t m_lastEvents = 0;
+    std::array<Event, 256> m_batch;
 };
 
 } // namespace hw::snapshot

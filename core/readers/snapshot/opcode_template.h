@@ -31,13 +31,15 @@ struct OpcodeTemplate {
         return word;
     }
     [[nodiscard]] bool matches(const char* bytes) const {
-        constexpr std::size_t run = 32; // compilers compare it with vector instructions
-        for (std::size_t start = 0; start < length; start += run) {
+        constexpr std::size_t run = 64; // compilers compare it with vector instructions
+        const auto differ = [&](std::size_t start) {
             std::uint64_t differences = 0;
             for (std::size_t at = start; at != start + run; at += sizeof differences)
                 differences |= (wordAt(bytes + at) ^ wordAt(&text[at])) & wordAt(&fixed[at]);
-            if (differences != 0) return false;
-        }
+            return differences != 0;
+        };
+        for (std::size_t start = 0; start < length; start += run)
+            if (differ(start)) return false;
         return true;
     }
 

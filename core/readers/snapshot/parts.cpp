@@ -47,16 +47,22 @@ Bytes paddingOf(const std::vector<LiveBlock>& blocks) {
     return padded ? Bytes(32) : Bytes();
 }
 
-/// Searches by time need it never to fall, whatever the clock did.
-bool makeMonotonic(std::vector<Time>& times) {
-    const auto firstKnown = std::ranges::find_if(times, [](Time time) { return time > Time(); });
-    if (firstKnown == times.end()) return false;
-    Time latest = *firstKnown;
-    for (Time& time : times) {
-        if (time < latest) time = latest;
-        latest = time;
-    }
+/// Events before the first that has a time get that time. Returns whether any has one.
+bool fillFirstTimes(Events& events) {
+    const EventId firstKnown = events.firstFrom(Time(1));
+    if (firstKnown == events.ids().limit) return false;
+    if (events.time[startOfRecording] > Time()) return true;
+    PackedColumn<EventId, Time> times;
+    times.add(events.ids().size(),
+              [&](std::size_t row) { return events.time[std::max(idAt<EventId>(row), firstKnown)]; });
+    events.time = std::move(times);
     return true;
+}
+
+bool hasStacks(const Recording& recording) {
+    for (const EventId id : recording.events.ids())
+        if (recording.events.stack[id] != emptyStack) return true;
+    return std::ranges::any_of(recording.finalBlocks, [](const LiveBlock& block) { return block.stack != emptyStack; });
 }
 
 void finish(Recording& recording, const Parts& parts) {
@@ -69,15 +75,13 @@ void finish(Recording& recording, const Parts& parts) {
         if (part.device == recording.device && !recording.finalBlocks.empty()) recording.tensors.push_back(part.tensor);
     std::ranges::stable_sort(recording.tensors, {}, &NamedTensor::address);
     recording.layerClass = parts.layerClass;
-    recording.has.times = makeMonotonic(recording.events.time.values);
-    recording.has.stacks =
-        std::ranges::any_of(recording.events.stack.values, [](StackId stack) { return stack != emptyStack; }) ||
-        std::ranges::any_of(recording.finalBlocks, [](const LiveBlock& block) { return block.stack != emptyStack; });
+    recording.has.times = fillFirstTimes(recording.events);
+    recording.has.stacks = hasStacks(recording);
 }
 
 /// Builds of mid-2024 write an annotation's edge as an event, whose one frame holds the stage and the name.
 void addEdgesFromEvents(const Events& events, const Stacks& stacks, std::vector<AnnotationEdge>& edges) {
-    for (const EventId id : events.ids()) {
+    for (const EventId id : events.rareIn(events.ids())) {
         if (events.action[id] != Action::Marker || stacks.frames(events.stack[id]).empty()) continue;
         const Frame& frame = stacks.frame(stacks.frames(events.stack[id]).front());
         if (frame.function == "START" || frame.function == "END")

@@ -115,15 +115,25 @@ Value Store::addEvent(List& list, const Record& record) {
     return added;
 }
 
-Value Store::addEvent(List& list, const Event& event) {
+Value Store::nextEventOf(List& list) {
     if (!list.trace) {
         if (m_traces.size() == mostTraces) throw BadInput("damaged snapshot: too many traces");
         list.trace = m_traces.size();
         m_traces.emplace_back();
     }
-    Events& events = m_traces[*list.trace];
-    if (events.recordedCount() == limits::events) throw BadInput("over a billion events on one device");
-    return {eventKind, *list.trace << rowBits | indexOf(events.add(event))};
+    return {eventKind, *list.trace << rowBits | m_traces[*list.trace].ids().size()};
+}
+
+void Store::addEvents(List& list, std::span<const Event> events) {
+    Events& trace = m_traces[*list.trace];
+    if (trace.recordedCount() + events.size() > limits::events) throw BadInput("over a billion events on one device");
+    trace.add(events);
+}
+
+Value Store::addEvent(List& list, const Event& event) {
+    const Value added = nextEventOf(list);
+    addEvents(list, {&event, 1});
+    return added;
 }
 
 void Store::add(List& list, Value item) {

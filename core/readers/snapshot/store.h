@@ -39,7 +39,9 @@ public:
     static bool isFrame(Value value) { return value.is(frameKind); }
     static bool isEvent(const Record& record) { return record.has(Key::Action); }
     Value addEvent(List& list, const Record& record);
-    Value addEvent(List& list, const Event& event);
+    /// The value that the list's next event will have. Those after it count on from there.
+    Value nextEventOf(List& list);
+    void addEvents(List& list, std::span<const Event> events);
     void add(List& list, Value item);
 
     Value finish(const Record& record);
@@ -76,6 +78,7 @@ private:
     [[nodiscard]] AllocatorSettings settingsOf(const Record& record, std::vector<std::string>& unknown) const;
     StreamId streamOf(Value value) { return streamOf(m_numbers.integerOf(value).value_or(0)); }
     StreamId otherStream(std::int64_t handle);
+    Value addEvent(List& list, const Event& event);
     std::vector<Value> takeItems(Value list);
 
     [[nodiscard]] PoolId poolOf(Value pair) const;

@@ -12,7 +12,7 @@ namespace {
 
 /// The stamp is already by the writer's clock, so it is shown without conversion.
 std::string clockOf(Time time) {
-    return QDateTime::fromMSecsSinceEpoch(time.count() / 1000, Qt::UTC).toString("HH:mm:ss").toStdString();
+    return QDateTime::fromMSecsSinceEpoch(time.count() / 1000).toUTC().toString("HH:mm:ss").toStdString();
 }
 
 } // namespace
