@@ -107,6 +107,23 @@ private slots:
         QVERIFY(view<SegmentView>().map().failedRequest);
     }
 
+    void aLongTableOfEventsMovesWithTheSelectedOne() {
+        EventsPanel& events = view<EventsPanel>();
+        events.mostRows = 10;
+        press(Qt::Key_3, Qt::AltModifier);
+        QCOMPARE(rows(events), 10);
+        QCOMPARE(cell(events, events.table().currentIndex().row(), 1), "oom");
+        const std::size_t failure = indexOf(selection().moment()->event);
+        for (std::size_t back = 1; back <= 25; ++back) {
+            press(Qt::Key_Up);
+            QCOMPARE(indexOf(selection().moment()->event), failure - back);
+            QCOMPARE(cell(events, events.table().currentIndex().row(), 0),
+                     toQt(formatCount(static_cast<std::int64_t>(failure - back))));
+        }
+        for (int i = 0; i < 2; ++i) clickHeading(*events.table().horizontalHeader(), 2);
+        QCOMPARE(cell(events, 0, 1), "oom"); // the largest
+    }
+
     void eventsSortAndFilter() {
         press(Qt::Key_3, Qt::AltModifier);
         const EventsPanel& events = view<EventsPanel>();

@@ -4,6 +4,8 @@
 #include "widgets/controls/block_text.h"
 #include "widgets/controls/theme.h"
 
+#include <QTableView>
+
 namespace hw {
 
 EventsPanel::EventsPanel(Selection& selection)
@@ -26,21 +28,34 @@ void EventsPanel::fetch() {
     };
     job().start(work, [this](const std::shared_ptr<const EventTable>& table) {
         m_table = table;
+        m_firstShown = 0;
+        m_inOrder = query<EventTable::Order>().order == EventTable::Order::Event;
         const std::size_t all = selection().history()->events().recordedCount();
-        showRows(table->rows.size(),
-                 toQt((table->rows.size() < all ? formatCount(std::ssize(table->rows)) + " of " : "") +
-                      counted(all, "event")));
+        const std::size_t shown = std::min(table->rows.size(), mostRows);
+        std::string note =
+            (shown < all ? formatCount(static_cast<std::int64_t>(shown)) + " of " : "") + counted(all, "event");
+        if (shown < table->rows.size()) note = m_inOrder ? note + ", around the selected one" : "The first " + note;
+        showRows(shown, toQt(note));
         follow();
     });
 }
 
 void EventsPanel::follow() {
-    if (hasRows() && isVisible())
-        pointAt(selection().moment() ? m_table->rowOf(selection().moment()->event) : std::nullopt);
+    if (!hasRows() || !isVisible()) return;
+    const std::optional<std::size_t> row =
+        selection().moment() ? m_table->rowOf(selection().moment()->event) : std::nullopt;
+    const std::size_t shown = std::min(m_table->rows.size(), mostRows);
+    // At the first or last row too, so that the arrow keys go on.
+    if (row && m_inOrder && (*row <= m_firstShown || *row + 1 >= m_firstShown + shown)) {
+        m_firstShown = std::min(*row - std::min(*row, shown / 2), m_table->rows.size() - shown);
+        table().viewport()->update();
+    }
+    const bool isShown = row && *row >= m_firstShown && *row < m_firstShown + shown;
+    pointAt(isShown ? std::optional(*row - m_firstShown) : std::nullopt);
 }
 
 void EventsPanel::choose(std::size_t row) {
-    const EventId event = m_table->rows[row];
+    const EventId event = m_table->rows[m_firstShown + row];
     const AllocId block = selection().history()->replay.allocationOfEvent[event];
     selection().selectMoment({selection().historyId(), event}, Selection::Move::Scrub);
     selection().selectBlock(block == noAllocation ? std::nullopt : std::optional(block));
@@ -48,7 +63,7 @@ void EventsPanel::choose(std::size_t row) {
 
 QVariant EventsPanel::cell(std::size_t row, int column, int role) const {
     const History& history = *selection().history();
-    const EventId id = m_table->rows[row];
+    const EventId id = m_table->rows[m_firstShown + row];
     const Event event = history.events().at(id);
     const AllocId block = history.replay.allocationOfEvent[id];
     const bool failed = event.action == Action::OutOfMemory;

@@ -11,6 +11,9 @@ class EventsPanel final : public TablePanel {
 public:
     explicit EventsPanel(Selection& selection);
 
+    /// Qt takes time and memory for each row of a table, so a longer one shows only so many.
+    std::size_t mostRows = 1'000'000;
+
 private:
     void fetch() override;
     [[nodiscard]] QVariant cell(std::size_t row, int column, int role) const override;
@@ -18,6 +21,9 @@ private:
     void follow();
 
     std::shared_ptr<const EventTable> m_table;
+    std::size_t m_firstShown = 0;
+    /// Then the rows that are shown lie around the selected one. Else they are the first.
+    bool m_inOrder = true;
 };
 
 } // namespace hw
