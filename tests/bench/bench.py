@@ -31,23 +31,27 @@ def warm(path):
                 pass
 
 
-def measure(command, repeats):
-    """The median time, and the highest peak of resident memory. Files are read first, so that they are cached."""
-    costs = []
-    for _ in range(repeats):
-        for path in command[1:]:
-            if isinstance(path, Path):
-                warm(path)
-        start = time.perf_counter()
-        # Not to /dev/null, where grep stops at its first match.
-        process = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)
-        process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            sys.exit(f"failed: {command}")
-        kibibytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-        costs.append(Cost(time.perf_counter() - start, kibibytes / 1024))
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+def measure_once(command):
+    """Files are read first, so that they are cached."""
+    for path in command[1:]:
+        if isinstance(path, Path):
+            warm(path)
+    start = time.perf_counter()
+    # Not to /dev/null, where grep stops at its first match.
+    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)
+    process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"failed: {command}")
+    kibibytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    return Cost(time.perf_counter() - start, kibibytes / 1024)
+
+
+def measure(commands, repeats):
+    """Each command's median time and highest peak of memory. They run in turns, so that a busy host slows all alike."""
+    rounds = [[measure_once(command) for command in commands] for _ in range(repeats)]
+    return [Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+            for costs in zip(*rounds)]
 
 
 class Bench:
@@ -61,15 +65,18 @@ class Bench:
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_name(path.name + ".part")
             kind = [name.split("-")[0]] if script == "make_text.py" else []
-            subprocess.run([sys.executable, HERE / script, *kind, draft, *map(str, arguments)], check=True)
+            subprocess.run([sys.executable, "-B", HERE / script, *kind, draft, *map(str, arguments)], check=True)
             draft.rename(path)
         return path
 
+    def measure(self, *commands):
+        return measure(commands, self.arguments.repeats)
+
     def run(self, *arguments):
-        return measure([self.program, *arguments], self.arguments.repeats)
+        return self.measure([self.program, *arguments])[0]
 
     def peer(self, module, path):
-        cost = measure([sys.executable, "-c", PEER.format(module), path], 1)
+        cost = measure_once([sys.executable, "-c", PEER.format(module), path])
         print(f"{module}.load: {cost}")
         return cost
 
@@ -84,9 +91,8 @@ class Bench:
     def window(self):
         """Needs a display, such as xvfb-run's."""
         program, given = self.arguments.build / "tests" / "window_bench", self.given_run()
-        print(f"the demo's verdict, painted: {measure([program, 'verdict'], self.arguments.repeats)}")
-        printed = self.run("analyze", *given)
-        painted = measure([program, "verdict", *given], self.arguments.repeats)
+        print(f"the demo's verdict, painted: {self.measure([program, 'verdict'])[0]}")
+        printed, painted = self.measure([self.program, "analyze", *given], [program, "verdict", *given])
         print(f"analyze: {printed}; painted: {painted}: {painted.seconds / printed.seconds:.2f}x the time", flush=True)
         subprocess.run([program, "all", *given], check=True)
 
@@ -100,7 +106,9 @@ class Bench:
         plain, zstd = (other, given[0]) if packed else (given[0], other)
         peer = self.peer("pickle", plain)
         self.beside("analyze, plain", self.run("analyze", plain, *given[1:]), peer)
-        self.beside("analyze, zstd", self.run("analyze", zstd, *given[1:]), peer)
+        ours, limit = self.measure([self.program, "analyze", zstd, *given[1:]], ["zstd", "-tqq", "--long=31", zstd])
+        self.beside("analyze, zstd", ours, peer)
+        print(f"zstd -t: {limit}; analyze takes {ours.seconds / limit.seconds:.1f}x the time")
         other.unlink()
 
     def profile(self):
@@ -111,8 +119,7 @@ class Bench:
     def log(self):
         for path in self.arguments.paths or [self.made(f"log-1-in-{n}.log", "make_text.py", "--lines-per-step", n)
                                              for n in (200, 10)]:
-            peer = measure(["grep", "-cF", "out of memory", path], self.arguments.repeats)
-            ours = self.run("analyze", path)
+            peer, ours = self.measure(["grep", "-cF", "out of memory", path], [self.program, "analyze", path])
             print(f"{path.name}: grep -c: {peer}; analyze: {ours}: {ours.seconds / peer.seconds:.1f}x the time")
 
     def scaling(self):
@@ -128,6 +135,17 @@ class Bench:
             tenfold = cost({**base, key: 10 * value})
             print(f"10x the {key}: {tenfold}: {tenfold.seconds / once.seconds:.1f}x the time, "
                   f"{tenfold.mebibytes / once.mebibytes:.1f}x the memory")
+
+    def huge(self):
+        def cost(gigabytes):
+            run = self.made(f"run-{gigabytes}g", "make_snapshot.py", "--streamed", 1, "--events", gigabytes * 7_300_000,
+                            "--steps", gigabytes * 150)
+            ours = self.run("analyze", run)
+            print(f"{run}: {(run / 'snapshot_rank0.pickle').stat().st_size / 1e9:.1f} GB: {ours}", flush=True)
+            return ours
+
+        once, tenfold = cost(1), cost(10)
+        print(f"{tenfold.seconds / once.seconds:.1f}x the time, {tenfold.mebibytes / once.mebibytes:.1f}x the memory")
 
     def ranks(self):
         """One healthy rank's snapshot stands for all but the one that fails."""
@@ -154,7 +172,7 @@ class Bench:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["snapshot", "window", "profile", "log", "scaling", "ranks", "digests"])
+    parser.add_argument("what", choices="snapshot window profile log scaling huge ranks digests".split())
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help=Bench.snapshot.__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build")
     parser.add_argument("--data", type=Path, help="by default, bench in the build folder")

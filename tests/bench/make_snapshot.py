@@ -8,6 +8,8 @@ import random
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from event_writer import EventWriter
+
 MIB = 1 << 20
 TOKEN_BYTES = 2048
 USUAL_TOKENS = 1024
@@ -22,6 +24,7 @@ class Shape:
     blocks: int = 1000  # that live throughout
     segments: int = 100
     depth: int = 30  # of a stack
+    streamed: int = 0  # 1 writes the events as they come, and the segments after them
     rank: int = 0
     failing: int = 0  # the rank that gets the long sample
 
@@ -33,8 +36,8 @@ def frame(name, file, line):
 class Trace:
     """Activations are freed in reverse order within one segment, so each lies where the real allocator puts it."""
 
-    def __init__(self, shape):
-        self.events = []
+    def __init__(self, shape, events):
+        self.events = events
         self.segments = []
         self.next_address = 1 << 46
         self.time = START_US
@@ -43,10 +46,10 @@ class Trace:
         self.layers = [frame("forward", "/job/model.py", 100 + n) for n in range(shape.stacks)]
         self.embedding = frame("embedding", "/job/torch/nn/functional.py", 2500)
 
-    def add(self, action, address, size, frames):
+    def add(self, action, address, size, frames, **more):
         self.time += 7
         self.events.append({"action": action, "addr": address, "size": size, "stream": 0, "time_us": self.time,
-                            "frames": frames})
+                            "frames": frames, **more})
 
     def free(self, address, size):
         frames = self.loop[:12]
@@ -77,8 +80,7 @@ class Trace:
         for n in range(count):
             inner = [self.layers[(first_layer + n) % len(self.layers)]] if n else [self.embedding, self.layers[0]]
             if (n + 1) * size > room:
-                self.add("oom", 0, size, inner + self.loop)
-                self.events[-1]["device_free"] = MIB
+                self.add("oom", 0, size, inner + self.loop, device_free=MIB)
                 for address, frames in made:
                     self.hold(address, size, frames)
                 return False
@@ -91,7 +93,9 @@ class Trace:
 
 def write_run(folder, shape):
     gc.disable()
-    trace = Trace(shape)
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"snapshot_rank{shape.rank}.pickle"
+    trace = Trace(shape, EventWriter(path) if shape.streamed else [])
     for first in range(0, shape.blocks, 4096):
         trace.segment(2 * MIB, 512, min(4096, shape.blocks - first))
     for _ in range(shape.segments):
@@ -115,10 +119,12 @@ def write_run(folder, shape):
             annotations.append({"stage": stage, "name": "Optimizer.step#SGD.step", "device": 0, "time_us": trace.time})
         lines.append(f"step {step} | loss {1 + 1 / step:.4f}\n")
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / f"snapshot_rank{shape.rank}.pickle", "wb") as file:
-        pickle.dump({"segments": trace.segments, "device_traces": [trace.events],
-                     "external_annotations": annotations}, file, protocol=4)
+    if shape.streamed:
+        trace.events.finish({"segments": trace.segments, "external_annotations": annotations})
+    else:
+        with open(path, "wb") as file:
+            pickle.dump({"segments": trace.segments, "device_traces": [trace.events],
+                         "external_annotations": annotations}, file, protocol=4)
     with open(folder / "samples.jsonl", "a" if shape.rank else "w") as file:
         file.writelines(json.dumps(sample) + "\n" for sample in samples)
     if shape.rank == shape.failing:

@@ -43,9 +43,9 @@ private:
     double m_longest = 0;
 };
 
-class StepSimulator {
+class WindowBench {
 public:
-    StepSimulator(RunInputs run, bool opensAtOnce)
+    WindowBench(RunInputs run, bool opensAtOnce)
         : m_opening{{.run = std::move(run)}, {}}, m_window(opensAtOnce ? m_opening : Opening()) {
         m_window.resize(1600, 1000);
         m_pulse.setTimerType(Qt::PreciseTimer);
@@ -240,7 +240,7 @@ int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv, argv + argc);
     const std::string& what = arguments.at(1);
     const QApplication application(argc, argv);
-    StepSimulator bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}}, what == "verdict");
+    WindowBench bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}}, what == "verdict");
     if (what == "verdict") {
         bench.showVerdict();
         std::_Exit(0);
