@@ -31,8 +31,8 @@ if(HIGHWATER_FUZZ)
 endif()
 
 if(HIGHWATER_SANITIZE)
-  # Unoptimised, it builds in half the time, and no access is optimised away.
-  add_compile_options(-O0 -g1 -fsanitize=${HIGHWATER_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # Unoptimised, the tests that run the simulator take 60 times as long as usual.
+  add_compile_options(-O1 -g1 -fsanitize=${HIGHWATER_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${HIGHWATER_SANITIZE})
 endif()
 

@@ -21,7 +21,7 @@ class ExportDialogTest : public test::OpenWindow {
     std::string status() { return part<QLabel>("status")->text().toStdString(); }
     void save(const std::string& path) {
         view<DataExportDialog>().saveTo(toQt(path));
-        QTRY_VERIFY_WITH_TIMEOUT(!status().empty(), 60'000);
+        QVERIFY(QTest::qWaitFor([&] { return !status().empty(); }, 60'000));
     }
 
 private slots:

@@ -35,9 +35,9 @@ private slots:
         const QString atFailure = view<Inspector>().text();
         QVERIFY(atFailure.contains("Failed request"));
         selection().selectMoment({failure.recording, selection().step()->traced->events.first}, Selection::Move::Scrub);
-        QTRY_VERIFY(!view<Inspector>().text().contains("Failed request"));
+        QVERIFY(QTest::qWaitFor([&] { return !view<Inspector>().text().contains("Failed request"); }));
         selection().selectMoment(failure, Selection::Move::Scrub);
-        QTRY_COMPARE(view<Inspector>().text(), atFailure);
+        QVERIFY(QTest::qWaitFor([&] { return view<Inspector>().text() == atFailure; }));
     }
 
     void digestsGiveTheVerdictAndTheHeatMapAndASnapshotGivesTheRest() {

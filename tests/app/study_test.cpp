@@ -65,7 +65,7 @@ private slots:
 
         press(Qt::Key_E, Qt::ControlModifier);
         auto& dialog = view<ExportDialog>();
-        QTRY_VERIFY_WITH_TIMEOUT(!dialog.preview().isNull(), 60'000);
+        QVERIFY(QTest::qWaitFor([&] { return !dialog.preview().isNull(); }, 60'000));
         QVERIFY(dialog.updatesEnabled() && m_window->updatesEnabled());
         QVERIFY(dialog.saveTo(toQt(scratch.path("report.md"))));
         const std::string report = test::bytesOf(scratch.path("report.md"));

@@ -259,7 +259,7 @@ private slots:
         test::Scratch scratch;
         drop({scratch.write("train.log", "step 1 loss 2 seq_len 10\n")});
         scratch.write("train.log", "step 1 loss 2 seq_len 10\nstep 2 loss 1 seq_len 20\n");
-        QTRY_COMPARE_WITH_TIMEOUT(selection().steps().size(), 2, 60'000);
+        QVERIFY(QTest::qWaitFor([&] { return selection().steps().size() == 2; }, 60'000));
     }
 
     void aChangeDuringALoadIsReadToo() {
@@ -269,7 +269,7 @@ private slots:
         const auto grow = [&scratch] { scratch.write("deep/train.log", "step 1 loss 2\nstep 2 loss 1\n"); };
         connect(&m_window->session(), &Session::opened, this, grow, Qt::SingleShotConnection);
         drop({scratch.path("deep/../")});
-        QTRY_COMPARE_WITH_TIMEOUT(selection().steps().size(), 2, 10'000);
+        QVERIFY(QTest::qWaitFor([&] { return selection().steps().size() == 2; }, 10'000));
         const RunPtr settled = selection().run();
         QTest::qWait(1200); // two of the watcher's pauses
         QVERIFY(selection().run() == settled);
@@ -286,7 +286,7 @@ private slots:
         scratch.write("train.log", "step 1 loss 2\nstep 2 loss 1\n");
         QTest::qWait(1500); // until the watcher has told
         m_window->session().loader().cancel();
-        QTRY_COMPARE_WITH_TIMEOUT(selection().steps().size(), 2, 10'000);
+        QVERIFY(QTest::qWaitFor([&] { return selection().steps().size() == 2; }, 10'000));
     }
 };
 

@@ -41,9 +41,9 @@ protected:
     template <class View> View& view() { return *m_window->findChild<View*>(); }
     Selection& selection() { return m_window->selection(); }
     void settle() {
-        QTRY_VERIFY_WITH_TIMEOUT(!m_window->session().busy(), 60'000);
+        QVERIFY(QTest::qWaitFor([&] { return !m_window->session().busy(); }, 60'000));
         QTest::qWait(30); // layout and paint events are posted
-        QTRY_VERIFY_WITH_TIMEOUT(!m_window->session().busy(), 60'000);
+        QVERIFY(QTest::qWaitFor([&] { return !m_window->session().busy(); }, 60'000));
     }
     void click(const PlotView& plot, QPoint position) {
         QTest::mouseClick(plot.canvas(), Qt::LeftButton, {}, position);
