@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 import transformers
 import transformers.initialization
-from stacks import Batch, Workload, chunked_log_probs, collate, upload
 from torch import Tensor, nn
+from workloads import WORKLOADS, Batch, Workload, chunked_log_probs, collate, upload
 
 
 class Library(Workload):
@@ -180,9 +180,9 @@ class Restorer(Workload):
 
 # It needs a kernel that is compiled at run time, which the stand-in cannot load.
 transformers.initialization.trunc_normal_ = lambda tensor, *arguments, **options: tensor
-stacks.WORKLOADS |= dict.fromkeys(["gpt2", "gemma2", "qwen3", "mistral", "gpt_neox", "opt"], Library)
-stacks.WORKLOADS |= {"bert": Masked, "whisper": Speech, "vit": Images, "deit": Images, "homemade": Homemade}
-stacks.WORKLOADS |= {"restorer": Restorer}
+WORKLOADS |= dict.fromkeys(["gpt2", "gemma2", "qwen3", "mistral", "gpt_neox", "opt"], Library)
+WORKLOADS |= {"bert": Masked, "whisper": Speech, "vit": Images, "deit": Images, "homemade": Homemade}
+WORKLOADS |= {"restorer": Restorer}
 
 if __name__ == "__main__":
     stacks.main()
