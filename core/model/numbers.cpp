@@ -3,6 +3,7 @@
 #include "core/text/real.h"
 #include "core/text/text.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace hw {
@@ -25,7 +26,7 @@ std::optional<double> takeNumber(std::string_view& text) {
     rest.remove_prefix(spelled.size());
     if (!std::isfinite(value) && !rest.empty() && isLetter(rest.front())) return std::nullopt; // "info", "nano"
 
-    if (spelled.size() <= 3 && spelled.find_first_not_of("0123456789") == std::string_view::npos && value > 0) {
+    if (startsWithThousands(rest) && spelled.size() <= 3 && std::ranges::all_of(spelled, isDigit) && value > 0) {
         for (; startsWithThousands(rest); rest.remove_prefix(4))
             value = 1000 * value + 100 * (rest[1] - '0') + 10 * (rest[2] - '0') + (rest[3] - '0');
         if (rest.size() > 1 && rest[0] == '.' && isDigit(rest[1])) value += takeNumber(rest).value_or(0);

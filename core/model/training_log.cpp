@@ -82,6 +82,7 @@ void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> o
 Bytes PolledDevice::peak() const { return polls.empty() ? Bytes() : std::ranges::max(polls, {}, &Poll::used).used; }
 
 bool TrainingLog::contradicts(const TrainingLog& other) const {
+    if (steps.empty()) return false;
     int common = 0;
     int apart = 0;
     for (const auto& [number, theirs] : other.steps) {

@@ -151,9 +151,10 @@ private:
         const std::optional<int> rank = rankInPath(known.source.name);
         for (LoggedFailure& failure : contents.log.failures)
             if (!failure.rank) failure.rank = rank;
-        for (auto& [number, step] : contents.log.steps)
-            for (Sample& sample : step.samples)
-                if (!sample.rank) sample.rank = rank;
+        if (rank)
+            for (auto& [number, step] : contents.log.steps)
+                for (Sample& sample : step.samples)
+                    if (!sample.rank) sample.rank = rank;
         m_logInputs.push_back({known.source, kind, fingerprintOf(known.source)});
         m_log.merge(std::move(contents.log));
     }

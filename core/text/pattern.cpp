@@ -6,6 +6,7 @@
 #include <re2/set.h>
 
 #include <algorithm>
+#include <span>
 
 namespace hw {
 namespace {
@@ -20,6 +21,15 @@ RE2::Options byteOptions() {
 
 re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
 
+/// None if there is no match. They last until this thread's next call, which saves allocations for each step of a log.
+std::span<const re2::StringPiece> groupsIn(const RE2& pattern, std::string_view text) {
+    thread_local std::vector<re2::StringPiece> groups;
+    const int count = pattern.NumberOfCapturingGroups() + 1;
+    groups.resize(static_cast<std::size_t>(count));
+    if (!pattern.Match(piece(text), 0, text.size(), RE2::UNANCHORED, groups.data(), count)) return {};
+    return groups;
+}
+
 } // namespace
 
 Pattern::Pattern(const char* expression) : m_compiled(std::make_shared<RE2>(expression, byteOptions())) {
@@ -27,9 +37,8 @@ Pattern::Pattern(const char* expression) : m_compiled(std::make_shared<RE2>(expr
 }
 
 std::optional<Pattern::Match> Pattern::find(std::string_view text) const {
-    const int count = m_compiled->NumberOfCapturingGroups() + 1;
-    std::vector<re2::StringPiece> groups(static_cast<std::size_t>(count));
-    if (!m_compiled->Match(piece(text), 0, text.size(), RE2::UNANCHORED, groups.data(), count)) return std::nullopt;
+    const std::span<const re2::StringPiece> groups = groupsIn(*m_compiled, text);
+    if (groups.empty()) return std::nullopt;
     Match match;
     match.reserve(groups.size());
     for (const re2::StringPiece& group : groups) match.emplace_back(group.data(), group.size());
@@ -39,9 +48,9 @@ std::optional<Pattern::Match> Pattern::find(std::string_view text) const {
 bool Pattern::foundIn(std::string_view text) const { return RE2::PartialMatch(piece(text), *m_compiled); }
 
 std::optional<std::string_view> Pattern::capture(std::string_view text) const {
-    if (const auto match = find(text))
-        for (std::size_t group = 1; group < match->size(); ++group)
-            if (!(*match)[group].empty()) return (*match)[group];
+    const std::span<const re2::StringPiece> groups = groupsIn(*m_compiled, text);
+    for (std::size_t i = 1; i < groups.size(); ++i)
+        if (!groups[i].empty()) return std::string_view(groups[i].data(), groups[i].size());
     return std::nullopt;
 }
 

@@ -23,6 +23,14 @@ std::uint16_t pairAt(const char* bytes) {
     return pair;
 }
 
+constexpr std::size_t endings = 1024;
+
+/// The same for both cases of a letter.
+std::size_t endingOf(std::string_view text) {
+    const std::size_t pair = pairAt(&text[text.size() - 2]);
+    return pair % 32 * 32 + pair / 256 % 32;
+}
+
 /// A short word lets any pair pass before its start, so it is kept apart from the long ones.
 std::size_t groupOf(std::string_view word) {
     return word.size() < 4 ? 0 : word.size() < 8 ? 1 : 2 + static_cast<unsigned char>(word.back()) % 2U;
@@ -49,7 +57,8 @@ std::vector<std::string> neededWords(const re2::FilteredRE2& filter, const std::
 
 } // namespace
 
-Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_misfits(std::size_t{1} << 16, UINT32_MAX) {
+Prefilter::Prefilter(const std::vector<Pattern>& patterns)
+    : m_words(endings), m_misfits(std::size_t{1} << 16, UINT32_MAX) {
     re2::FilteredRE2 filter(shortestWord);
     int added = 0;
     for (const Pattern& pattern : patterns) filter.Add(pattern.expression(), RE2::Latin1, &added);
@@ -65,7 +74,7 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_misfits(std::size
     std::uint32_t misfitsOfAny = UINT32_MAX;
     for (std::string& word : neededWords(filter, words, unfiltered.size())) {
         std::ranges::transform(word, word.begin(), folded);
-        m_words.push_back({pairAt(&word[word.size() - 2]), word});
+        m_words[endingOf(word)].push_back(word);
         for (std::size_t distance = 0; distance < distances; ++distance) {
             const std::uint32_t fits = ~(1U << (distance * groups + groupOf(word)));
             if (distance + 2 > word.size())
@@ -77,7 +86,6 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_misfits(std::size
     }
     for (std::uint32_t& misfits : m_misfits) misfits &= misfitsOfAny;
     for (std::size_t before = 1; before < distances; ++before) m_misfitsAtStart |= misfitsOfAny >> before * groups;
-    std::ranges::sort(m_words, {}, &Word::lastPair);
 }
 
 [[gnu::flatten]] bool Prefilter::mayMatch(std::string_view text) const {
@@ -103,10 +111,9 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns) : m_misfits(std::size
 }
 
 [[gnu::noinline]] bool Prefilter::endsWithWord(std::string_view text) const {
-    const auto last = static_cast<std::uint16_t>(pairAt(&text[text.size() - 2]) | 0x2020U);
-    return std::ranges::any_of(std::ranges::equal_range(m_words, last, {}, &Word::lastPair), [text](const Word& word) {
-        return text.size() >= word.folded.size() &&
-               std::ranges::equal(text.substr(text.size() - word.folded.size()), word.folded, {}, folded);
+    return std::ranges::any_of(m_words[endingOf(text)], [text](const std::string& word) {
+        return text.size() >= word.size() &&
+               std::ranges::equal(text.substr(text.size() - word.size()), word, {}, folded);
     });
 }
 

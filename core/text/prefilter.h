@@ -16,13 +16,9 @@ public:
     [[nodiscard]] bool mayMatch(std::string_view text) const;
 
 private:
-    struct Word {
-        std::uint16_t lastPair = 0;
-        std::string folded;
-    };
     [[nodiscard]] bool endsWithWord(std::string_view text) const;
 
-    std::vector<Word> m_words; ///< by their last two bytes
+    std::vector<std::vector<std::string>> m_words; ///< folded, by a hash of their last two bytes
     /// The words are in four groups. For each pair of bytes, and each distance of up to seven from a word's last pair,
     /// four bits say which groups have no word with that pair there.
     std::vector<std::uint32_t> m_misfits;

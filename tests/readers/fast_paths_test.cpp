@@ -151,7 +151,8 @@ private slots:
         for (int round = 0; round < 30'000; ++round) {
             std::string text;
             for (auto count = 1 + random() % 7; count > 0; --count) text += pieces[random() % pieces.size()];
-            const LogLine fast = peelPrefixes(text, true);
+            LogLine fast{.text = text};
+            peelPrefixes(fast, true);
             const LogLine plain = peeledByPatterns(text);
             QVERIFY2(std::tie(fast.text, fast.pid, fast.rank, fast.task) ==
                          std::tie(plain.text, plain.pid, plain.rank, plain.task),

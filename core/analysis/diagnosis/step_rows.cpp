@@ -1,6 +1,7 @@
 #include "core/analysis/diagnosis/step_rows.h"
 
 #include "core/analysis/diagnosis/failure_context.h"
+#include "core/base/large_vector.h"
 
 namespace hw {
 namespace {
@@ -55,7 +56,7 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
     };
     const bool withLog = device == nullptr || device->numbering.isLogs() || device->steps.empty();
     if (withLog) {
-        rows.reserve(analysis.logged.steps.size() + 1); // the log often lacks the step that failed
+        reserveLarge(rows, analysis.logged.steps.size() + 1); // the log often lacks the step that failed
         for (const auto& [number, step] : analysis.logged.steps)
             rows.push_back({number, nullptr, &step, nullptr, step.peakAllocated, step.peakReserved, step.longest});
     }

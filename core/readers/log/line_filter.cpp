@@ -82,18 +82,19 @@ void LineFilter::add(std::string_view raw, bool taskLabels, const PatternSet& pa
         m_changedLines += plain;
         plain = std::string_view(m_changedLines).substr(m_changedLines.size() - plain.size());
     }
-    LogLine line = peelPrefixes(plain, taskLabels);
+    LogLine& line = m_lines.emplace_back().line; // filled where it stays, since a copy costs as much
+    line.text = m_lines.back().plain = plain;
+    peelPrefixes(line, taskLabels);
     m_hits.clear();
     if (m_prefilter == nullptr || m_prefilter->mayMatch(line.text) || mayHaveFewWords(line.text))
         patterns.find(line.text, m_hits);
     if (!m_hits.empty()) line.stamp = findStamp(plain);
-    if (!m_lines.empty()) {
-        const LogLine& before = m_lines.back().line;
+    if (m_lines.size() > 1) {
+        const LogLine& before = m_lines[m_lines.size() - 2].line;
         line.above = before.text.ends_with('^') || before.text.ends_with('~') ? before.above : before.text;
     }
     for (const int hit : m_hits) m_triggers.push_back(allTriggers().triggers[static_cast<std::size_t>(hit)]);
     m_triggerEnds.push_back(m_triggers.size());
-    m_lines.push_back({plain, line, {}});
 }
 
 std::int64_t siftLog(ByteStream& stream, const std::function<void(const SiftedLine&)>& take) {

@@ -170,19 +170,17 @@ bool hasTaskLabels(std::string_view text) {
     return 2 * labelled > lines;
 }
 
-[[gnu::flatten]] LogLine peelPrefixes(std::string_view line, bool taskLabels) {
-    LogLine result{.text = line};
+[[gnu::flatten]] void peelPrefixes(LogLine& line, bool taskLabels) {
     for (bool peeled = true; peeled;)
-        peeled = (taskLabels && !result.task && peelTaskLabel(result)) || peelRayPrefix(result) ||
-                 peelTorchrunPrefix(result) || peelStamp(result);
+        peeled = (taskLabels && !line.task && peelTaskLabel(line)) || peelRayPrefix(line) || peelTorchrunPrefix(line) ||
+                 peelStamp(line);
     constexpr std::string_view repeated = " [repeated ";
-    if (const std::size_t suffix = result.pid && contains(result.text, repeated.substr(1)) ? result.text.rfind(repeated)
-                                                                                           : std::string_view::npos;
+    if (const std::size_t suffix =
+            line.pid && contains(line.text, repeated.substr(1)) ? line.text.rfind(repeated) : std::string_view::npos;
         suffix != std::string_view::npos) {
-        result.text = result.text.substr(0, suffix);
-        result.late = true;
+        line.text = line.text.substr(0, suffix);
+        line.late = true;
     }
-    return result;
 }
 
 std::optional<Stamp> findStamp(std::string_view line) {

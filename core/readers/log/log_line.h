@@ -30,8 +30,9 @@ std::string_view withoutColours(std::string_view line, std::string& buffer);
 /// Whether most lines of the text carry the task numbers of `srun --label`.
 bool hasTaskLabels(std::string_view text);
 
-/// Leaves the stamp for the caller, since few lines need it.
-LogLine peelPrefixes(std::string_view line, bool taskLabels);
+/// Takes the prefixes off the line's text, and fills in what they say. Leaves the stamp for the caller, since few lines
+/// need it.
+void peelPrefixes(LogLine& line, bool taskLabels);
 
 /// A date and time near the start of the line. A date without a year is taken for the latest such day.
 std::optional<Stamp> findStamp(std::string_view line);

@@ -1,5 +1,6 @@
 #include "core/readers/log/metrics.h"
 
+#include "core/base/large_vector.h"
 #include "core/base/limits.h"
 #include "core/model/numbers.h"
 #include "core/text/pattern.h"
@@ -131,6 +132,8 @@ Meaning SeriesWriter::add(StepNumber step, const Metric& metric) {
             return Meaning::Other;
         value *= unit.value_or(unitOfBareSize(value));
     }
+    if (std::vector<Series::Point>& points = series->points; points.size() == points.capacity())
+        reserveLarge(points, 2 * points.size());
     series->points.push_back({step, value});
     return series->meaning;
 }

@@ -1,5 +1,6 @@
 #include "core/analysis/diagnosis/causes/causes.h"
 #include "core/analysis/diagnosis/gpu_models.h"
+#include "core/base/large_vector.h"
 #include "core/model/numbers.h"
 
 #include <algorithm>
@@ -12,6 +13,8 @@ namespace {
 /// A figure of the logged steps, without the first two, which warm up.
 template <class Figure> StepSeries seriesOf(const LoggedSteps& logged, Figure figure) {
     StepSeries series;
+    reserveLarge(series.steps, logged.steps.size());
+    reserveLarge(series.values, logged.steps.size());
     std::size_t seen = 0;
     for (const auto& [number, step] : logged.steps)
         if (const auto value = figure(step); value && seen++ >= 2) series.add(number, value->real());
