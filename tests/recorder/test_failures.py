@@ -1,5 +1,14 @@
 from harness import ScriptTest
 
+RETRIES = """
+for size in range(2, 50):
+    try:
+        torch.allocate(size << 30)
+    except torch.OutOfMemoryError:
+        pass
+torch.allocate(99 << 30)
+"""
+
 
 class FailuresTest(ScriptTest):
     def test_an_oom_is_dumped_once_and_before_it_is_raised(self):
@@ -46,6 +55,56 @@ class FailuresTest(ScriptTest):
         """)
         self.assertEqual(self.output, "3\n")
         self.assertEqual(self.actions("oom"), ["oom"] * 20)
+
+    def test_endless_retries_do_not_fill_the_log_and_the_fatal_one_is_in_it(self):
+        for place in "memoryview(b'')", "recorder.phase('work')":
+            self.record(f"""
+                import time
+                now, take = [0], torch.cuda.memory._snapshot
+                time.monotonic = lambda: now[0]
+                torch.cuda.memory._snapshot = lambda: (now.__setitem__(0, now[0] + 1), take())[1]
+                for size in range(2, 3000):
+                    try:
+                        with {place}:
+                            torch.allocate(size << 30)
+                    except torch.OutOfMemoryError:
+                        pass
+                with {place}:
+                    torch.allocate(1 << 50)
+            """, status=1)
+            self.assertEqual(self.log().count("memory. Tried to allocate ") - self.log().count("{size}"), 1001)
+            self.assertIn(f"allocate {2 << 30} bytes", self.log())
+            self.assertIn(f"allocate {1 << 50} bytes", self.log())
+
+    def failed_sizes(self, name, rank="rank0"):
+        return [event["size"] for event in self.snapshot(name, rank)["device_traces"][0] if event["action"] == "oom"]
+
+    def test_the_first_failure_is_kept_beside_the_latest(self):
+        for setup in "", "def refuse(*_): raise PermissionError\nos.link = refuse\n":
+            self.record(setup + RETRIES, status=1, HIGHWATER_MAX_ENTRIES="1")
+            self.assertEqual(self.warnings(), [])
+            self.assertEqual(self.files(), ["oom-first.pickle", "oom.pickle", "recorder.log"])
+            self.assertEqual(self.failed_sizes("oom-first"), [2 << 30])
+            self.assertEqual(self.failed_sizes("oom"), [99 << 30])
+
+    def test_a_restart_keeps_both_failures_of_the_attempt_before(self):
+        self.record(RETRIES, status=1, HIGHWATER_MAX_ENTRIES="1")
+        self.record("torch.allocate(1 << 40)", status=1)
+        self.assertEqual(self.files(), ["oom.pickle", "recorder.log"])
+        self.assertEqual(self.failed_sizes("oom-first", ".earlier/1/rank0"), [2 << 30])
+        self.assertEqual(self.failed_sizes("oom", ".earlier/1/rank0"), [99 << 30])
+
+    def test_a_later_dump_that_fails_leaves_the_first_in_place(self):
+        self.record("""
+            import resource
+            try:
+                torch.allocate(2 << 30)
+            except torch.OutOfMemoryError:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+            torch.allocate(3 << 30)
+        """, status=1)
+        self.assertEqual(self.files(), ["oom.pickle", "recorder.log"])
+        self.assertEqual(self.failed_sizes("oom"), [2 << 30])
 
     def test_libraries_memory_errors_are_dumped_wherever_they_come_by(self):
         nccl = "NCCL error: unhandled cuda error\\nLast error:\\nCuda failure 2 'out of memory'"

@@ -105,6 +105,14 @@ class RealTorchTest(ScriptTest):
         self.assertEqual(len(self.actions("oom")), 400)
         self.assertEqual(blame(analyze(self.run_folder)), ("outlier_sample", 0, 9, "the-long-one", 60_000))
 
+    def test_each_of_three_failures_is_listed_once(self):
+        for entries in "250000", "150":  # the short history has lost the first failure by the third
+            self.execute(HERE / "real" / "retries.py", status=1, HIGHWATER_MAX_ENTRIES=entries)
+            report = analyze(self.run_folder)
+            self.assertEqual(blame(report), ("outlier_sample", 0, 10, "doc-10-3", 500_000))
+            self.assertEqual([each["step"] for each in report["failures"]], [4, 7, 10])
+            self.assertEqual(analyze(self.run_folder / "rank0" / "oom-first.pickle")["verdict"]["step"], 4)
+
     def test_the_launcher_under_torchrun_keeps_every_rank(self):
         self.execute("-m", "torch.distributed.run", "--nproc-per-node=2", "-m", "highwater_recorder", "-o", "run",
                      HERE / "real" / "loop.py", status=1)

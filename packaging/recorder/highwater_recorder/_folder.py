@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import pickle
+import shutil
 from pathlib import Path
 
 FORMAT = 1
@@ -78,14 +79,29 @@ class RankFolder:
             os.ftruncate(file, os.fstat(file).st_size - written)
             raise OSError(f"no room for {self.path / name}")
 
-    def replace(self, name: str, value: object) -> None:
+    def replace(self, name: str, value: object, keep_first_as: str | None = None) -> None:
+        """`keep_first_as` is a name for the file that is replaced, unless an earlier one has it already."""
         partial = self.path / f".{name}.partial"
         try:
             with open(partial, "wb") as file:
                 pickle.dump(value, file, protocol=4)
                 file.flush()
                 os.fsync(file.fileno())
+            if keep_first_as and (self.path / name).exists() and not (self.path / keep_first_as).exists():
+                self._copy(name, keep_first_as)
             partial.replace(self.path / name)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _copy(self, name: str, new_name: str) -> None:
+        """Not a rename, which would leave a moment without the file."""
+        partial = self.path / f".{new_name}.partial"
+        try:
+            try:
+                os.link(self.path / name, partial)
+            except OSError:  # a mounted bucket has no links
+                shutil.copyfile(self.path / name, partial)
+            partial.replace(self.path / new_name)
         finally:
             partial.unlink(missing_ok=True)
 

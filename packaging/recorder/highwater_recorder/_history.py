@@ -92,7 +92,7 @@ class History:
 
     def _store(self, folder: RankFolder, snapshot: dict[str, Any]) -> None:
         if self.undumped_failure:
-            folder.replace("oom.pickle", snapshot)
+            folder.replace("oom.pickle", snapshot, keep_first_as="oom-first.pickle")
             (folder.path / "snapshot.pickle").unlink(missing_ok=True)
             return
         # What led up to a failure is in oom.pickle, and would otherwise be counted twice.

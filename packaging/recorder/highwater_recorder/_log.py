@@ -7,12 +7,15 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from datetime import datetime
 
 from ._folder import FORMAT, RankFolder
 from ._harmless import harmless
 from ._pytorch import Card, rank_and_world, statistic, torch_module
 from ._settings import Settings
+
+_FAILURES_ALL_LOGGED = 1000
 
 
 class Log:
@@ -26,6 +29,8 @@ class Log:
         self._lines: list[str] = []  # not yet written
         self._card: Card | None = None
         self._unlogged_oom = ""
+        self._failures = 0
+        self._next_failure = 0.0
 
     def claim_folder(self) -> RankFolder:
         """As late as possible, since a Ray actor may learn its rank long after it starts."""
@@ -90,4 +95,18 @@ class Log:
         """PyTorch's own message says more, so this one is only for an exception that never came by."""
         if self._unlogged_oom:
             text, self._unlogged_oom = self._unlogged_oom, ""
-            self.add(text)
+            if self.admit_failure():
+                self.add(text)
+
+    def add_error(self, traceback: str, about_memory: bool) -> None:
+        if about_memory and (card := self.find_card()) is not None and (free := card.free()) is not None:
+            self.add(f"failure | device_used_bytes {card.capacity - free}")
+        self.add_plain(traceback)
+        self.flush()
+
+    def admit_failure(self) -> bool:
+        """A loop that retries for ever must not fill the disk, so after many failures it gets one a second."""
+        if self._failures >= _FAILURES_ALL_LOGGED and time.monotonic() < self._next_failure:
+            return False
+        self._failures, self._next_failure = self._failures + 1, time.monotonic() + 1
+        return True

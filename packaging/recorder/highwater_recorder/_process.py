@@ -167,16 +167,15 @@ class Recorder:
             about_memory = is_memory_error(error)
             # The exception is flagged and not kept, since its traceback holds the step's tensors.
             if (about_memory or fatal) and not vars(error).get("_highwater_logged"):
-                vars(error)["_highwater_logged"] = self._step_failed = True
+                self._step_failed = True
                 text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
                 from_allocator = "out of memory. Tried" in text
                 if from_allocator:
                     self._log.drop_oom()
                 self._log.add_caught_oom()
-                if about_memory and (card := self._log.find_card()) is not None and (free := card.free()) is not None:
-                    self._log.add(f"failure | device_used_bytes {card.capacity - free}")
-                self._log.add_plain(text)
-                self._log.flush()
+                if fatal or self._log.admit_failure():
+                    vars(error)["_highwater_logged"] = True
+                    self._log.add_error(text, about_memory)
                 if about_memory and not from_allocator:
                     self._history.add_failure(self.dump)
             if self._history.undumped_failure and (fatal or last_chance):
