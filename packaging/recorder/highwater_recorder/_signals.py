@@ -8,6 +8,7 @@ import contextlib
 import faulthandler
 import functools
 import os
+import select
 import signal
 import sys
 import threading
@@ -16,30 +17,7 @@ import types
 from typing import Any, Callable, Iterator
 
 from ._harmless import harmless, relay_code
-
-
-def _sigaction(number: int, action: Any = None) -> Any:
-    """Returns the system's action for a signal, and sets it if one is given. Its first item is the native handler.
-
-    Python's own table knows nothing of what faulthandler or a library has installed.
-    """
-    import ctypes
-
-    previous = (ctypes.c_size_t * 32)()
-    ctypes.PyDLL(None).sigaction(int(number), action, previous)
-    return previous
-
-
-@contextlib.contextmanager
-def termination_ignored() -> Iterator[None]:
-    """A program that is started meanwhile ignores SIGTERM too."""
-    ignore = _sigaction(signal.SIGTERM)
-    ignore[0] = signal.SIG_IGN
-    previous = _sigaction(signal.SIGTERM, ignore)
-    try:
-        yield
-    finally:
-        _sigaction(signal.SIGTERM, previous)
+from ._native import handle_once, kill_by_default, mark_faulthandler, send_after, sigaction
 
 
 class Signals:
@@ -50,6 +28,8 @@ class Signals:
     """
 
     _MAIN_THREAD_SECONDS = 1.0
+    _POLL_MILLISECONDS = 100
+    _DUMP_SECONDS = 10  # the longest that a dump may put off a fatal signal
 
     def __init__(self, dump: Callable[[str], None]) -> None:
         self._dump = dump
@@ -58,6 +38,9 @@ class Signals:
         self._real_signal, self._real_getsignal = self._module.signal, self._module.getsignal
         self._handlers: dict[int, Any] = {}  # as the script sees them
         self._relays: set[int] = set()  # native handlers that pass a signal on only for its default action
+        self._python_handler = 0  # the native one, which only notes a signal for the main thread
+        self._arrivals: dict[int, list[Callable[[], bool]]] = {}  # tests of whether a fatal signal has come
+        self._dying_of: set[int] = set()
         self._pipe: tuple[int, int] | None = None
         self._installed = False
         self._holder: int | None = None
@@ -73,19 +56,21 @@ class Signals:
             handler = self._handlers[number] = self._real_getsignal(number)
             if callable(handler):
                 self._set_in_python_only(number, self._handle)
-            elif handler == signal.SIG_DFL and not _sigaction(number)[0]:
+            elif handler == signal.SIG_DFL and not sigaction(number)[0]:
                 self._set(number, handler)
         self._module.signal, self._module.getsignal = self._set, self._get
         self._watch_faulthandler()
+        self._watch_forks()
         self._start_watching()
 
     def uninstall(self) -> None:
         with harmless:
+            self._arrivals.clear()
             while self._handlers:
                 number, handler = self._handlers.popitem()
                 if self._real_getsignal(number) != self._handle:
                     continue
-                if callable(handler) or _sigaction(number)[0] not in self._relays:
+                if callable(handler) or sigaction(number)[0] not in (signal.SIG_DFL, *self._relays):
                     self._set_in_python_only(number, handler)
                 else:
                     self._real_signal(number, handler)
@@ -106,26 +91,49 @@ class Signals:
         previous = self._get(number)
         if callable(handler) or handler == signal.SIG_DFL:
             self._real_signal(number, self._handle)
-            self._relays.add(_sigaction(number)[0])
+            self._python_handler = sigaction(number)[0]
+            self._relays.add(self._python_handler)
         else:
             self._real_signal(number, handler)
         self._handlers[number] = handler
+        self._arrivals[number] = [handle_once(number)] if self._is_fatal(number) else []
         return previous
 
     def _set_in_python_only(self, number: int, handler: Any) -> None:
-        action = _sigaction(number)
+        action = sigaction(number)
         self._real_signal(number, handler)
-        _sigaction(number, action)
+        sigaction(number, action)
 
     def _watch_faulthandler(self) -> None:
         register = faulthandler.register
 
         @functools.wraps(register)
         def register_and_note(signum: int, *args: Any, **kwargs: Any) -> None:
-            register(signum, *args, **kwargs)
-            self._relays.add(_sigaction(signum)[0])
+            tests = self._arrivals.pop(signum, [])[:1]
+            try:
+                before = sigaction(signum)[0] if tests else None
+                register(signum, *args, **kwargs)
+                self._relays.add(sigaction(signum)[0])
+                if before in self._relays:
+                    tests.append(mark_faulthandler(signum))
+            finally:
+                self._arrivals[signum] = tests
 
         faulthandler.register = register_and_note
+
+    def _watch_forks(self) -> None:
+        """A signal to a child that still has the recorder's handler would be lost, and be taken for the parent's."""
+        blocked = threading.local()
+
+        def block() -> None:
+            numbers = {number for number, handler in self._handlers.items() if handler == signal.SIG_DFL}
+            blocked.numbers = numbers - signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+
+        def unblock() -> None:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, vars(blocked).pop("numbers", ()))
+
+        # A child runs its hooks in order, so uninstall() comes first.
+        os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=unblock)
 
     def _start_watching(self) -> None:
         """A process has one wakeup descriptor, which the recorder holds only while no event loop wants it."""
@@ -174,33 +182,55 @@ class Signals:
                 if not dumping:
                     self._dump(signal.Signals(number).name)
         elif dumping:
+            self._set_deadline(number)
             self._deferred.append(number)
         else:
             self._dump_and_take_default(number)
 
-    def _dump_and_take_default(self, number: int) -> None:
-        self._dump(signal.Signals(number).name)
+    def _is_fatal(self, number: int) -> bool:
         # SIGUSR2 only asks for a dump, unless the script has handled it and now raises it again in order to end.
-        fatal = number != signal.SIGUSR2 or number in self._handled
-        # A library's handler may call the one that it replaced, as a courtesy.
-        if fatal and self._handlers.get(number) == signal.SIG_DFL and (action := _sigaction(number))[0] in self._relays:
-            action[0] = signal.SIG_DFL
-            _sigaction(number, action)  # signal.signal is for the main thread only
-            os.kill(os.getpid(), number)
+        if self._handlers.get(number) != signal.SIG_DFL or (number == signal.SIGUSR2 and number not in self._handled):
+            return False
+        # A container's first process is immune. A library's handler may call the one that it replaced, as a courtesy.
+        return os.getpid() != 1 and sigaction(number)[0] in (signal.SIG_DFL, *self._relays)
+
+    def _set_deadline(self, number: int) -> None:
+        if number not in self._dying_of and self._is_fatal(number):
+            self._dying_of.add(number)
+            send_after(number, self._DUMP_SECONDS)
+            # Slurm and torchrun may each send the signal, so one more is borne.
+            action = sigaction(number)
+            action[0] = self._python_handler
+            sigaction(number, action)
+            handle_once(number)
+
+    def _dump_and_take_default(self, number: int) -> None:
+        self._set_deadline(number)
+        try:
+            self._dump(signal.Signals(number).name)
+        finally:  # even if the script's handler of another signal raises
+            if number in self._dying_of:
+                kill_by_default(number)
 
     def _watch(self, reader: int) -> None:
         """Python runs handlers on the main thread, which may wait in a collective for a rank that has died."""
+        pipe = select.poll()
+        pipe.register(reader, select.POLLIN)
+        due: dict[int, float] = {}  # when the main thread has had its chance
         with harmless:
-            while data := os.read(reader, 64):
-                numbers = set(data) & set(self._handlers)
-                if numbers:
-                    time.sleep(self._MAIN_THREAD_SECONDS)
-                for number in numbers - self._taken:
-                    if callable(self._handlers[number]):
-                        self._dump(signal.Signals(number).name)
-                    else:
+            while True:
+                for number in os.read(reader, 64) if pipe.poll(self._POLL_MILLISECONDS) else ():
+                    if number in self._handlers:
+                        due.setdefault(number, time.monotonic() + self._MAIN_THREAD_SECONDS)
+                for number, tests in self._arrivals.copy().items():
+                    # The main thread may be changing the action, and then replaces the tests.
+                    if any(test() for test in tests) and self._arrivals.get(number) is tests:
                         self._dump_and_take_default(number)
-                self._taken -= numbers
+                for number in [number for number in due if due[number] <= time.monotonic()]:
+                    del due[number]
+                    if number not in self._taken:
+                        self._dump_and_take_default(number)
+                    self._taken.discard(number)
 
 
 relay_code.add(Signals._handle.__code__)

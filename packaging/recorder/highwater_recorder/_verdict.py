@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import Any, Iterator
 
-from ._signals import termination_ignored
+from ._native import termination_ignored
 
 _SECONDS = 9.0  # of the 10 that are promised
 _MOST_FIXES = 3
