@@ -7,6 +7,7 @@ Subcommand addDigest(CLI::App& app) {
     struct Given {
         RunArguments run;
         std::string output;
+        bool wholeLogs = false;
     };
     const auto given = std::make_shared<Given>();
 
@@ -16,13 +17,16 @@ Subcommand addDigest(CLI::App& app) {
         ->type_name("")
         ->required();
     command->add_option("-o,--output", given->output, "The file to write")->type_name("FILE")->required();
+    command->add_flag("--whole-logs", given->wholeLogs,
+                      "Store the logs, samples and configs whole, with any secrets in them");
     addRunOptions(*command, given->run.options);
     command->footer("Examples:\n  mkdir -p digests\n  highwater digest snapshot_rank3.pickle train.log samples.jsonl "
                     "-o digests/rank3.digest\n"
                     "  highwater analyze digests");
     return {command, [given](const Environment& environment) {
                 Progress progress;
-                warn(writeDigest(given->run.options, given->run.paths, given->output, progress), environment);
+                const CarriedLogs carried = given->wholeLogs ? CarriedLogs::Whole : CarriedLogs::Extracts;
+                warn(writeDigest(given->run.options, given->run.paths, given->output, carried, progress), environment);
                 return exitDone;
             }};
 }

@@ -1,6 +1,7 @@
 #include "core/run/gather.h"
 
 #include "core/analysis/steps/complete_log.h"
+#include "core/run/digests/extracts/add_extracts.h"
 #include "core/run/digests/stored_digests.h"
 #include "core/run/file_names.h"
 #include "core/run/other_programs.h"
@@ -58,6 +59,7 @@ public:
         for (Source& source : sources) recognise(std::move(source));
         std::vector<StoredDigest> stored = readDigests(m_known[Role::Digest], m_progress);
         addCarriedLogs(stored);
+        addExtracts(stored, m_known, m_options.log, m_progress);
         for (const KnownSource& known : m_known[Role::Log]) attempt(known.source, [&] { addLog(known, read(known)); });
         addNotes();
         completeLog(m_log, warnings());

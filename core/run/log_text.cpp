@@ -1,6 +1,7 @@
 #include "core/run/log_text.h"
 
 #include "core/readers/log/log_parser.h"
+#include "core/run/digests/extracts/extract.h"
 #include "core/run/read_source.h"
 #include "core/text/text.h"
 
@@ -11,6 +12,7 @@ LogText readLogText(const Run& run, std::size_t input, Progress& progress) {
     constexpr std::size_t longestLine = 1000;
     const Source& source = run.inputs[input].source;
     return namingErrors(source, [&] {
+        if (formatOfExtract(source) != nullptr) return LogText{.leftBehind = true};
         std::atomic<bool> cutShort = false;
         LogParser parser(run.options.log);
         LogText result;

@@ -16,6 +16,7 @@ struct LogText {
     };
     std::deque<Line> lines;
     std::size_t dropped = 0; ///< from the start of a long log
+    bool leftBehind = false; ///< the input is a digest's extract of a log, which has no lines
 };
 
 /// Reads one of a run's inputs again. Throws FileError or Cancelled.

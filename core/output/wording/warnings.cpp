@@ -108,8 +108,8 @@ Phrase phraseOf(WarningKind kind) {
                                    "a new one from the snapshot may tell more"};
     case DigestRemark: return {"digest_remark", "{remark}"};
     case LogNotInDigest:
-        return {"log_not_in_digest",
-                "it is not in the digest, being too large or cut off: copy it into the folder of digests"};
+        return {"log_not_in_digest", "[{?extracted}its text|it] is not in the digest, being too large or cut off: copy "
+                                     "it into the folder of digests"};
     }
     return {};
 }

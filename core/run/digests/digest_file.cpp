@@ -2,8 +2,9 @@
 
 #include "core/io/decompress.h"
 #include "core/readers/format.h"
+#include "core/run/digests/extracts/extract.h"
+#include "core/run/digests/tagged_file.h"
 #include "core/run/digests/version_1.h"
-#include "core/run/digests/version_2.h"
 #include "core/run/file_names.h"
 #include "core/text/text.h"
 
@@ -12,12 +13,11 @@
 namespace hw {
 namespace {
 
-constexpr std::string_view writtenVersion = "2";
-constexpr std::size_t mostBytes = std::size_t{1} << 30;
+constexpr std::string_view writtenVersion = "3";
 
 std::string readWhole(ByteStream& stream) {
-    std::string bytes = readUpTo(stream, mostBytes + 1);
-    if (bytes.size() > mostBytes) throwDamagedDigest("it is over a gigabyte");
+    std::string bytes = readUpTo(stream, mostDigestBytes + 1);
+    if (bytes.size() > mostDigestBytes) throwDamagedDigest("it is over a gigabyte");
     return bytes;
 }
 
@@ -41,10 +41,14 @@ bool oneStartsTheOther(const Source& a, const Source& b, const Progress& progres
 
 } // namespace
 
+Source DigestFile::Log::source() const {
+    return {name, std::ssize(*packed), [bytes = packed] { return openMemory(*bytes); }, false};
+}
+
 std::string unpackedRecords(std::string_view packed) { return readWhole(*decompressed(openMemory(packed))); }
 
 std::string encodeDigestFile(DigestFile file) {
-    return fmt::format("{}{}\n", digestSignature, writtenVersion) + encodeVersion2(std::move(file));
+    return fmt::format("{}{}\n", digestSignature, writtenVersion) + encodeTagged(std::move(file));
 }
 
 DigestFile readDigestFile(ByteStream& stream) {
@@ -52,11 +56,13 @@ DigestFile readDigestFile(ByteStream& stream) {
     const std::size_t lineEnd = bytes.find('\n');
     if (lineEnd == std::string::npos) throw Truncated("truncated: the digest ends early");
     const std::string_view stated = std::string_view(bytes).substr(0, lineEnd).substr(digestSignature.size());
-    if (stated != "1" && stated != writtenVersion)
+    if (stated != "1" && stated != "2" && stated != writtenVersion)
         throw BadInput(fmt::format("a digest of version {}, and this Highwater reads up to version {}: use a newer one",
                                    printable(stated.substr(0, 10)), writtenVersion));
-    DigestFile file = (stated == "1" ? decodeVersion1 : decodeVersion2)(std::string_view(bytes).substr(lineEnd + 1));
+    DigestFile file = (stated == "1" ? decodeVersion1 : decodeTagged)(std::string_view(bytes).substr(lineEnd + 1));
     std::ranges::for_each(file.records, checkRecord);
+    for (const DigestFile::Log& each : file.extracts)
+        if (formatOfExtract(each.source()) == nullptr) throwDamagedDigest("what it has of a log is of no known kind");
     return file;
 }
 
@@ -69,8 +75,7 @@ std::vector<Source> newLogsAmong(std::vector<DigestFile::Log> carried, std::vect
     for (std::size_t i = 0; i < carried.size(); ++i) {
         const DigestFile::Log& log = carried[i];
         if (i > 0 && log.name == carried[i - 1].name && *log.packed == *carried[i - 1].packed) continue;
-        const Source source{log.name, std::ssize(*log.packed), [packed = log.packed] { return openMemory(*packed); },
-                            false};
+        const Source source = log.source();
         const std::optional<int> rank = rankInPath(log.name);
         const auto [first, last] = byRank.equal_range(rank);
         if (std::any_of(first, last,

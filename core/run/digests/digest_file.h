@@ -5,15 +5,20 @@
 
 namespace hw {
 
-/// What `highwater digest` writes: the digests of some recordings, and the logs that they were made with.
+/// What `highwater digest` writes: the digests of some recordings, and what they need of the logs.
 struct DigestFile {
     struct Log {
         std::string name;
         std::shared_ptr<const std::string> packed;
+
+        [[nodiscard]] Source source() const;
     };
     std::vector<DigestRecord> records;
-    std::vector<Log> logs;
+    std::vector<Log> logs;     ///< whole files
+    std::vector<Log> extracts; ///< what was read of the others
 };
+
+constexpr std::size_t mostDigestBytes = std::size_t{1} << 30;
 
 std::string encodeDigestFile(DigestFile file);
 /// Throws BadInput.
@@ -22,8 +27,8 @@ DigestFile readDigestFile(ByteStream& stream);
 /// Each version keeps its records compressed. Throws BadInput.
 std::string unpackedRecords(std::string_view packed);
 
-/// The logs that digests carry, without those that repeat one of the others or of `known`. Each node may have seen
-/// another length of one log, so one that only starts another repeats it.
+/// The whole logs that digests carry, without those that repeat one of the others or of `known`. Each node may have
+/// seen another length of one log, so one that only starts another repeats it.
 std::vector<Source> newLogsAmong(std::vector<DigestFile::Log> carried, std::vector<Source> known,
                                  const Progress& progress);
 

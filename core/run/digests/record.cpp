@@ -38,6 +38,36 @@ void checkFailure(const TracedFailure& failure) {
     for (const Trial& trial : trials.changes) require(trial.change.amount >= 0, "a change is absurd");
 }
 
+template <class T> bool noneIsNegative(std::initializer_list<std::optional<T>> values) {
+    return std::ranges::all_of(values, [](const std::optional<T>& value) { return value.value_or(T()) >= T(); });
+}
+
+void checkSizes(std::span<const Bytes> sizes) {
+    for (const Bytes size : sizes) require(size >= Bytes(), "a size is negative");
+}
+
+void checkLoggedFailure(const LoggedFailure& failure) {
+    require(isPlausible(failure.step) && isPlausible(failure.latestStep), "a step's number is absurd");
+    require(!failure.latestStep || failure.step, "a failure contradicts itself");
+    require(noneIsNegative({failure.rank, failure.device}), "it names no valid device");
+    const MemoryFigures& has = failure.figures;
+    require(noneIsNegative({has.requested, has.capacity, has.free, has.allocated, has.reservedUnallocated,
+                            has.thisProcess, has.allowed, has.cachedInPrivatePools}),
+            "a size is negative");
+    checkSizes(has.listedProcesses);
+}
+
+void checkFacts(const RunFacts& facts) {
+    require(facts.lengthUnit == "tokens" || facts.lengthUnit == "frames" || facts.lengthUnit == "patches",
+            "its lengths have no known unit");
+    checkSizes(facts.freeReadings);
+    for (const auto& [index, device] : facts.polledDevices) {
+        require(index >= 0 && !device.polls.empty(), "it names no valid device");
+        for (const PolledDevice::Poll& poll : device.polls)
+            require(noneIsNegative<Bytes>({poll.used, device.capacity}), "a size is negative");
+    }
+}
+
 } // namespace
 
 void throwDamagedDigest(const char* what) { throw BadInput(std::string("damaged digest: ") + what); }
@@ -60,6 +90,25 @@ void checkRecord(const DigestRecord& record) {
             "a batch is empty");
     checkSteps(digest);
     std::ranges::for_each(digest.failures, checkFailure);
+}
+
+void checkLog(const TrainingLog& log) {
+    checkFacts(log);
+    require(log.clockResolution > Time() && log.clockResolution <= std::chrono::hours(1), "its clock is absurd");
+    require(isPlausible(log.endOfLastAttempt), "a step's number is absurd");
+    require(!log.lastTabledStep || log.steps.contains(*log.lastTabledStep), "a table lacks its last step");
+    for (const auto& [number, step] : log.steps) {
+        require(isPlausible(number), "a step's number is absurd");
+        for (const Sample& sample : step.samples)
+            require(noneIsNegative<Tokens>({sample.tokens, sample.toolTokens}) && sample.rank.value_or(0) >= 0,
+                    "a sample is absurd");
+    }
+    for (const auto& [name, series] : log.series) {
+        require(!series.points.empty(), "a metric has no values");
+        for (const Series::Point& point : series.points) require(isPlausible(point.step), "a step's number is absurd");
+    }
+    std::ranges::for_each(log.failures, checkLoggedFailure);
+    if (log.whereItEnds) checkLoggedFailure(*log.whereItEnds);
 }
 
 void DigestRecord::assign(RecordingId id) {

@@ -26,5 +26,7 @@ std::string plausibleText(std::string_view stored);
 
 /// Checks what the analysis counts on, as it holds for any digest that it made itself. Throws BadInput.
 void checkRecord(const DigestRecord& record);
+/// The same, as it holds for any log that a reader made.
+void checkLog(const TrainingLog& log);
 
 } // namespace hw

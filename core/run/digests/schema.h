@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/run/digests/extracts/allow_list.h"
 #include "core/run/digests/schema_enums.h"
 
 namespace hw::tagged {
@@ -31,6 +32,9 @@ template <> struct Schema<Frame> {
     static void fields(auto& wire, Frame& it) {
         wire(1, it.function); wire(2, it.file); wire(3, it.line);
         wire(4, it.scope);
+    }
+    static void beforeWriting(Frame& it) {
+        if (it.scope) it.function = keptLabel(it.function);
     }
 };
 template <> struct Schema<Peaks> {

@@ -126,7 +126,7 @@ template <> struct Schema<Numbering::Match> {
                                                                                      {LastStep, 9}});
 };
 
-/// Those about snapshots and profiles. A log is stored whole, and gives its own again.
+/// Those about one file. Those about the inputs together arise again when the digest is opened.
 template <> struct Schema<WarningKind> {
     using enum WarningKind;
     static constexpr auto numbers = std::to_array<std::pair<WarningKind, int>>({{TraceCut, 1},
@@ -145,7 +145,19 @@ template <> struct Schema<WarningKind> {
                                                                                 {StepsGuessed, 14},
                                                                                 {DigestRemark, 15},
                                                                                 {UnknownAllocatorSetting, 16},
-                                                                                {NoFreesRecorded, 17}});
+                                                                                {NoFreesRecorded, 17},
+                                                                                {CompressedDataCut, 18},
+                                                                                {OutlivedError, 19},
+                                                                                {StepsUnnumbered, 20},
+                                                                                {StepsGoBack, 21},
+                                                                                {LongLinesCut, 22},
+                                                                                {JsonNotValid, 23},
+                                                                                {SamplesWithoutLength, 24},
+                                                                                {SamplesStartOver, 25},
+                                                                                {LinesWithoutStep, 26},
+                                                                                {OtherRunsInExport, 27},
+                                                                                {RecordsCut, 28},
+                                                                                {DamagedRecords, 29}});
 };
 
 template <> struct Schema<Value::Type> {

@@ -9,6 +9,7 @@ namespace hw::tagged {
 
 /// Specialised for each stored struct, with a `fields(wire, value)` that calls `wire(number, field)` for each field,
 /// so that one list serves for writing and for reading; and for each stored enum, with its `numbers`.
+/// A struct with text that must not always be stored also has a `beforeWriting(value)`.
 template <class T> struct Schema;
 
 /// Bytes that are no text.
@@ -30,6 +31,7 @@ public:
         } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, EventId>) {
             m_message.add_sint64(number, static_cast<std::int64_t>(value));
         } else {
+            if constexpr (requires { Schema<T>::beforeWriting(value); }) Schema<T>::beforeWriting(value);
             std::string inner;
             Writer writer(inner);
             Schema<T>::fields(writer, value);
@@ -57,18 +59,20 @@ private:
     protozero::pbf_writer m_message;
 };
 
+template <class T> std::string encoded(T& value) {
+    std::string bytes;
+    Writer writer(bytes);
+    Schema<T>::fields(writer, value);
+    return bytes;
+}
+
 /// Passes over the fields that it does not know, and leaves an enum as it is for a number that it does not know.
 class Reader {
 public:
+    /// Two stored bytes can stand for a large struct, so the lists' items must fit in `room` bytes together.
     /// Throws BadInput, or protozero's exceptions.
-    template <class T> static void read(std::string_view bytes, T& value, std::size_t depth = 0) {
-        constexpr std::size_t deepest = 32;
-        if (depth > deepest) throwDamagedDigest("it is nested too deeply");
-        for (Reader reader(bytes, depth); reader.m_message.next();) {
-            reader.m_wanted = reader.m_message.tag();
-            Schema<T>::fields(reader, value);
-            if (reader.m_wanted != 0) reader.m_message.skip();
-        }
+    template <class T> static void read(std::string_view bytes, T& value, std::size_t room = std::size_t{2} << 30) {
+        Reader(bytes, 0, room).readFields(value);
     }
 
     template <class T> void operator()(std::uint32_t number, T& value) {
@@ -78,7 +82,23 @@ public:
     }
 
 private:
-    Reader(std::string_view bytes, std::size_t depth) : m_message(bytes.data(), bytes.size()), m_depth(depth) {}
+    Reader(std::string_view bytes, std::size_t depth, std::size_t& room)
+        : m_message(bytes.data(), bytes.size()), m_depth(depth), m_room(room) {}
+
+    template <class T> void readFields(T& value) {
+        constexpr std::size_t deepest = 32;
+        if (m_depth > deepest) throwDamagedDigest("it is nested too deeply");
+        while (m_message.next()) {
+            m_wanted = m_message.tag();
+            Schema<T>::fields(*this, value);
+            if (m_wanted != 0) m_message.skip();
+        }
+    }
+
+    void useRoom(std::size_t bytes) {
+        if (bytes > m_room) throwDamagedDigest("its lists are too long");
+        m_room -= bytes;
+    }
 
     protozero::pbf_reader& as(protozero::pbf_wire_type type) {
         if (m_message.wire_type() != type) throwDamagedDigest("a field is of the wrong type");
@@ -98,7 +118,7 @@ private:
         } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, EventId>) {
             value = static_cast<T>(whole());
         } else {
-            read(bytes(), value, m_depth + 1);
+            Reader(bytes(), m_depth + 1, m_room).readFields(value);
         }
     }
     template <class Tag> void take(Quantity<Tag>& value) { value.count = whole(); }
@@ -107,15 +127,20 @@ private:
     void take(std::string& text) { text = plausibleText(bytes()); }
     void take(Blob& blob) { blob.bytes = bytes(); }
     template <class T> void take(std::optional<T>& value) { take(value.emplace(T{})); }
-    template <class T> void take(std::vector<T>& values) { take(values.emplace_back()); }
+    template <class T> void take(std::vector<T>& values) {
+        useRoom(sizeof(T));
+        take(values.emplace_back());
+    }
     template <class Key, class T> void take(std::map<Key, T>& map) {
         std::pair<Key, T> entry;
+        useRoom(sizeof(entry));
         take(entry);
         map.insert(std::move(entry));
     }
 
     protozero::pbf_reader m_message;
     std::size_t m_depth;
+    std::size_t& m_room;
     std::uint32_t m_wanted = 0;
 };
 

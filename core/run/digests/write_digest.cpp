@@ -2,18 +2,22 @@
 
 #include "core/io/compress.h"
 #include "core/run/digests/digest_file.h"
+#include "core/run/digests/extracts/allow_list.h"
+#include "core/run/digests/extracts/extract.h"
 #include "core/run/file_names.h"
 #include "core/run/gather.h"
 #include "core/run/read_source.h"
+#include "core/text/text.h"
 
 namespace hw {
 namespace {
 
-/// A digest is passed on, so of a log's path it keeps only the last folder, or as many as it takes to tell the rank.
-std::string storedNameOf(const std::string& path) {
+/// A digest is passed on, so of a log's folders it keeps only those that tell its rank, or the last one if another
+/// input has the same name.
+std::string storedNameOf(const std::string& path, bool nameIsShared) {
     std::filesystem::path rest = std::filesystem::path(path).relative_path();
     std::filesystem::path kept = rest.filename();
-    for (bool first = true; (first || rankInPath(kept.string()) != rankInPath(path)) && rest.has_parent_path();
+    for (bool first = nameIsShared; (first || rankInPath(kept.string()) != rankInPath(path)) && rest.has_parent_path();
          first = false) {
         rest = rest.parent_path();
         kept = rest.filename() / kept;
@@ -21,10 +25,48 @@ std::string storedNameOf(const std::string& path) {
     return kept;
 }
 
+std::optional<std::string> packedWhole(const Source& source, std::size_t space, Progress& progress) {
+    std::atomic<bool> cutShort = false;
+    std::optional<std::string> packed = compressed(*source.open(progress, cutShort), space);
+    return cutShort ? std::nullopt : std::move(packed);
+}
+
+/// Each rank's digest has its own copy of the logs, so they must stay small.
+struct LogSpace {
+    std::vector<DigestFile::Log>& logs;
+    std::size_t left = std::size_t{1} << 20;
+
+    bool add(const std::string& name, std::optional<std::string> packed) {
+        if (!packed) return false;
+        left -= std::min(left, packed->size());
+        logs.push_back({name, std::make_shared<std::string>(std::move(*packed))});
+        return true;
+    }
+};
+
+void carryLogs(Run& run, std::span<const Run::Input> logs, CarriedLogs carried, DigestFile& file, Progress& progress) {
+    std::map<std::string_view, int> uses;
+    for (const Run::Input& input : logs) ++uses[baseName(input.source.name)];
+    LogSpace whole{file.logs};
+    LogSpace extracts{file.extracts};
+    for (const Run::Input& input : logs)
+        namingErrors(input.source, [&] {
+            const Source& source = input.source;
+            const std::string name = storedNameOf(source.name, uses[baseName(source.name)] > 1);
+            const bool wantedWhole = carried == CarriedLogs::Whole && formatOfExtract(source) == nullptr;
+            if (wantedWhole && whole.add(name, packedWhole(source, whole.left, progress))) return;
+            const bool extracted = extracts.add(
+                name, encodeExtract(extractOf(source, run.options.log, progress), input.format, extracts.left));
+            if (wantedWhole || !extracted)
+                run.warnings.push_back(
+                    aboutFile(source.name, {WarningKind::LogNotInDigest, {{"extracted", extracted}}}));
+        });
+}
+
 } // namespace
 
 std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<std::string>& paths,
-                                 const std::string& output, Progress& progress) {
+                                 const std::string& output, CarriedLogs carried, Progress& progress) {
     Gathered gathered = gather(paths, options, progress);
     Run& run = *gathered.run;
     if (gathered.records.empty())
@@ -33,19 +75,8 @@ std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<st
     refuseToOverwriteInput(run, output);
 
     DigestFile file{std::move(gathered.records), {}};
-    // Each rank's digest has its own copy, so they must stay small.
-    std::size_t space = std::size_t{1} << 20;
-    for (const Run::Input& input : std::span(run.inputs).subspan(gathered.firstLog)) {
-        std::atomic<bool> cutShort = false;
-        std::optional<std::string> packed =
-            namingErrors(input.source, [&] { return compressed(*input.source.open(progress, cutShort), space); });
-        if (!packed || cutShort) {
-            run.warnings.push_back(aboutFile(input.source.name, {WarningKind::LogNotInDigest, {}}));
-            continue;
-        }
-        space -= packed->size();
-        file.logs.push_back({storedNameOf(input.source.name), std::make_shared<std::string>(std::move(*packed))});
-    }
+    for (DigestRecord& record : file.records) keepWhatIsRead(record);
+    carryLogs(run, std::span(run.inputs).subspan(gathered.firstLog), carried, file, progress);
     writeAtomically(output, encodeDigestFile(std::move(file)));
     return std::move(run.warnings);
 }

@@ -5,9 +5,12 @@
 
 namespace hw {
 
+/// What a digest has of the logs, tables and configs.
+enum class CarriedLogs : std::uint8_t { Extracts, Whole };
+
 /// Writes the digests of the snapshots and profiles among the paths, with the logs. Returns the warnings.
 /// Throws FileError or Cancelled.
 std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<std::string>& paths,
-                                 const std::string& output, Progress& progress);
+                                 const std::string& output, CarriedLogs carried, Progress& progress);
 
 } // namespace hw

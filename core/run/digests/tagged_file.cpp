@@ -1,4 +1,4 @@
-#include "core/run/digests/version_2.h"
+#include "core/run/digests/tagged_file.h"
 
 #include "core/io/compress.h"
 #include "core/run/digests/schema.h"
@@ -41,6 +41,7 @@ struct StoredRecords {
 struct StoredFile {
     Blob records; ///< compressed
     std::vector<std::pair<std::string, Blob>> logs;
+    std::vector<std::pair<std::string, Blob>> extracts; ///< since version 3
 };
 
 template <> struct Schema<ObservedFailure> {
@@ -133,20 +134,14 @@ template <> struct Schema<StoredFile> {
     static void fields(auto& wire, StoredFile& it) {
         // The records come last, so that a file that is cut between two fields is seen to lack them.
         wire(1, it.logs);
+        wire(3, it.extracts);
         wire(2, it.records);
     }
 };
 
-template <class T> std::string encoded(T& value) {
-    std::string bytes;
-    Writer writer(bytes);
-    Schema<T>::fields(writer, value);
-    return bytes;
-}
-
 } // namespace tagged
 
-std::string encodeVersion2(DigestFile file) {
+std::string encodeTagged(DigestFile file) {
     tagged::StoredRecords records;
     for (DigestRecord& record : file.records) {
         tagged::StoredRecord& stored = records.all.emplace_back(tagged::StoredRecord{std::move(record), {}});
@@ -156,10 +151,11 @@ std::string encodeVersion2(DigestFile file) {
     }
     tagged::StoredFile stored{{*compressed(*openMemory(tagged::encoded(records)))}, {}};
     for (const DigestFile::Log& log : file.logs) stored.logs.emplace_back(log.name, tagged::Blob{*log.packed});
+    for (const DigestFile::Log& log : file.extracts) stored.extracts.emplace_back(log.name, tagged::Blob{*log.packed});
     return tagged::encoded(stored);
 }
 
-DigestFile decodeVersion2(std::string_view bytes) {
+DigestFile decodeTagged(std::string_view bytes) {
     tagged::StoredFile stored;
     tagged::StoredRecords records;
     try {
@@ -183,6 +179,8 @@ DigestFile decodeVersion2(std::string_view bytes) {
     if (file.records.empty()) throw Truncated("truncated or damaged: the digest has no records");
     for (auto& [name, blob] : stored.logs)
         file.logs.push_back({name, std::make_shared<std::string>(std::move(blob.bytes))});
+    for (auto& [name, blob] : stored.extracts)
+        file.extracts.push_back({name, std::make_shared<std::string>(std::move(blob.bytes))});
     return file;
 }
 
