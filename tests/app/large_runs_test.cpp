@@ -3,9 +3,11 @@
 #include "tests/support/command.h"
 #include "tests/support/open_window.h"
 #include "widgets/views/inspector/inspector.h"
+#include "widgets/views/log/log_panel.h"
 #include "widgets/views/ranks/ranks_view.h"
 #include "widgets/views/segments/segment_view.h"
 
+#include <QLabel>
 #include <QMenuBar>
 #include <QTextDocument>
 
@@ -67,6 +69,12 @@ private slots:
         QCOMPARE(heatMapOf(digests.path()), ofSnapshots);
         QCOMPARE(verdict(), expected);
         VERIFY_CONTAINS(view<FlameView>().placeholder().toStdString(), "digest");
+        press(Qt::Key_6, Qt::ControlModifier);
+        settle();
+        QVERIFY(std::ranges::any_of(view<LogPanel>().findChildren<QLabel*>(), [](const QLabel* label) {
+            return label->isVisible() && label->text().contains("left behind");
+        }));
+        press(Qt::Key_3, Qt::ControlModifier);
 
         drop({test::runFolder("ranks") + "/memory_snapshot_rank0.pickle.zst"});
         QCOMPARE(verdict(), expected);

@@ -2,6 +2,7 @@
 function(add_fuzzers source)
   add_library(hw_${source} OBJECT ${source}.cpp)
   target_link_libraries(hw_${source} PUBLIC hw_output hw_readers)
+  target_compile_definitions(hw_${source} PRIVATE HIGHWATER_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   if(HIGHWATER_FUZZ)
     foreach(name IN LISTS ARGN)
       add_executable(fuzz_${name})
@@ -14,4 +15,4 @@ endfunction()
 # By their keys in core/readers/format.cpp. A program's name tells it which format is its own.
 add_fuzzers(fuzz_reader snapshot_pickle snapshot_json snapshot_html profiler_trace rollout tensorboard json_table
   json_lines config csv json_log text_log notes archive digest)
-add_fuzzers(fuzz_stored workspace digest_records)
+add_fuzzers(fuzz_stored workspace digest_records digest_extract)

@@ -7,6 +7,7 @@
 #include "widgets/controls/theme.h"
 
 #include <QHeaderView>
+#include <QLabel>
 #include <QLineEdit>
 #include <QScopedValueRollback>
 #include <QTableView>
@@ -20,11 +21,18 @@ LogPanel::LogPanel(Selection& selection)
       m_file(addControl(new Choice(selection, "log.file", "Which log to show"))),
       m_job(selection.newJob(this)),
       m_model(new RowsModel({"Step>", "Line"}, std::bind_front(&LogPanel::cell, this), this)),
-      m_view(tableOf(*m_model, "Log lines", 1)) {
+      m_view(tableOf(*m_model, "Log lines", 1)),
+      m_leftBehind(new QLabel("The text of this log was left behind when the digest was made. Drop the log on the "
+                              "window to read it, or make the digest with --whole-logs.")) {
     m_view->setFont(theme::fixedFont());
     m_view->horizontalHeader()->hide();
     m_view->horizontalHeader()->resizeSection(0, 56);
     addBody(m_view);
+    m_leftBehind->setAlignment(Qt::AlignCenter);
+    m_leftBehind->setWordWrap(true);
+    m_leftBehind->setForegroundRole(QPalette::PlaceholderText);
+    addBody(m_leftBehind);
+    m_leftBehind->hide();
     setFocusProxy(m_view);
     connect(&selection, &Selection::runEnding, this, [this] {
         // The panel can come into view before `runChanged`, and these are the former run's.
@@ -50,6 +58,7 @@ void LogPanel::reset() {
     m_job.cancel();
     m_model->setRowCount(0);
     m_text.reset();
+    sayLeftBehind(false);
     std::vector<Choice::Item> files;
     const std::vector<Run::Input>& inputs = m_selection.run()->inputs;
     for (std::size_t index = 0; index < inputs.size(); ++index)
@@ -68,10 +77,17 @@ void LogPanel::fetch() {
                     Progress& progress) { return std::make_shared<const LogText>(readLogText(*run, input, progress)); },
                 [this](const std::shared_ptr<const LogText>& text) {
                     m_text = text;
+                    if (text->leftBehind) return sayLeftBehind(true);
                     m_model->setRowCount(text->lines.size());
                     setNote(toQt((text->dropped > 0 ? "the last " : "") + counted(text->lines.size(), "line")));
                     follow();
                 });
+}
+
+void LogPanel::sayLeftBehind(bool leftBehind) {
+    m_view->setHidden(leftBehind);
+    m_leftBehind->setHidden(!leftBehind);
+    m_find->setDisabled(leftBehind);
 }
 
 void LogPanel::follow() {

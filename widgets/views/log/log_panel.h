@@ -5,6 +5,7 @@
 #include "widgets/controls/rows_model.h"
 #include "widgets/state/selection.h"
 
+class QLabel;
 class QLineEdit;
 
 namespace hw {
@@ -24,6 +25,7 @@ protected:
 private:
     void reset();
     void fetch();
+    void sayLeftBehind(bool leftBehind);
     void follow();
     void findNext(int from);
     [[nodiscard]] QVariant cell(std::size_t row, int column, int role) const;
@@ -34,6 +36,7 @@ private:
     JobRunner& m_job;
     RowsModel* m_model;
     QTableView* m_view;
+    QLabel* m_leftBehind;
     std::shared_ptr<const LogText> m_text;
     bool m_leading = false; ///< a line is moving the selection, or the selection the line
 };

@@ -52,9 +52,12 @@ std::string familyOfModel(const std::string& name) {
 void keepWhatIsRead(Contents& contents, const LogOptions& options) {
     TrainingLog& log = contents.log;
     std::erase_if(log.series, [](const auto& entry) { return !isReadMetric(entry.first, entry.second); });
+    // The advice asks whether a log without steps has columns that might be the step, but not for their names.
+    const bool mayHideSteps = log.steps.empty() && !log.columns.empty();
     std::erase_if(log.columns, [&](const std::string& name) {
         return lowercase(name) != lowercase(options.stepColumn) && lowercase(name) != lowercase(options.lengthColumn);
     });
+    if (mayHideSteps) log.columns.insert(leftBehind);
     keepMemorySettings(log.settings);
     for (auto& [file, settings] : log.configs) keepMemorySettings(settings);
     keepIds(log.steps);

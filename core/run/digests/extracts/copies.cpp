@@ -33,9 +33,11 @@ public:
             return starts(part.polls, whole.polls, true,
                           [](const PolledDevice::Poll& poll) { return std::pair(poll.time, poll.used); });
         };
+        std::map<std::string, double> figures = m_part.figures;
+        if (m_earlier) figures.erase("allocation_retries"); // they may turn out to be the failure itself
         return (m_earlier || m_part.framework.empty() || m_part.framework == m_whole.framework) &&
                m_part.configs == m_whole.configs && eachIn(m_part.settings, m_whole.settings, sameValue) &&
-               eachIn(m_part.figures, m_whole.figures, sameValue) &&
+               eachIn(figures, m_whole.figures, sameValue) &&
                eachIn(m_part.polledDevices, m_whole.polledDevices, samePolls);
     }
 
@@ -44,8 +46,8 @@ public:
             const auto& [number, part] = entry;
             const auto found = m_whole.steps.find(number);
             if (isMadeAgain(number)) return true;
-            // A cut line may name step 1 for step 12.
-            if (found == m_whole.steps.end()) return m_earlier && m_part.steps.size() > 1 && number == m_end;
+            // A progress bar tells only its last step, and a cut line may name step 1 for step 12.
+            if (found == m_whole.steps.end()) return m_earlier && number == m_end && part.samples.empty();
             const LogStep& whole = found->second;
             const bool isLast = m_earlier && number == m_end;
             return (isLast || (unsetOrEqual(part.startedAt, whole.startedAt) &&
@@ -113,12 +115,15 @@ private:
             return std::tie(part.symptom, part.subject, part.figures, part.device, part.traceback) ==
                    std::tie(whole.symptom, whole.subject, whole.figures, whole.device, whole.traceback);
         // The rest of a message may tell its kind and its figures, and frames may follow it.
-        const bool sameCode = !part.traceback.empty() && part.traceback == whole.traceback;
-        return (part.symptom == whole.symptom ? part.subject == whole.subject : sameCode) &&
+        const bool kindIsOpen =
+            part.traceback == whole.traceback &&
+            (!part.traceback.empty() || (part.symptom == Symptom::DeviceOom && !part.figures.requested));
+        return (part.symptom == whole.symptom ? part.subject == whole.subject : kindIsOpen) &&
                unsetOrEqual(part.device, whole.device) &&
                unsetOrEqual(part.figures.requested, whole.figures.requested) &&
-               unsetOrEqual(part.figures.free, whole.figures.free) &&
-               unsetOrEqual(part.figures.allocated, whole.figures.allocated);
+               unsetOrEqual(part.figures.capacity, whole.figures.capacity) &&
+               (unsetOrEqual(part.figures.allocated, whole.figures.allocated) || &part == &m_part.failures.back()) &&
+               unsetOrEqual(part.figures.free, whole.figures.free);
     }
 
     const TrainingLog& m_whole;
