@@ -70,7 +70,8 @@ std::string allBytesOf(const std::string& digest) {
 
 /// A trace of one block, beside which a log decides the verdict.
 std::string smallSnapshot(const std::string& allocatorConf = "") {
-    return R"({"segments": [], "allocator_settings": {"PYTORCH_CUDA_ALLOC_CONF": ")" + allocatorConf +
+    return R"({"segments": [], "allocator_settings": {"max_split_size": -1, "PYTORCH_CUDA_ALLOC_CONF": ")" +
+           allocatorConf +
            R"("}, "device_traces": [[{"action": "segment_alloc", "addr": 0, "size": 2097152, "stream": 0, "frames": []},
            {"action": "segment_free", "addr": 0, "size": 2097152, "stream": 0, "frames": [], "user_metadata": "SECRET"}]]})";
 }
@@ -376,6 +377,8 @@ private slots:
         QTest::addColumn<QString>("rest");
         QTest::newRow("a bar") << "Epoch 0: 50%|##| 50/100 [00:10<00:00, 10.0it/s, v_num=0]\n"
                                << "Epoch 1: 20%|##| 20/100 [00:10<00:00, 10.0it/s, v_num=0]\n";
+        const QString message = outOfMemory;
+        QTest::newRow("a repeated message") << message + message.left(100) << message.mid(100);
         QTest::newRow("a message") << "ray.exceptions.OutOfMemoryError: Task was"
                                    << " killed due to the node running low on memory.\n";
     }

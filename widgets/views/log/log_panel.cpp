@@ -85,6 +85,9 @@ void LogPanel::fetch() {
 }
 
 void LogPanel::sayLeftBehind(bool leftBehind) {
+    // Hiding the table would pass the keyboard on to another view.
+    if (leftBehind && m_view->hasFocus()) m_file->setFocus();
+    setFocusProxy(leftBehind ? static_cast<QWidget*>(m_file) : m_view);
     m_view->setHidden(leftBehind);
     m_leftBehind->setHidden(!leftBehind);
     m_find->setDisabled(leftBehind);

@@ -80,6 +80,7 @@ public:
         const bool wentOn = m_earlier && m_end && stepAtEnd(m_whole) >= *m_end + clearlyMore;
         auto next = m_whole.failures.begin();
         for (const LoggedFailure& part : m_part.failures) {
+            if (mayBeCut(part)) next = m_whole.failures.begin(); // whole, it may only repeat an earlier one
             const auto found = std::find_if(next, m_whole.failures.end(),
                                             [&](const LoggedFailure& whole) { return isReportOf(part, whole); });
             if (found != m_whole.failures.end())
@@ -93,6 +94,10 @@ public:
 private:
     /// Where step numbers go back, the later copy has newer figures for the steps after the earlier one's end.
     [[nodiscard]] bool isMadeAgain(StepNumber step) const { return m_earlier && step > m_end; }
+
+    [[nodiscard]] bool mayBeCut(const LoggedFailure& part) const {
+        return m_earlier && &part == &m_part.failures.back();
+    }
 
     template <class T, class Key>
     [[nodiscard]] bool starts(const std::vector<T>& part, const std::vector<T>& whole, bool endsFile, Key key) const {
@@ -122,7 +127,7 @@ private:
                unsetOrEqual(part.device, whole.device) &&
                unsetOrEqual(part.figures.requested, whole.figures.requested) &&
                unsetOrEqual(part.figures.capacity, whole.figures.capacity) &&
-               (unsetOrEqual(part.figures.allocated, whole.figures.allocated) || &part == &m_part.failures.back()) &&
+               (unsetOrEqual(part.figures.allocated, whole.figures.allocated) || mayBeCut(part)) &&
                unsetOrEqual(part.figures.free, whole.figures.free);
     }
 

@@ -53,9 +53,9 @@ void keepWhatIsRead(std::span<LoggedFailure> failures) {
     constexpr const char* ofLostPeer = "by peer";
     std::map<std::pair<Frame, std::string>, std::string> parts; // a loop that catches its failures repeats their lines
     for (LoggedFailure& failure : failures) {
-        if (!failure.message.empty())
-            failure.message = contains(failure.message, ofLostPeer) ? leftBehind + (" " + std::string(ofLostPeer))
-                                                                    : std::string(leftBehind);
+        const bool lostPeer = contains(failure.message, ofLostPeer);
+        if (!failure.message.empty()) failure.message = leftBehind;
+        if (lostPeer) failure.message.append(" ").append(ofLostPeer);
         failure.phase.name = keptLabel(failure.phase.name);
         std::ranges::for_each(failure.traceback, keepIfCode);
         for (std::size_t i = 0; i < failure.sourceLines.size(); ++i) {
