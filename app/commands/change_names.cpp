@@ -1,8 +1,10 @@
 #include "app/commands/change_names.h"
 
-#include "app/commands/command.h"
+#include "app/commands/flags.h"
 #include "core/analysis/changes/rewrites.h"
+#include "core/model/allocator_conf.h"
 #include "core/model/numbers.h"
+#include "core/text/pattern.h"
 
 #include <fmt/core.h>
 
@@ -33,12 +35,57 @@ Change parseChange(std::string_view flag, std::string_view word, Amounts amounts
     return {rewrite->kind, static_cast<std::int64_t>(amount)};
 }
 
+AllocatorSettings settingsOf(const std::string& conf) {
+    try {
+        return parseAllocatorConf(conf);
+    } catch (const BadInput& error) {
+        throw UsageError(std::string("--conf: ") + error.what());
+    }
+}
+
+void checkConf(std::string conf) {
+    static const Pattern entry = R"(([a-z]\w*):(?:\[[^\]]*\]|[^,]+))";
+    settingsOf(conf);
+    std::erase(conf, ' ');
+    std::map<std::string_view, std::string_view> entries;
+    for (std::string_view rest = conf; const auto match = entry.find(rest);) {
+        const std::string_view whole = match->front();
+        if (const std::string_view first = entries.try_emplace((*match)[1], whole).first->second; first != whole)
+            throw contradiction(first, whole);
+        rest.remove_prefix(static_cast<std::size_t>(whole.data() - rest.data()) + whole.size());
+    }
+}
+
+bool isSame(const Change& a, const Change& b) {
+    return a.kind == b.kind && a.amount == b.amount && settingsOf(a.conf) == settingsOf(b.conf);
+}
+
+/// To stop it in all layers and start it in some is to keep it in those alone.
+bool undoes(const Change& stop, const Change& start) {
+    return stop.kind == Change::Kind::NoCheckpointing && start.kind == Change::Kind::Checkpointing &&
+           (stop.amount > 0 || start.amount == 0);
+}
+
 } // namespace
 
-Changes parseChanges(std::string_view flag, const std::vector<std::string>& words, Amounts amounts,
-                     std::vector<std::string>& paths) {
-    constexpr std::string_view conf = "conf=";
+Changes withoutRepeats(std::span<const GivenChange> given) {
     Changes changes;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+        const Change& change = given[i].change;
+        checkConf(change.conf);
+        for (const auto& [earlier, typed] : given.first(i))
+            if (earlier.kind == change.kind ? !isSame(earlier, change)
+                                            : undoes(earlier, change) || undoes(change, earlier))
+                throw contradiction(typed, given[i].typed);
+        if (std::ranges::count(changes, change.kind, &Change::kind) == 0) changes.push_back(change);
+    }
+    return changes;
+}
+
+std::vector<GivenChange> parseChanges(std::string_view flag, const std::vector<std::string>& words, Amounts amounts,
+                                      std::vector<std::string>& paths) {
+    constexpr std::string_view conf = "conf=";
+    std::vector<GivenChange> changes;
     for (const std::string& word : words) {
         if (std::error_code ignored;
             rewriteNamed(word) == nullptr && (word == "-" || std::filesystem::exists(word, ignored))) {
@@ -53,9 +100,7 @@ Changes parseChanges(std::string_view flag, const std::vector<std::string>& word
             const Change change = isConf ? Change{Change::Kind::AllocatorConf, 0,
                                                   std::string(one.substr(std::min(one.size(), conf.size())))}
                                          : parseChange(flag, one, amounts);
-            if (amounts == Amounts::Checked && std::ranges::count(changes, change.kind, &Change::kind) > 0)
-                throw UsageError(fmt::format("{}: {} is given twice", flag, one.substr(0, one.find('='))));
-            changes.push_back(change);
+            changes.push_back({change, fmt::format("{} {}", flag, one)});
         }
     }
     return changes;

@@ -21,6 +21,7 @@ Opening openingOf(const RunArguments& run, const std::vector<std::string>& compa
 
 RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment) {
     if (run.empty()) throw UsageError("name a snapshot, a log or a run's folder, or pass --demo");
+    if (run.demo && !run.paths.empty()) throw UsageError("--demo takes no paths");
     Progress progress;
     RunPtr loaded = load(run, progress);
     warn(loaded->warnings, environment);

@@ -41,10 +41,12 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
     std::size_t jobs = 0;
     addJobs(app, jobs);
     for (CLI::App* command : app.get_subcommands({})) addJobs(*command, jobs);
+    allowRepeats(app);
 
     try {
         std::ranges::reverse(arguments); // as CLI11 wants them
         app.parse(arguments);
+        refuseContradictions(app);
         setCoreCount(jobs);
         if (!generated.empty()) {
             print(generate(app, generated), environment);

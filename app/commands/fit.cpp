@@ -20,8 +20,8 @@ int fitCommand(FitArguments arguments, const Environment& environment) {
     FitQuestion& question = arguments.question;
     question.headroom = arguments.headroom.value_or(usualHeadroom);
     if (question.headroom >= 1) throw UsageError("--headroom must be below 100%");
-    for (const Change& change : parseChanges("--without", arguments.without, Amounts::Ignored, arguments.run.paths))
-        question.without.push_back(change.kind);
+    for (const GivenChange& given : parseChanges("--without", arguments.without, Amounts::Ignored, arguments.run.paths))
+        question.without.push_back(given.change.kind);
     const RunPtr run = loadWithWarnings(arguments.run, environment);
     Progress progress;
     const auto historyOf = [&](const DeviceDigest& device) {

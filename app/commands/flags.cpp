@@ -1,6 +1,59 @@
 #include "app/commands/flags.h"
 
+#include "core/text/text.h"
+
+#include <fmt/core.h>
+
 namespace hw {
+namespace {
+
+bool takesOneValue(const CLI::Option* option) {
+    return option->nonpositional() && option->get_items_expected_max() == 1;
+}
+
+/// The program's own flags and its command's, each with its first value.
+std::map<std::string, std::string> valuesOfFlags(const CLI::App& app) {
+    std::vector<const CLI::App*> parsers{&app};
+    std::ranges::copy(app.get_subcommands(), std::back_inserter(parsers));
+    std::map<std::string, std::string> values;
+    for (const CLI::App* parser : parsers)
+        for (const CLI::Option* option : parser->get_options(takesOneValue))
+            for (const std::string& value : option->results()) {
+                const std::string flag = option->get_name();
+                if (const std::string& first = values.try_emplace(flag, value).first->second; first != value)
+                    throw contradiction(fmt::format("{} {}", flag, first), fmt::format("{} {}", flag, value));
+            }
+    return values;
+}
+
+void refuseIgnoredFlags(const CLI::App& app, const CLI::App& command) {
+    for (const CLI::Option* option : app.get_options(takesOneValue)) {
+        const std::string flag = option->get_name();
+        const CLI::Option* own = command.get_option_no_throw(flag);
+        const bool isGlobal = flag == "--jobs" || flag == "--generate";
+        if (option->count() > 0 && !isGlobal && (own == nullptr || own->count() == 0))
+            throw UsageError(fmt::format("the command comes first, then {}", flag));
+    }
+}
+
+} // namespace
+
+UsageError contradiction(std::string_view first, std::string_view second) {
+    return UsageError{fmt::format("{} contradicts {}: give only one of them", first, second)};
+}
+
+void allowRepeats(CLI::App& app) {
+    for (CLI::Option* option : app.get_options(takesOneValue)) option->take_last();
+    for (CLI::App* command : app.get_subcommands({})) allowRepeats(*command);
+}
+
+void refuseContradictions(const CLI::App& app) {
+    std::map<std::string, std::string> values = valuesOfFlags(app);
+    if (const std::string step = values["--step-column"];
+        !step.empty() && lowercase(step) == lowercase(values["--length-column"]))
+        throw contradiction("--step-column " + step, "--length-column " + step);
+    for (const CLI::App* command : app.get_subcommands()) refuseIgnoredFlags(app, *command);
+}
 
 CLI::Option* addGpuSize(CLI::App& command, std::optional<Bytes>& gpuSize, const char* help) {
     return addAmount(command, "--card", gpuSize, parseGpuArgument, "SIZE|NAME", help);

@@ -34,4 +34,12 @@ void addRunOptions(CLI::App& command, RunOptions& options);
 void addRunArguments(CLI::App& command, RunArguments& run);
 void addTwoRuns(CLI::App& command, std::vector<std::string>& compared);
 
+/// Lets each flag that takes one value be given again, for `refuseContradictions` to judge.
+void allowRepeats(CLI::App& app);
+/// After parsing: throws a UsageError for a flag with two values, or for one before the command that would be ignored.
+void refuseContradictions(const CLI::App& app);
+
+/// "--length 100 contradicts --change length=200: give only one"
+UsageError contradiction(std::string_view first, std::string_view second);
+
 } // namespace hw

@@ -8,6 +8,8 @@
 #include "core/run/side_files.h"
 #include "core/text/pattern.h"
 
+#include <filesystem>
+
 namespace hw {
 namespace {
 
@@ -30,18 +32,39 @@ const Pattern& sweptRun() {
     return pattern;
 }
 
+struct SweptPath {
+    std::int64_t value = 0;
+    std::string path;
+    std::string typed;
+};
+
+/// Each run once. A value has one run, and a run one value.
+std::vector<SweptPath> sweptPathsOf(const std::vector<std::string>& inputs) {
+    std::vector<SweptPath> swept;
+    for (const std::string& input : inputs) {
+        const auto match = sweptRun().find(input);
+        if (!match)
+            throw UsageError("write each run of a sweep as VALUE=PATH, as in 8=runs/batch8, and not as " + input);
+        const SweptPath next{std::stoll(std::string((*match)[1])), std::string((*match)[2]), input};
+        const auto hasSamePath = [&next](const SweptPath& other) {
+            std::error_code ignored;
+            return other.path == next.path || std::filesystem::equivalent(other.path, next.path, ignored);
+        };
+        for (const SweptPath& earlier : swept)
+            if ((earlier.value == next.value) != hasSamePath(earlier)) throw contradiction(earlier.typed, input);
+        if (std::ranges::none_of(swept, hasSamePath)) swept.push_back(next);
+    }
+    return swept;
+}
+
 SweepPlan planRuns(const PlanArguments& arguments, const PlanLimits& limits, const Environment& environment) {
     Progress progress;
     std::vector<RunPtr> loaded;
     std::vector<SweptRun> runs;
-    for (const std::string& input : arguments.inputs) {
-        const auto match = sweptRun().find(input);
-        if (!match)
-            throw UsageError("write each run of a sweep as VALUE=PATH, as in 8=runs/batch8, and not as " + input);
-        const Run& run =
-            *loaded.emplace_back(loadWithWarnings({{std::string((*match)[2])}, false, arguments.options}, environment));
+    for (const SweptPath& swept : sweptPathsOf(arguments.inputs)) {
+        const Run& run = *loaded.emplace_back(loadWithWarnings({{swept.path}, false, arguments.options}, environment));
         const DeviceDigest* device = run.analysis.device();
-        runs.push_back({std::stoll(std::string((*match)[1])), &run.analysis,
+        runs.push_back({swept.value, &run.analysis,
                         device != nullptr ? run.history(recordingToSimulate(*device), progress) : nullptr});
     }
     return planFromRuns(std::move(runs), limits, progress);

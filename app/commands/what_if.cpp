@@ -1,7 +1,6 @@
 #include "app/commands/change_names.h"
 #include "app/commands/command.h"
 #include "app/commands/flags.h"
-#include "core/model/allocator_conf.h"
 #include "core/output/json/what_if_json.h"
 #include "core/output/text/what_if_report.h"
 #include "core/output/wording/remarks.h"
@@ -32,21 +31,27 @@ void noteDigested(std::size_t digested, WhatIfAnswer& answer) {
     }
 }
 
+/// --conf and --length are changes by other names.
+Changes changesAsked(const WhatIfArguments& arguments, std::vector<std::string>& paths) {
+    std::vector<GivenChange> given;
+    if (arguments.conf)
+        given.push_back({{Change::Kind::AllocatorConf, 0, *arguments.conf}, "--conf " + *arguments.conf});
+    if (arguments.length)
+        given.push_back(
+            {{Change::Kind::LengthCap, *arguments.length}, "--length " + std::to_string(*arguments.length)});
+    std::ranges::move(parseChanges("--change", arguments.changes, Amounts::Checked, paths), std::back_inserter(given));
+    return withoutRepeats(given);
+}
+
 int whatIfCommand(RunArguments run, const WhatIfArguments& arguments, bool json, const Environment& environment) {
-    WhatIfAnswer answer{{arguments.conf, arguments.capacity, arguments.gpuSize,
-                         arguments.length ? std::optional(Tokens(*arguments.length)) : std::nullopt}};
-    for (const Change& change : parseChanges("--change", arguments.changes, Amounts::Checked, run.paths)) {
+    WhatIfAnswer answer{{std::nullopt, arguments.capacity, arguments.gpuSize}};
+    for (const Change& change : changesAsked(arguments, run.paths)) {
         if (change.kind == Change::Kind::AllocatorConf)
             answer.change.conf = change.conf;
         else if (change.kind == Change::Kind::LengthCap)
             answer.change.length = Tokens(change.amount);
         else
             answer.change.changes.push_back(change);
-    }
-    try {
-        parseAllocatorConf(answer.change.conf.value_or(""));
-    } catch (const BadInput& error) {
-        throw UsageError(std::string("--conf: ") + error.what());
     }
     Progress progress;
     std::vector<Warning> warnings;

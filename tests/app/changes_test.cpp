@@ -118,7 +118,7 @@ private slots:
                                               {"split_batch=0", "needs a whole number"},
                                               {"shard=2.5", "needs a whole number"},
                                               {"bf16=1", "takes no value"},
-                                              {"bf16,bf16", "given twice"}}) {
+                                              {"shard=2,shard=4", "contradicts"}}) {
             const test::Ended ended = test::run({"whatif", folderOf("gemma-late"), "--change", change});
             QCOMPARE(ended.status, exitBadInput);
             VERIFY_CONTAINS(ended.err, message);
