@@ -10,6 +10,8 @@ struct SweepPoint {
     bool failed = false;
     /// Of a failed run, the size that was not enough.
     std::optional<Bytes> peak;
+    /// The peak only shows how far the failed run got. It may have had more memory, and may need any amount.
+    bool peakIsPartial = false;
 };
 
 } // namespace hw

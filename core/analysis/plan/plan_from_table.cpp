@@ -41,6 +41,20 @@ std::vector<SweepPoint> finishedOf(std::span<const SweepPoint> points) {
     return finished;
 }
 
+/// A run that failed bounds the answer, unless it is known to have had less memory than the plan has.
+std::int64_t belowFailures(std::int64_t largest, SweepPlan& plan) {
+    for (const SweepPoint& point : plan.points) {
+        if (!point.failed || point.value > largest) continue;
+        if (point.peak && !point.peakIsPartial && *point.peak < plan.budget) {
+            plan.warnings.push_back({RemarkKind::FailedWithLess, {{"value", point.value}, {"size", point.peak}}});
+            continue;
+        }
+        plan.warnings.push_back({RemarkKind::FailedBelowLine, {{"value", point.value}}});
+        return point.value - 1;
+    }
+    return largest;
+}
+
 } // namespace
 
 SweepPlan planFromTable(std::vector<SweepPoint> points, const PlanLimits& limits) {
@@ -70,11 +84,7 @@ SweepPlan planFromTable(std::vector<SweepPoint> points, const PlanLimits& limits
 
     auto largest = static_cast<std::int64_t>(
         std::clamp(std::floor((plan.budget.real() - line.fixed) / line.slope + 1e-9), 0.0, 1e12));
-    for (const SweepPoint& point : points)
-        if (point.failed && point.value <= largest && point.peak.value_or(plan.budget) >= plan.budget) {
-            largest = point.value - 1;
-            plan.warnings.push_back({RemarkKind::FailedBelowLine, {{"value", point.value}}});
-        }
+    largest = belowFailures(largest, plan);
     largest -= largest % limits.multiple;
     if (largest < 1) return plan;
     plan.largest = largest;

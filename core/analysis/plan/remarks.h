@@ -36,6 +36,7 @@ enum class RemarkKind : std::uint8_t {
     // Sweeps.
     NotAStraightLine,
     FailedBelowLine,
+    FailedWithLess,
     FarBeyondSweep,
     StraightLine,
     FromTable,

@@ -87,6 +87,9 @@ Phrase phraseOfRemark(RemarkKind kind) {
     case FailedBelowLine:
         return {"failed_below_line",
                 "{value:n} failed although the line says that it fits, so values just below it may fail too."};
+    case FailedWithLess:
+        return {"failed_with_less", "{value:n} ran out of memory with {size}. This plan has more, so that does not "
+                                    "limit the answer."};
     case FarBeyondSweep: return {"far_beyond_sweep", "That is far beyond {value:n}, the largest value that was run."};
     case StraightLine:
         return {"straight_line", "[{?unpredicted}The size model does not predict these runs from each other, "

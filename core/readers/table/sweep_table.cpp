@@ -2,6 +2,7 @@
 #include "core/model/numbers.h"
 #include "core/readers/table/columns.h"
 #include "core/readers/table/delimited_text.h"
+#include "core/readers/table/row_outcome.h"
 #include "core/readers/table/side_tables.h"
 #include "core/text/pattern.h"
 #include "core/text/text.h"
@@ -10,6 +11,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace hw {
 namespace {
@@ -36,14 +38,95 @@ std::optional<std::size_t> columnNamed(const Fields& header, std::initializer_li
                                        std::optional<std::size_t> except) {
     for (const Pattern& pattern : patterns)
         for (std::size_t i = 0; i < header.size(); ++i)
-            if (i != except && pattern.foundIn(withPlainCharacters(header[i]))) return i;
+            if (i != except && !namesOutcome(header[i]) && pattern.foundIn(withPlainCharacters(header[i]))) return i;
     return std::nullopt;
 }
+
+/// A row of a sweep's table, with as many cells as the header.
+struct SweepRow {
+    std::string record;
+    Fields cells;
+    bool shifted = false; ///< it had more
+};
+
+class SweepReader {
+public:
+    SweepReader(Fields header, std::size_t setting, std::size_t peak, DecimalMark mark)
+        : m_header(std::move(header)), m_setting(setting), m_peak(peak), m_mark(mark) {}
+
+    /// Else it is a title, a note or the header again. The value alone is a run that gave no peak.
+    [[nodiscard]] bool isRun(const SweepRow& row) const {
+        const std::string_view value = trimmedCell(row.cells[m_setting]);
+        if (std::ranges::count_if(row.cells, isFilled) > 1) return row.cells != m_header;
+        return valueOf(row) || (!value.empty() && isDigit(value.front()) && outcomeIn(value, "") == RowOutcome::Failed);
+    }
+
+    [[nodiscard]] SweepPoint pointOf(const SweepRow& row, std::span<const SweepRow> all) const {
+        // The bytes are those of the two long dashes.
+        static const Pattern noFigure =
+            R"((?i)^(?:[-?.]*|\xE2\x80[\x93\x94]|#?n/?a|nan|none|null|inf|x|-1|0(?:[.,]0+)?)$)";
+        const std::string_view peak = trimmedCell(row.cells[m_peak]);
+        const bool lacksPeak = noFigure.foundIn(peak);
+        const std::optional<Bytes> size = lacksPeak ? std::nullopt : sizeIn(peak, m_header[m_peak], m_mark);
+        const bool statesLimit = peak.starts_with('>');
+        const RowOutcome outcome = statesLimit ? RowOutcome::Failed : outcomeOf(row, all, lacksPeak);
+        const bool failed = outcome == RowOutcome::Failed || (lacksPeak && outcome == RowOutcome::Unstated);
+        const std::optional<std::int64_t> value = valueOf(row);
+        if (row.shifted || !value || !(size || lacksPeak || failed))
+            throw BadInput(fmt::format("the row \"{}\" needs a whole number under \"{}\" and a size under \"{}\"",
+                                       boundedName(row.record), boundedName(m_header[m_setting]),
+                                       boundedName(m_header[m_peak])));
+        return {*value, failed, size, failed && !statesLimit};
+    }
+
+private:
+    [[nodiscard]] std::optional<std::int64_t> valueOf(const SweepRow& row) const {
+        const std::optional<Metric> number = numberInCell(row.cells[m_setting], m_mark, true);
+        if (!number || !(number->value >= 1 && number->value < 1e9) || number->value != std::floor(number->value))
+            return std::nullopt;
+        return static_cast<std::int64_t>(number->value);
+    }
+
+    /// Where a column marks only the runs that finished, an empty cell may be a failure.
+    [[nodiscard]] bool marksOnlySuccess(std::size_t column, std::span<const SweepRow> all) const {
+        const auto [known, isNew] = m_marksOnlySuccess.try_emplace(column);
+        const auto anyIs = [&](RowOutcome outcome) {
+            return std::ranges::any_of(
+                all, [&](const SweepRow& row) { return outcomeIn(row.cells[column], m_header[column]) == outcome; });
+        };
+        if (isNew)
+            known->second = namesOutcome(m_header[column]) && anyIs(RowOutcome::Finished) && !anyIs(RowOutcome::Failed);
+        return known->second;
+    }
+
+    /// Refuses a row that may or may not have failed.
+    [[nodiscard]] RowOutcome outcomeOf(const SweepRow& row, std::span<const SweepRow> all, bool lacksPeak) const {
+        RowOutcome heaviest = RowOutcome::Unstated;
+        std::size_t deciding = 0;
+        for (std::size_t i = 0; i < m_header.size(); ++i) {
+            RowOutcome outcome = i == m_peak && lacksPeak ? RowOutcome::Unstated : outcomeIn(row.cells[i], m_header[i]);
+            if (outcome == RowOutcome::Unstated && !lacksPeak && marksOnlySuccess(i, all))
+                outcome = RowOutcome::Unclear;
+            if (outcome > heaviest) deciding = i;
+            heaviest = std::max(heaviest, outcome);
+        }
+        if (heaviest != RowOutcome::Unclear) return heaviest;
+        throw BadInput(fmt::format("cannot tell whether the run in the row \"{}\" finished: write ok or OOM in place "
+                                   "of \"{}\" under \"{}\"",
+                                   boundedName(row.record), boundedName(trimmedCell(row.cells[deciding])),
+                                   boundedName(m_header[deciding])));
+    }
+
+    Fields m_header;
+    std::size_t m_setting;
+    std::size_t m_peak;
+    DecimalMark m_mark;
+    mutable std::map<std::size_t, bool> m_marksOnlySuccess; ///< by column
+};
 
 } // namespace
 
 std::optional<std::vector<SweepPoint>> readSweepTable(ByteStream& stream) {
-    static const Pattern failure = R"((?i)\b(?:oom|fail\w*|out of memory|error)\b)";
     LineReader lines(stream);
     const std::optional<Layout> layout = looksLikeText(lines.preview()) ? layoutOf(lines.preview()) : std::nullopt;
     if (!layout) return std::nullopt;
@@ -57,23 +140,19 @@ std::optional<std::vector<SweepPoint>> readSweepTable(ByteStream& stream) {
     if (!peak || !setting) return std::nullopt;
 
     constexpr std::size_t mostRows = 10'000;
-    std::vector<SweepPoint> points;
+    const SweepReader reader(header, *setting, *peak, layout->mark);
+    std::vector<SweepRow> rows;
     while (const auto record = nextRecord(lines, layout->delimiter)) {
-        Fields fields = split(*record, layout->delimiter);
-        if (std::ranges::count_if(fields, isFilled) < 2 || fields == header) continue;
-        const bool shifted = fields.size() > header.size() && isFilled(fields.back());
-        fields.resize(header.size());
-        const std::optional<Metric> value = numberInCell(fields[*setting], layout->mark, true);
-        const bool failed = failure.foundIn(*record) || trimmedCell(fields[*peak]).starts_with('>');
-        const std::optional<Bytes> size = sizeIn(fields[*peak], header[*peak], layout->mark);
-        if (shifted || !value || !(value->value >= 1 && value->value < 1e9) ||
-            value->value != std::floor(value->value) || (!size && !failed))
-            throw BadInput(fmt::format("the row \"{}\" needs a whole number under \"{}\" and a size under \"{}\"",
-                                       boundedName(*record), boundedName(header[*setting]),
-                                       boundedName(header[*peak])));
-        if (points.size() == mostRows) throw BadInput("a sweep of too many rows");
-        points.push_back({static_cast<std::int64_t>(value->value), failed, size});
+        SweepRow row{*record, split(*record, layout->delimiter)};
+        row.shifted = row.cells.size() > header.size() && isFilled(row.cells.back());
+        row.cells.resize(header.size());
+        if (!reader.isRun(row)) continue;
+        if (rows.size() == mostRows) throw BadInput("a sweep of too many rows");
+        rows.push_back(std::move(row));
     }
+    std::vector<SweepPoint> points;
+    points.reserve(rows.size());
+    for (const SweepRow& row : rows) points.push_back(reader.pointOf(row, rows));
     return points;
 }
 
