@@ -5,9 +5,18 @@
 #include "core/text/pattern.h"
 #include "core/text/text.h"
 
+#include <algorithm>
 #include <map>
 
 namespace hw {
+namespace {
+
+const Pattern& recorderFolder() {
+    static const Pattern folder = R"((?:^|/)(process\d+/)?(rank\d+)/[^/]*$)";
+    return folder;
+}
+
+} // namespace
 
 std::optional<int> rankInPath(std::string_view path) {
     static const Pattern inName = R"((?i)rank[_\-=]?(\d{1,6})|^(\d{6})_step_|-TP-(\d+)-|^snapshot_(\d{1,4})\.pickle)";
@@ -27,16 +36,30 @@ bool namesNotes(std::string_view path) {
     return name.foundIn(baseName(path));
 }
 
+std::string processInPath(std::string_view path) {
+    const auto match = recorderFolder().find(path);
+    return match ? std::string((*match)[1]) : "";
+}
+
 std::optional<std::string> findSecondProcess(const std::vector<std::string_view>& paths) {
-    static const Pattern recorded = R"((?:^|/)(process\d+/)?(rank\d+)/[^/]*$)";
     std::map<std::string_view, std::string_view> processOfRank;
     for (const std::string_view path : paths) {
-        const auto match = recorded.find(path);
+        const auto match = recorderFolder().find(path);
         if (!match) continue;
         const std::string_view first = processOfRank.try_emplace((*match)[2], (*match)[1]).first->second;
         if (first != (*match)[1]) return std::string(std::max(first, (*match)[1])) + std::string((*match)[2]);
     }
     return std::nullopt;
+}
+
+bool namesTwoLaunches(std::string_view first, std::string_view second) {
+    static const Pattern partOfJob =
+        R"((?i)(?:^|/)\d{1,3}/|(?:rank|node|host|worker|pod|gpu|process|task|attempt|restart|resume|retry)[^/]*/)";
+    // From the first folder in which they differ.
+    const auto same = static_cast<std::size_t>(std::ranges::mismatch(first, second).in1 - first.begin());
+    const std::size_t own = first.substr(0, same).rfind('/') + 1;
+    return first != second && baseName(first) == baseName(second) && !partOfJob.foundIn(first.substr(own)) &&
+           !partOfJob.foundIn(second.substr(own));
 }
 
 std::optional<StepNumber> lastStepInPath(std::string_view path) {

@@ -17,8 +17,14 @@ bool namesEvaluation(std::string_view path);
 /// Whether the name is one of notes or of source code.
 bool namesNotes(std::string_view path);
 
+/// "process2/" for a file of a rank's second process, as the recorder names it. Empty for its first.
+std::string processInPath(std::string_view path);
+
 /// The recorder's folder of a rank's second process, if the paths hold another process of that rank too.
 std::optional<std::string> findSecondProcess(const std::vector<std::string_view>& paths);
+
+/// Whether two files have one name, in folders whose names do not make them nodes, workers or attempts of one job.
+bool namesTwoLaunches(std::string_view first, std::string_view second);
 
 /// The last step that a snapshot holds.
 std::optional<StepNumber> lastStepInPath(std::string_view path);

@@ -3,24 +3,10 @@
 #include "core/analysis/steps/complete_log.h"
 #include "core/run/digests/stored_digests.h"
 #include "core/run/file_names.h"
-#include "core/run/other_programs.h"
-#include "core/text/pattern.h"
 #include "core/text/text.h"
-
-#include <fmt/core.h>
 
 namespace hw {
 namespace {
-
-void checkPattern(const std::string& expression) {
-    if (expression.empty()) return;
-    try {
-        if (std::ranges::count(Pattern(expression.c_str()).groupNames(), "step") == 0)
-            throw BadInput("it needs a group (?P<step>\\d+)");
-    } catch (const BadInput& error) {
-        throw FileError("the pattern " + expression, error.what());
-    }
-}
 
 /// "samples" says more than "table".
 std::string_view nameOfInput(const Format& format, const TrainingLog& log) {
@@ -43,11 +29,9 @@ void joinStrayFiles(std::vector<Warning>& warnings) {
 /// Reads the logs first, as the histories' digests need them, and lets each history go once it is digested.
 class Gatherer {
 public:
-    Gatherer(std::string name, const RunOptions& options, Progress& progress)
-        : m_options(options), m_progress(progress) {
-        m_run.name = std::move(name);
+    Gatherer(const RunOptions& options, const std::set<std::string>& leftOut, Progress& progress)
+        : m_options(options), m_leftOut(leftOut), m_progress(progress) {
         m_run.options = options;
-        checkPattern(options.log.pattern);
     }
 
     std::vector<Warning>& warnings() { return m_run.warnings; }
@@ -97,6 +81,7 @@ private:
     }
 
     void recognise(Source source, bool inArchive = false) {
+        if (m_leftOut.contains(source.name)) return;
         attempt(source, [&] {
             const Format& format = sniffSource(source);
             if (format.role == Role::OwnOutput && !source.named) {
@@ -113,6 +98,7 @@ private:
             const bool mayQuote = format.role == Role::Notes || (format.name == "log" && namesNotes(source.name));
             const Role role = !readable ? Role::Log : !mayQuote ? format.role : source.named ? Role::Log : Role::Notes;
             m_known[role].push_back({source, &format});
+            if (role == Role::Config || role == Role::Notes) m_witnesses.push_back({.file = source.name});
         });
     }
 
@@ -144,10 +130,8 @@ private:
         const std::string_view kind = nameOfInput(*known.format, contents.log);
         if ((kind == "samples" || kind == "rollouts") && namesEvaluation(known.source.name))
             return warn(known.source, {{WarningKind::EvaluationSamples, {}}});
-        if (m_log.contradicts(contents.log)) {
-            warn(known.source, {{WarningKind::LogsDisagree, {}}});
-            m_result.doubts.mixedRuns = true;
-        }
+        m_witnesses.push_back(separation::witnessOf(known.source.name, kind, contents.log));
+        if (!known.carrier.empty()) m_witnesses.back().file = known.carrier;
         const std::optional<int> rank = rankInPath(known.source.name);
         for (LoggedFailure& failure : contents.log.failures)
             if (!failure.rank) failure.rank = rank;
@@ -170,6 +154,7 @@ private:
         warn(source, record.fileWarnings);
         warn(source, record.digest.warnings);
         m_result.doubts.lacksEnd = m_result.doubts.lacksEnd || record.lacksEnd;
+        m_witnesses.push_back(separation::witnessOf(source.name, record));
         record.assign(m_run.recordings.add({m_run.inputs.size() - 1, index, record.recordedEvents, digested}));
         m_result.records.push_back(std::move(record));
     }
@@ -177,12 +162,8 @@ private:
     void addHistories() {
         const std::vector<KnownSource>& sources = m_known[Role::History];
         Histories histories = readHistories(sources, m_log, m_result.logged, m_options, m_progress);
-        const std::vector<std::optional<std::size_t>> unlike = findOtherPrograms(histories.files);
         for (std::size_t i = 0; i < sources.size(); ++i)
             attempt(sources[i].source, [&] {
-                if (unlike[i])
-                    return warn(sources[i].source, {{WarningKind::OtherProgram,
-                                                     {{"first", Value::path(sources[*unlike[i]].source.name)}}}});
                 Histories::File& file = histories.files[i];
                 if (file.error) std::rethrow_exception(file.error);
                 warn(sources[i].source, file.warnings);
@@ -198,10 +179,12 @@ private:
 
     void addCarriedLogs(std::vector<StoredDigest>& stored) {
         std::vector<DigestFile::Log> carried;
+        std::map<std::string, std::string> carriers;
         for (StoredDigest& each : stored) {
             attempt(each.source, [&] {
                 if (each.error) std::rethrow_exception(each.error);
             });
+            for (const DigestFile::Log& log : each.file.logs) carriers.try_emplace(log.name, each.source.name);
             std::ranges::move(each.file.logs, std::back_inserter(carried));
         }
         if (carried.empty()) return;
@@ -214,7 +197,7 @@ private:
                 const Role role = format.role == Role::Notes ? Role::Log : format.role;
                 if (role != Role::Log && role != Role::Config) throw BadInput("not a log");
                 m_progress.expect(source.storedBytes);
-                m_known[role].push_back({source, &format});
+                m_known[role].push_back({source, &format, carriers[source.name]});
             });
     }
 
@@ -254,36 +237,24 @@ private:
     }
 
     const RunOptions& m_options;
+    const std::set<std::string>& m_leftOut;
     Progress& m_progress;
     Gathered m_result;
     Run& m_run = *m_result.run;
     TrainingLog& m_log = m_result.log;
     std::map<Role, std::vector<KnownSource>> m_known;
     std::vector<Run::Input> m_logInputs;
+    std::vector<separation::Witness>& m_witnesses = m_result.witnesses;
 };
-
-std::string nameOfRun(const std::vector<std::string>& paths) {
-    std::error_code ignored;
-    std::filesystem::path path = std::filesystem::absolute(paths.front(), ignored).lexically_normal();
-    if (!path.has_filename()) path = path.parent_path();
-    const std::string name = paths.front() == "-" ? "standard input" : printable(path.filename().string());
-    return name + (paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
-}
 
 } // namespace
 
-Gathered gather(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress) {
-    Gatherer gatherer(nameOfRun(paths), options, progress);
-    std::vector<std::string> unreadable;
-    std::vector<Source> sources = findSources(paths, unreadable, progress);
-    for (const std::string& cause : unreadable) gatherer.warnings().push_back(skippedFile(cause));
-    Gathered gathered = gatherer.gather(std::move(sources), paths.front());
-    std::ranges::copy(paths, std::back_inserter(gathered.run->inputPaths));
-    return gathered;
-}
-
-Gathered gather(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress) {
-    return Gatherer(name, options, progress).gather(std::move(sources), name);
+Gathered gatherAllBut(const std::set<std::string>& leftOut, const std::vector<Source>& sources,
+                      const std::string& place, std::vector<Warning> warnings, const RunOptions& options,
+                      Progress& progress) {
+    Gatherer gatherer(options, leftOut, progress);
+    gatherer.warnings() = std::move(warnings);
+    return gatherer.gather(sources, place);
 }
 
 } // namespace hw

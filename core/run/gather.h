@@ -2,6 +2,7 @@
 
 #include "core/run/digests/record.h"
 #include "core/run/run.h"
+#include "core/run/separation/witness.h"
 
 namespace hw {
 
@@ -13,10 +14,17 @@ struct Gathered {
     TrainingLog log;
     LoggedSteps logged;
     InputFaults doubts;
+    std::vector<separation::Witness> witnesses;
 };
 
-/// Both throw FileError or Cancelled.
+/// Reads the sources as one run, whether they are or not. `place` names them in an error, and `warnings` come first.
+Gathered gatherAllBut(const std::set<std::string>& leftOut, const std::vector<Source>& sources,
+                      const std::string& place, std::vector<Warning> warnings, const RunOptions& options,
+                      Progress& progress);
+
+/// Inputs of other runs are left out, with a warning. Both throw FileError or Cancelled.
 Gathered gather(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress);
-Gathered gather(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress);
+Gathered gather(const std::string& name, const std::vector<Source>& sources, const RunOptions& options,
+                Progress& progress);
 
 } // namespace hw

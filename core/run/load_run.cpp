@@ -21,7 +21,7 @@ RunPtr loadRun(const std::vector<std::string>& paths, const RunOptions& options,
 }
 
 RunPtr loadRun(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress) {
-    return analyzed(gather(name, std::move(sources), options, progress));
+    return analyzed(gather(name, sources, options, progress));
 }
 
 RunPtr loadDemoRun(const RunOptions& options, Progress& progress) {

@@ -80,12 +80,12 @@ private:
     }
 
     void digestFile(std::size_t index) {
-        const auto& [source, format] = m_sources[index];
+        const Source& source = m_sources[index].source;
         Histories::File& file = m_result.files[index];
         const Progress whole(m_progress, source.storedBytes);
         Progress reading = whole.stage(readingShare);
         reading.expect(source.storedBytes);
-        Contents contents = readSource(source, *format, {}, reading);
+        Contents contents = readSource(source, *m_sources[index].format, {}, reading);
         file.fingerprint = fingerprintOf(source);
 
         std::vector<Recording>& recordings = contents.recordings;

@@ -8,6 +8,7 @@ namespace hw {
 struct KnownSource {
     Source source;
     const Format* format = nullptr;
+    std::string carrier = {}; ///< the digest that a log came in, if it is no file of its own
 };
 
 struct Histories {

@@ -199,11 +199,8 @@ private slots:
         test::Scratch scratch;
         const RunPtr mismatched =
             test::load({test::runFolder("rounding") + "/snapshot.pickle.zst", scratch.write("a.log", log)});
-        const RunPtr both = test::load({test::runFolder("demo"), test::runFolder("leak")});
-        for (const RunPtr& run : {mismatched, both}) {
-            QCOMPARE(run->analysis.verdict.confidence, Confidence::Low);
-            VERIFY_CONTAINS(joined(sentences(run->warnings)), "different runs");
-        }
+        QCOMPARE(mismatched->analysis.verdict.confidence, Confidence::Low);
+        VERIFY_CONTAINS(joined(sentences(mismatched->warnings)), "different runs");
     }
 
     void anOutOfMemoryOutranksTheTimeoutsThatFollow() {

@@ -131,14 +131,14 @@ private slots:
         }
     }
 
-    void aDigestOfAnotherRunLowersTheConfidence() {
+    void aDigestOfAnotherRunIsKeptApart() {
         test::Scratch folder;
         const std::string snapshot = folder.write("rank0.pickle.zst", test::bytesOf(filesOf("leak").snapshots.front()));
         writeDigests({snapshot}, {}, folder);
         QCOMPARE(run({"analyze", folder.path()}).err, "");
         folder.write("rank0.pickle.zst", test::bytesOf(filesOf("healthy-warmup").snapshots.front()));
         VERIFY_CONTAINS(run({"analyze", folder.path()}).err, "different runs");
-        QCOMPARE(analysisOf({folder.path()}).value("verdict")["confidence"].toString(), "low");
+        QCOMPARE(test::load({folder.path()})->inputs.size(), 1U);
     }
 
     void healthyRanksDoNotVouchForAMissingOne() {

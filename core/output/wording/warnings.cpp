@@ -90,8 +90,18 @@ Phrase phraseOf(WarningKind kind) {
         return {"second_process",
                 "{folder} is a second process of its rank, and the two are read as one: open each alone"};
     case OtherProgram:
-        return {"other_program", "left out: it has no source file in common with {first}, so they are not of one run. "
-                                 "Open it on its own, or compare the two"};
+        return {"other_run", "left out[, with {with}], because it and {kept} are of different runs[: "
+                             "its GPU has {gpu}, not {keptGpu}|: "
+                             "{reserved} was reserved in one, and the other's GPU has {smallGpu}|: "
+                             "{?code}they ran different code|: "
+                             "{?clock}they were made at different times|: "
+                             "{?failure}they end in different failures|: "
+                             "{?figures}their steps differ in memory, lengths or losses|: "
+                             "{?startsOver}each starts from the first step, at different times|: "
+                             "{?noSteps}one fails before any step, and the other makes steps|: "
+                             "{?stepsGoBack}the later one has the lower step numbers|: "
+                             "{?sideBySide}they are two processes with the same rank and GPU]. "
+                             "Open it on its own, or use highwater compare"};
     case ColumnUnused: return {"column_unused", "no input has a column named {column}"};
     case PatternUnused: return {"pattern_unused", "the pattern matches no line"};
     case DigestOfOtherSnapshot:
