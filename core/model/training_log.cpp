@@ -81,21 +81,6 @@ void addFailures(std::vector<LoggedFailure>& known, std::vector<LoggedFailure> o
 
 Bytes PolledDevice::peak() const { return polls.empty() ? Bytes() : std::ranges::max(polls, {}, &Poll::used).used; }
 
-bool TrainingLog::contradicts(const TrainingLog& other) const {
-    if (steps.empty()) return false;
-    int common = 0;
-    int apart = 0;
-    for (const auto& [number, theirs] : other.steps) {
-        const auto ours = steps.find(number);
-        if (ours == steps.end() || !ours->second.finishedAt || !theirs.finishedAt) continue;
-        const Time difference = *ours->second.finishedAt - *theirs.finishedAt;
-        ++common;
-        if (abs(difference - nearestTimeZone(difference)) > std::chrono::seconds(20)) ++apart;
-    }
-    // A resumed run's log repeats some steps of the first one's, but not from its start.
-    return 2 * apart > common && steps.begin()->first == other.steps.begin()->first;
-}
-
 void TrainingLog::merge(TrainingLog other) {
     if (framework.empty()) framework = other.framework;
     if (modelName.empty()) modelName = other.modelName;

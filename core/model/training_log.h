@@ -114,9 +114,6 @@ struct TrainingLog : RunFacts {
         return steps.empty() && failures.empty() && framework.empty() && figures.empty() && polledDevices.empty();
     }
 
-    /// Whether the two finish one step at different times, which the files of one run do not.
-    [[nodiscard]] bool contradicts(const TrainingLog& other) const;
-
     /// Adds another file of the same run.
     void merge(TrainingLog other);
 };

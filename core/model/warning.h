@@ -43,10 +43,9 @@ enum class WarningKind : std::uint8_t {
     RecordsCut,
     DamagedRecords,
     // Of the inputs together.
-    LogsDisagree,
     LogOutrunsTrace,
     SecondProcess,
-    OtherProgram,
+    OtherRun,
     ColumnUnused,
     PatternUnused,
     // Of digests.

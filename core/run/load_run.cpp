@@ -20,7 +20,8 @@ RunPtr loadRun(const std::vector<std::string>& paths, const RunOptions& options,
     return analyzed(gather(paths, options, progress));
 }
 
-RunPtr loadRun(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress) {
+RunPtr loadRun(const std::string& name, const std::vector<Source>& sources, const RunOptions& options,
+               Progress& progress) {
     return analyzed(gather(name, sources, options, progress));
 }
 
@@ -28,7 +29,7 @@ RunPtr loadDemoRun(const RunOptions& options, Progress& progress) {
     std::vector<Source> sources;
     for (const EmbeddedFile& file : embeddedFiles())
         if (file.path.starts_with("demo/")) sources.push_back(memorySource(std::string(file.path), file.bytes));
-    return loadRun("demo", std::move(sources), options, progress);
+    return loadRun("demo", sources, options, progress);
 }
 
 } // namespace hw

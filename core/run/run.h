@@ -59,9 +59,10 @@ public:
     std::vector<std::string> columns;
 };
 
-/// All the paths are one run. Throws FileError or Cancelled.
+/// Shows one run, and warns of the inputs that are of others. Throws FileError or Cancelled.
 RunPtr loadRun(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress);
-RunPtr loadRun(const std::string& name, std::vector<Source> sources, const RunOptions& options, Progress& progress);
+RunPtr loadRun(const std::string& name, const std::vector<Source>& sources, const RunOptions& options,
+               Progress& progress);
 
 /// The run that is compiled into the program.
 RunPtr loadDemoRun(const RunOptions& options, Progress& progress);

@@ -99,7 +99,7 @@ struct Job {
 std::vector<std::string> leftOutOf(const RunPtr& run) {
     std::vector<std::string> texts;
     for (const Warning& warning : run->warnings)
-        if (phraseOf(warning.kind).key == "other_run") texts.push_back(sentence(warning));
+        if (warning.kind == WarningKind::OtherRun) texts.push_back(sentence(warning));
     return texts;
 }
 

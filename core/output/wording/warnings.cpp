@@ -80,16 +80,13 @@ Phrase phraseOf(WarningKind kind) {
                 "read [the run \"{run}\"|one run], and skipped {count:other run} in this export"};
     case RecordsCut: return {"records_cut", "truncated or damaged after {count:record}: later steps are missing"};
     case DamagedRecords: return {"damaged_records", "skipped {count:damaged record}"};
-    case LogsDisagree:
-        return {"logs_disagree",
-                "it makes the same steps as another log, at other times: the inputs may be of different runs"};
     case LogOutrunsTrace:
         return {"log_outruns_trace", "the log fails in a step that the trace shows to have finished: the inputs may be "
                                      "of different runs or ranks"};
     case SecondProcess:
         return {"second_process",
                 "{folder} is a second process of its rank, and the two are read as one: open each alone"};
-    case OtherProgram:
+    case OtherRun:
         return {"other_run", "left out[, with {with}], because it and {kept} are of different runs[: "
                              "its GPU has {gpu}, not {keptGpu}|: "
                              "{reserved} was reserved in one, and the other's GPU has {smallGpu}|: "

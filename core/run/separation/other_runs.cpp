@@ -62,7 +62,7 @@ std::pair<std::string, bool> nameOf(const Group& run, std::span<const Witness> w
 
 Warning warningOf(const Group& run, const Group& kept, std::span<const Witness> witnesses) {
     const auto [name, isWhole] = nameOf(run, witnesses);
-    Warning warning{WarningKind::OtherProgram, kept.weigh(run).reason};
+    Warning warning{WarningKind::OtherRun, kept.weigh(run).reason};
     std::set<std::string_view> others;
     for (const Witness* member : run.members())
         if (!isWhole && member->file != name) others.insert(member->file);
