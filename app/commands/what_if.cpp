@@ -1,7 +1,6 @@
 #include "app/commands/change_names.h"
 #include "app/commands/command.h"
 #include "app/commands/flags.h"
-#include "core/model/allocator_conf.h"
 #include "core/output/json/what_if_json.h"
 #include "core/output/text/what_if_report.h"
 #include "core/output/wording/remarks.h"
@@ -25,28 +24,33 @@ bool isDigested(const Run& run, const DeviceDigest& device) {
 
 /// What fits on some ranks says nothing of those that were not simulated.
 void noteDigested(std::size_t digested, WhatIfAnswer& answer) {
-    answer.longestThatFits.reset();
     for (Simulated& device : answer.devices) {
         device.notes.push_back({RemarkKind::OnlyDigests, {{"count", digested}, {"fits", device.fits == true}}});
         if (device.fits == true) device.fits.reset();
     }
 }
 
+/// --conf and --length are changes by other names.
+Changes changesAsked(const WhatIfArguments& arguments, std::vector<std::string>& paths) {
+    std::vector<GivenChange> given;
+    if (arguments.conf)
+        given.push_back({{Change::Kind::AllocatorConf, 0, *arguments.conf}, "--conf " + *arguments.conf});
+    if (arguments.length)
+        given.push_back(
+            {{Change::Kind::LengthCap, *arguments.length}, "--length " + std::to_string(*arguments.length)});
+    std::ranges::move(parseChanges("--change", arguments.changes, Amounts::Checked, paths), std::back_inserter(given));
+    return withoutRepeats(given);
+}
+
 int whatIfCommand(RunArguments run, const WhatIfArguments& arguments, bool json, const Environment& environment) {
-    WhatIfAnswer answer{{arguments.conf, arguments.capacity, arguments.gpuSize,
-                         arguments.length ? std::optional(Tokens(*arguments.length)) : std::nullopt}};
-    for (const Change& change : parseChanges("--change", arguments.changes, Amounts::Checked, run.paths)) {
+    WhatIfAnswer answer{{std::nullopt, arguments.capacity, arguments.gpuSize}};
+    for (const Change& change : changesAsked(arguments, run.paths)) {
         if (change.kind == Change::Kind::AllocatorConf)
             answer.change.conf = change.conf;
         else if (change.kind == Change::Kind::LengthCap)
             answer.change.length = Tokens(change.amount);
         else
             answer.change.changes.push_back(change);
-    }
-    try {
-        parseAllocatorConf(answer.change.conf.value_or(""));
-    } catch (const BadInput& error) {
-        throw UsageError(std::string("--conf: ") + error.what());
     }
     Progress progress;
     std::vector<Warning> warnings;
@@ -57,6 +61,7 @@ int whatIfCommand(RunArguments run, const WhatIfArguments& arguments, bool json,
 
     const RunPtr loaded = loadWithWarnings(run, environment);
     std::size_t digested = 0;
+    std::map<const DeviceDigest*, std::optional<Tokens>> longest;
     for (const DeviceDigest& device : loaded->analysis.devices) {
         if (device.events <= 1 || !device.has.totals) continue;
         if (isDigested(*loaded, device)) {
@@ -71,11 +76,12 @@ int whatIfCommand(RunArguments run, const WhatIfArguments& arguments, bool json,
             throw FileError(loaded->name, error.what());
         }
         answer.devices.back().curve = {};
-        if (const std::optional<Tokens> longest = answer.devices.back().longestThatFits)
-            answer.longestThatFits = std::min(*longest, answer.longestThatFits.value_or(*longest));
+        longest[&device] = answer.devices.back().longestThatFits;
     }
     if (answer.devices.empty())
         throw FileError(loaded->name, sentence(Remark{RemarkKind::NeedsHistory, {{"digest", digested > 0}}}));
+    answer.longestThatFits =
+        longestOnEveryDevice(loaded->analysis, [&](const DeviceDigest& device) { return longest[&device]; });
     if (digested > 0) noteDigested(digested, answer);
     if (dataset) answer.dataset = fitDataset(std::move(*dataset), answer.longestThatFits, answer.change.length);
     print(json ? whatIfJson(*loaded, answer) : whatIfText(*loaded, answer), environment);

@@ -17,6 +17,12 @@ struct Machine {
     [[nodiscard]] std::optional<Bytes> limit() const {
         return available && cap ? std::min(available, cap) : available ? available : cap;
     }
+    /// With more or less memory, of the kind that limits it.
+    [[nodiscard]] Machine limitedTo(Bytes memory) const {
+        const Bytes more = memory - limit().value_or(memory);
+        return {settings, available ? *available + more : memory, cap ? std::optional(*cap + more) : std::nullopt,
+                gpuSize};
+    }
 };
 
 } // namespace hw

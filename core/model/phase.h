@@ -41,4 +41,8 @@ struct NamedPhase {
     static NamedPhase of(Phase kind) { return {std::string(nameOf(kind)), kind}; }
 };
 
+constexpr bool movesState(Phase phase) {
+    return phase == Phase::Load || phase == Phase::Save || phase == Phase::WeightSync;
+}
+
 } // namespace hw

@@ -35,6 +35,8 @@ template <class Tag> struct Quantity {
     constexpr Quantity& operator+=(Quantity other) { return *this = *this + other; }
     constexpr Quantity& operator-=(Quantity other) { return *this = *this - other; }
 
+    /// Itself, where the product is no quantity.
+    [[nodiscard]] constexpr Quantity times(double factor) const { return from(real() * factor).value_or(*this); }
     [[nodiscard]] constexpr Quantity roundedUpTo(Quantity unit) const {
         return unit * ((*this + unit - Quantity(1)).count / unit.count);
     }

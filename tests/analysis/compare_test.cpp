@@ -1,4 +1,4 @@
-#include "core/analysis/compare/gate.h"
+#include "core/analysis/compare/comparison.h"
 #include "core/output/wording/comparison.h"
 #include "tests/support/files.h"
 #include "tests/support/made_up_run.h"

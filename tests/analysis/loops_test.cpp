@@ -44,7 +44,6 @@ private slots:
         const RunPtr run = runOf(QTest::currentDataTag());
         QCOMPARE(std::ssize(run->analysis.failures), failures);
         QCOMPARE(run->analysis.failure()->step, step);
-        QEXPECT_FAIL("retry-in-except", "Only the last failure is examined, and that is the retry's.", Continue);
         QCOMPARE(run->analysis.verdict.cause, planted);
     }
 
@@ -80,8 +79,11 @@ private slots:
 
     void aRetryThatFailsIsNotOrdinaryWork() {
         const Worded verdict = runOf("retry-in-except");
-        VERIFY_CONTAINS(verdict.text.evidence.front(), "4,000 tokens");
-        VERIFY_CONTAINS(verdict.text.advice.front(), "after the except block");
+        QCOMPARE(verdict.sample->id, "doc-1-6-24");
+        QCOMPARE(verdict.sample->batchTokens,
+                 Tokens(25 * 4000LL)); // of the first try, since the retry takes 12 samples
+        VERIFY_CONTAINS(joined(verdict.text.evidence), "The retry failed too");
+        VERIFY_CONTAINS(joined(verdict.text.advice), "after the except block");
     }
 
     void aLongSampleInEvaluationIsNoneOfTheSteps() {

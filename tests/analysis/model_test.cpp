@@ -1,5 +1,6 @@
 #include "core/analysis/explore/block_identity.h"
-#include "core/analysis/trace/weights.h"
+#include "core/analysis/trace/categories.h"
+#include "core/analysis/trace/model_calls.h"
 #include "core/output/wording/model.h"
 #include "tests/support/files.h"
 #include "tests/support/made_up_run.h"
@@ -117,10 +118,11 @@ private slots:
         const ModelSummary& model = *run->analysis.model();
         QCOMPARE(model.savedByPart.at(ModelPart::AttentionScores).count % (scores * 9).count, 0);
         QCOMPARE(model.layerClass, "Block");
+        const ModuleIndex modules(run->analysis, run->keptId, history, Progress());
         std::set<std::int64_t> layers;
         for (const AllocId block : history.blocks().madeIn(run->analysis.device()->steps.at(1).events)) {
             if (history.blocks().requested[block] != scores || history.madeByBackward(block)) continue;
-            const BlockIdentity identity = identityOf(history, block);
+            const BlockIdentity identity = identityOf(history, &modules, block);
             QCOMPARE(identity.part, ModelPart::AttentionScores);
             QCOMPARE(shapeTextOf(identity), "6 × 12 × 1,024 × 1,024 × float32");
             layers.insert(identity.layer.value_or(0));

@@ -1,5 +1,5 @@
 #include "core/analysis/changes/rewrites.h"
-#include "core/analysis/digest/remedies.h"
+#include "core/analysis/digest/digest.h"
 #include "core/analysis/plan/what_if.h"
 #include "core/run/run.h"
 #include "tests/support/files.h"
@@ -25,10 +25,11 @@ private slots:
         const DeviceDigest& device = *loaded->analysis.device();
         const RecordingId recording = recordingToSimulate(device);
         const HistoryPtr history = loaded->history(recording, progress);
-        const SizeModel sizes(*history, spansOf(device, recording));
-        const Scenario scenario(sizes, sizes.steps.empty() ? history->events().ids() : sizes.steps.back().events);
-        const Program recorded = readProgram(stepFactsOf(device, recording, sizes, loaded->analysis.logged), scenario);
-        QVERIFY(std::abs(recorded.demand() / scenario.workload.memoryNeeded() - 1) < 1e-4);
+        const auto table = tableOf(device, recording, *history, loaded->analysis.logged);
+        const PlayedOut requests =
+            playOut(table->sizes, table->steps.empty() ? history->events().ids() : table->steps.back().events);
+        const Program recorded = readProgram(*table, requests);
+        QVERIFY(std::abs(recorded.demand() / requests.workload.memoryNeeded() - 1) < 1e-4);
 
         std::mt19937 random(14);
         constexpr int rounds = 40;
@@ -46,7 +47,7 @@ private slots:
                 QVERIFY(tensor.dies > tensor.born && tensor.size > Bytes());
             }
             // The allocator's own count of the same requests.
-            if (!program.has(Tensor::Use::EmptyCache)) QCOMPARE(program.workload().memoryNeeded(), program.demand());
+            if (!program.has(Use::EmptyCache)) QCOMPARE(program.workload().memoryNeeded(), program.demand());
         }
     }
 };

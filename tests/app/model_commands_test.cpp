@@ -65,10 +65,10 @@ private slots:
         const AllocId labelled{0};
         const AllocId compiled{1};
         const AllocId ofBackward{2};
-        QCOMPARE(identityOf(*history, labelled).label, "reward model");
-        QCOMPARE(identityOf(*history, labelled).operatorName, "softmax");
+        QCOMPARE(identityOf(*history, nullptr, labelled).label, "reward model");
+        QCOMPARE(identityOf(*history, nullptr, labelled).operatorName, "softmax");
         QVERIFY(history->events().noteOf(history->blocks().allocatedAt[labelled]).pool != defaultPool);
-        QCOMPARE(identityOf(*history, compiled).label, "");
+        QCOMPARE(identityOf(*history, nullptr, compiled).label, "");
         QCOMPARE(history->siteOf(compiled), (Frame{"f", "net.py", 7}));
         QCOMPARE(tiedSiteOf(*history, ofBackward), (Site{{"forward", "net.py", 21}, false}));
     }

@@ -46,8 +46,8 @@ private slots:
         const RunPtr second = test::load({model("vit-late")});
         const History& own = *first->kept;
         const History& other = *second->kept;
-        const ModuleIndex ownModules(own, Progress());
-        const ModuleIndex otherModules(other, Progress());
+        const ModuleIndex ownModules(first->analysis, first->keptId, own, Progress());
+        const ModuleIndex otherModules(second->analysis, second->keptId, other, Progress());
         const EventAlignment alignment({own, ownModules, own.events().ids()},
                                        {other, otherModules, other.events().ids()});
         const auto across = [&](AllocId block) {

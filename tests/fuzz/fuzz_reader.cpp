@@ -1,6 +1,6 @@
 #include "core/analysis/explore/flame.h"
 #include "core/analysis/plan/what_if.h"
-#include "core/analysis/trace/segment_map.h"
+#include "core/analysis/trace/memory_state.h"
 #include "core/output/json/json_report.h"
 #include "core/output/text/text_report.h"
 #include "core/readers/format.h"

@@ -1,7 +1,7 @@
 #include "core/analysis/explore/event_table.h"
 #include "core/analysis/explore/model_tree.h"
 #include "tests/support/files.h"
-#include "tests/support/trace_writer.h"
+#include "tests/support/made_up_run.h"
 #include "widgets/layout/allocation_bands.h"
 #include "widgets/layout/ticks.h"
 
@@ -131,9 +131,10 @@ private slots:
             tensors.push_back({trace.allocate(mebibyte * 4, "a:1"), mebibyte * 4, Category::Parameters, true, name});
         Recording recording = trace.recording();
         recording.tensors = tensors;
+        const Analysis analysis = test::analysisOf({test::digestOf(recording)});
         const History history(std::move(recording), Progress());
-        const ModelTree tree =
-            modelTreeOf(history, ModuleIndex(history, Progress()), history.replay.activeAt(lastOf(trace)));
+        const ModuleIndex modules(analysis, RecordingId{}, history, Progress());
+        const ModelTree tree = modelTreeOf(history, modules, history.replay.activeAt(lastOf(trace)));
         const std::vector<ModelTree::Node>& names = tree.root.children.at(0).children;
         QCOMPARE(names.at(0).key.tensors, "layers.*.weight");
         QCOMPARE(names.at(0).bytes, mebibyte * 12);

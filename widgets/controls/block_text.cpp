@@ -1,7 +1,7 @@
 #include "widgets/controls/block_text.h"
 
 #include "core/analysis/explore/block_identity.h"
-#include "core/analysis/trace/weights.h"
+#include "core/analysis/trace/categories.h"
 #include "core/model/format.h"
 #include "core/output/wording/model.h"
 #include "core/output/wording/names.h"
@@ -39,13 +39,7 @@ QString describeEvent(const Selection& selection, EventId event) {
 QString storyOf(const Selection& selection, AllocId block) {
     const History& history = *selection.history();
     const Allocations& blocks = history.blocks();
-    const ModuleIndex* modules = selection.lookup().modules().get();
-    BlockIdentity identity{.tensor = tensorIn(history, block),
-                           .operatorName = operatorOf(history, blocks.stack[block])};
-    if (modules != nullptr && modules->isQuickToIdentify(block))
-        identity = identityOf(history, block);
-    else if (modules != nullptr)
-        std::tie(identity.part, identity.layer) = std::pair(modules->partOf(block), modules->layerOf(block));
+    const BlockIdentity identity = identityOf(history, selection.lookup().modules().get(), block);
 
     std::string what = formatBytes(blocks.size[block]) + " · " + std::string(nameOf(history.categories[block]).label);
     if (identity.part && history.categories[block] != Category::LogitsAndLoss)

@@ -26,7 +26,9 @@ void BlockLookup::followHistory() {
     m_highlight.reset();
     if (!m_history) return;
     m_modulesJob.start(
-        [history = m_history](Progress& progress) { return std::make_shared<const ModuleIndex>(*history, progress); },
+        [run = m_selection.run(), id = m_selection.historyId(), history = m_history](Progress& progress) {
+            return std::make_shared<const ModuleIndex>(run->analysis, id, *history, progress);
+        },
         [this](const std::shared_ptr<const ModuleIndex>& modules) {
             m_modules = modules;
             emit modulesChanged();

@@ -72,7 +72,7 @@ void Selection::selectDevice(std::size_t index) {
 
 void Selection::selectFocus() {
     const DeviceDigest* current = device();
-    if (current != nullptr && !current->failures.empty()) return selectMoment(current->failures.back().state.moment);
+    if (current != nullptr && !current->failures.empty()) return selectMoment(current->decidingFailure()->state.moment);
     if (m_comparison && m_comparison->runs.head.peakStep &&
         selectStepNumber(*m_comparison->runs.head.peakStep - m_comparison->offset))
         return;

@@ -4,7 +4,7 @@
 #include "core/analysis/diagnosis/step_rows.h"
 #include "core/analysis/plan/what_if.h"
 #include "core/analysis/structure/sites.h"
-#include "core/analysis/trace/segment_map.h"
+#include "core/analysis/trace/memory_state.h"
 #include "core/output/json/workspace.h"
 #include "core/run/run.h"
 #include "widgets/notes/note_book.h"

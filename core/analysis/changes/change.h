@@ -13,10 +13,11 @@ struct Change {
         // What a cause would take away.
         UsualBatch,
         EarlyBatch,
-        UsualLoad,  ///< no request is larger than its batch accounts for
-        UsualStep,  ///< no site holds more than in a usual step
-        FreeBlocks, ///< so many bytes, which the steps before did without
-        MoreMemory, ///< so many bytes
+        LongestSample, ///< the deciding step's has so many tokens, and no other has more
+        UsualLoad,     ///< no request is larger than its batch accounts for
+        UsualStep,     ///< no site holds more than in a usual step
+        FreeBlocks,    ///< so many bytes, which the steps before did without
+        MoreMemory,    ///< so many bytes
         NoFragmentation,
         // What a user can do. rewrites.cpp says what each amount means.
         Packing,
@@ -47,6 +48,13 @@ struct Change {
 };
 
 constexpr const char* expandableConf = "expandable_segments:True";
+
+/// How much is known of what a failed step would have asked for after its failure.
+enum class Ending : std::uint8_t {
+    Unknown,  ///< no whole step ran that code
+    Guessed,  ///< a whole step shows the requests, but the size model does not account for their sizes
+    Modelled, ///< or no step failed
+};
 
 enum class Fits : std::uint8_t { No, Unknown, Yes };
 

@@ -1,6 +1,6 @@
-#include "core/analysis/changes/finish_step.h"
-
+#include "core/analysis/changes/complete.h"
 #include "core/analysis/changes/rewrites.h"
+#include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,19 +8,18 @@
 namespace hw {
 namespace {
 
-using Use = Tensor::Use;
-using Work = Tensor::Work;
-
 class StepFinisher {
 public:
-    StepFinisher(Program& program, const ModelSummary& model)
+    StepFinisher(Program& program, const FirstStep& model)
         : m_program(program),
           m_tensors(program.tensors),
           m_pass(program.passes.back()),
           m_model(model),
-          m_failed(m_tensors.back()) {
+          m_failed(m_tensors.back()),
+          m_accumulates(!program.countOf(Use::Gradient).empty()) {
         for (const auto& [size, count] : program.countOf(Use::Weights))
             m_weights.insert(m_weights.end(), static_cast<std::size_t>(count), size);
+        for (const Bytes size : m_weights) m_allWeights += size;
     }
 
     void run() {
@@ -43,10 +42,10 @@ public:
                 m_program.settle(
                     std::array{made(more, Use::Batch, Work::Backward).during(m_pass.backward + 0.5, m_pass.limit)});
         }
-        m_program.laterMicroBatches =
-            backwardIsDone || !m_program.countOf(Use::Gradient).empty() ? Program::Later::None : laterMicroBatches();
+        m_program.laterMicroBatches = backwardIsDone || m_accumulates ? Program::Later::None : laterMicroBatches();
         addOptimizer();
-        m_pass.kind = BatchPass::Kind::Training;
+        m_pass.kind = PassKind::Training;
+        m_pass.layers = m_model.layers.value_or(m_pass.layers);
         m_program.hasWholeSteps = true;
         m_program.settle();
     }
@@ -116,7 +115,8 @@ private:
         const bool autocasts = m_program.has(Use::WeightCopy);
         const Bytes wide = Bytes(*m_model.logits) * 4;
         const auto isLogits = [&](const Tensor& tensor) {
-            return tensor.isForward() && tensor.layer == Tensor::none && tensor.size * 5 > wide * 2;
+            return tensor.isForward() && tensor.layer == Tensor::none &&
+                   tensor.size > wide * threshold::narrowestLogits;
         };
         const std::span<Tensor> forward = m_program.of(m_pass);
         const auto first = std::ranges::find_if(forward, isLogits);
@@ -153,23 +153,26 @@ private:
         free(saved);
     }
 
+    /// For each layer, its tensors if it is checkpointed.
+    [[nodiscard]] std::vector<std::vector<Tensor>> checkpointedLayers() const {
+        std::vector<std::vector<Tensor>> layers;
+        for (const std::span<Tensor> layer : m_program.layersOf(m_pass))
+            layers.push_back(isCheckpointed(m_program, layer) ? std::vector(layer.begin(), layer.end())
+                                                              : std::vector<Tensor>());
+        return layers;
+    }
+
+    void addGradient(std::size_t weight) {
+        Tensor gradient = made(m_weights[weight], m_accumulates ? Use::GradientPiece : Use::Gradient, Work::Backward);
+        gradient.resize(m_model.gradients / m_allWeights);
+        if (m_accumulates) gradient.dies = now() + 1;
+        add(gradient);
+    }
+
     void addBackward() {
         m_program.settle();
-        std::vector<std::vector<Tensor>> again; // by layer, if it is checkpointed
-        for (const std::span<Tensor> layer : m_program.layersOf(m_pass))
-            again.push_back(isCheckpointed(m_program, layer) ? std::vector(layer.begin(), layer.end())
-                                                             : std::vector<Tensor>());
+        const std::vector<std::vector<Tensor>> again = checkpointedLayers();
         const auto layers = std::max<std::size_t>(1, again.size());
-        Bytes weights;
-        for (const Bytes size : m_weights) weights += size;
-        const bool accumulates = !m_program.countOf(Use::Gradient).empty();
-        const auto addGradient = [&](std::size_t index) {
-            Tensor gradient = made(m_weights[index], Use::Gradient, Work::Backward);
-            gradient.resize(m_model.gradients / weights);
-            if (accumulates) gradient.use = Use::GradientPiece;
-            if (accumulates) gradient.dies = now() + 1;
-            add(gradient);
-        };
         // The largest weight is the head's, and one more like it the embedding's.
         const std::size_t largest =
             m_model.logits ? static_cast<std::size_t>(std::ranges::count(m_weights, m_weights.back())) : 0;
@@ -223,9 +226,10 @@ private:
                 add(made(m_tensors[gradient].size, Use::State, Work::Optimizer));
         const Tick end = now() + static_cast<Tick>(gradients.size());
         for (const std::size_t gradient : gradients) {
-            add(made(states >= 2 ? m_tensors[gradient].size : Bytes(1), states >= 2 ? Use::Scratch : Use::Other,
-                     Work::Optimizer)
-                    .during(0, end));
+            Tensor scratch = states >= 2 ? made(m_tensors[gradient].size, Use::Scratch, Work::Optimizer)
+                                         : made(Bytes(1), Use::Other, Work::Optimizer);
+            if (m_failed.work == Work::Optimizer) scratch.stack = m_failed.stack;
+            add(scratch.during(0, end));
             m_tensors[gradient].dies = end;
         }
     }
@@ -233,14 +237,16 @@ private:
     Program& m_program;
     std::vector<Tensor>& m_tensors;
     BatchPass& m_pass;
-    const ModelSummary& m_model;
+    const FirstStep& m_model;
     const Tensor m_failed;
+    const bool m_accumulates; ///< an earlier micro-batch has made the gradients
+    Bytes m_allWeights;
     std::vector<Bytes> m_weights; ///< the smallest first
 };
 
 } // namespace
 
-bool finishFirstStep(Program& program, const ModelSummary& model) {
+bool finishFirstStep(Program& program, const FirstStep& model) {
     if (program.passes.empty() || program.countOf(Use::Weights).empty()) return false;
     const std::size_t layers = program.layersOf(program.passes.back()).size();
     const bool inForward = program.passes.back().backward == program.passes.back().limit;

@@ -8,16 +8,16 @@ namespace {
 
 void addPass(Program& program, const BatchPass& pass, StepHabits& habits) {
     habits.samples = pass.samples;
+    habits.layers = pass.layers;
     habits.pairs = pass.rows && pass.samples && *pass.rows == 2 * *pass.samples;
     habits.padded = pass.rows > 1;
     habits.packed = !habits.padded && pass.tokens && pass.largestSample > 0 && pass.samples != 1;
     std::set<Bytes> results;
     for (const std::span<Tensor> layer : program.layersOf(pass)) {
         if (const Tensor* result = resultOf(layer)) results.insert(result->size);
-        const bool checkpointed = isCheckpointed(program, layer);
-        if (checkpointed || pass.kind != BatchPass::Kind::Training || savesUntil(layer, pass.backward + 1))
-            ++habits.layers;
-        if (checkpointed && pass.kind == BatchPass::Kind::Training) ++habits.checkpointedLayers;
+        if (pass.kind == PassKind::Training && layer.front().layer < Tensor::ofOtherModel &&
+            isCheckpointed(program, layer))
+            ++habits.checkpointedLayers;
     }
     habits.unevenLayers = results.size() > 2;
     habits.chunksLoss = std::ranges::any_of(program.forwardOf(pass), [&](const Tensor& tensor) {
@@ -28,7 +28,7 @@ void addPass(Program& program, const BatchPass& pass, StepHabits& habits) {
 } // namespace
 
 StepHabits habitsOf(std::span<Program> steps) {
-    using enum BatchPass::Kind;
+    using enum PassKind;
     StepHabits habits;
     Program& program = steps.front();
     const auto weight = [&](const BatchPass& pass) {
@@ -39,7 +39,7 @@ StepHabits habitsOf(std::span<Program> steps) {
         // A step that was completed is there twice.
         const auto limit =
             std::find_if(program.tensors.begin() + static_cast<std::ptrdiff_t>(main->first), program.tensors.end(),
-                         [](const Tensor& tensor) { return tensor.work == Tensor::Work::Optimizer; });
+                         [](const Tensor& tensor) { return tensor.work == Work::Optimizer; });
         habits.microBatches = std::ranges::count_if(program.passes, [&](const BatchPass& pass) {
             return pass.kind == Training && pass.step == main->step &&
                    (limit == program.tensors.end() || pass.first < limit->born);
@@ -50,11 +50,11 @@ StepHabits habitsOf(std::span<Program> steps) {
     for (const Program& each : steps)
         for (const BatchPass& pass : each.passes)
             if (pass.kind == Evaluation) habits.evaluationSamples = std::max(habits.evaluationSamples, pass.samples);
-    for (const auto& [size, count] : program.countOf(Tensor::Use::Weights)) habits.weights += size * count;
+    for (const auto& [size, count] : program.countOf(Use::Weights)) habits.weights += size * count;
     for (const Tensor& tensor : program.tensors)
-        if (tensor.use == Tensor::Use::State && tensor.dies == endless) habits.state += tensor.size;
+        if (tensor.use == Use::State && tensor.dies == endless) habits.state += tensor.size;
     habits.halfPrecision = program.halfPrecision == true;
-    habits.gathersWeights = program.has(Tensor::Use::GatheredWeights);
+    habits.gathersWeights = program.has(Use::GatheredWeights);
     for (const Rewrite& rewrite : rewrites()) {
         if (rewrite.amount != Rewrite::Amount::Absent) continue;
         if (Program copy = program; rewrite.apply(copy, 0)) habits.openTo.push_back(rewrite.kind);

@@ -15,8 +15,8 @@ bool agree(Bytes a, Bytes b) {
 
 class Continuation {
 public:
-    Continuation(const SizeModel& sizes, const Pass& failing, const Pass& model, EventId failure,
-                 WorkloadBuilder& builder)
+    Continuation(const SizeModel& sizes, const Batch& failing, const Batch& model, EventId failure,
+                 WorkloadBuilder& builder, PlayedOut& result)
         : m_sizes(sizes),
           m_history(sizes.history),
           m_blocks(m_history.blocks()),
@@ -24,9 +24,10 @@ public:
           m_model(model),
           m_failure(failure),
           m_builder(builder),
+          m_result(result),
           m_cursor(model.blocks.first) {}
 
-    /// Matches the failing pass's requests with the model's. Returns the one that stands for the failed request.
+    /// Matches the failing batch's requests with the model's. Returns the one that stands for the failed request.
     std::optional<AllocId> align() {
         const Event failed = m_history.events().at(m_failure);
         std::size_t earlier = 0;
@@ -43,19 +44,19 @@ public:
         return std::nullopt;
     }
 
-    void playFrom(AllocId counterpart, RequestId failed) {
+    Ending playFrom(AllocId counterpart, RequestId failed) {
         pair(failed, counterpart, m_history.events().size[m_failure], true);
         // What the model had freed by now is kept for work that the model does not show.
         for (const auto& [model, size] : m_held)
             if (m_blocks.freedAt[model] < m_blocks.allocatedAt[counterpart]) m_doubtful += size;
-        result.unexplained = m_doubtful;
+        m_result.unexplained = m_doubtful;
         m_inUse = m_history.replay.allocated[m_failure] + m_history.events().size[m_failure];
         // What is in doubt matters as far as it could raise the peak, were it twice as large.
         Bytes peak = m_inUse;
         Bytes highestPeak = m_inUse + m_doubtful;
         for (const AllocId block : m_history.replay.activeAt(m_failure))
             if (block < m_failing.blocks.first) m_older[m_blocks.stack[block]].push_back(block);
-        // A pass of the failing step itself shows nothing of what follows the passes.
+        // A batch of the failing step itself shows nothing of what follows the batches.
         const bool whole = m_model.step != m_failing.step;
         const EventId end =
             whole ? m_sizes.steps[m_model.step].events.limit : m_blocks.allocatedAt[m_model.blocks.limit];
@@ -72,11 +73,11 @@ public:
             m_builder.free(*request);
             m_inUse -= m_builder.sizeOf(*request);
         }
-        result.ending =
-            whole && highestPeak - peak <= peak * threshold::modelError ? Ending::Modelled : Ending::Guessed;
+        return whole && highestPeak - peak <= peak * threshold::modelError ? Ending::Modelled : Ending::Guessed;
     }
 
-    PlayedOut result;
+    /// The requests before the failure, with the blocks that they match.
+    std::map<RequestId, AllocId> models;
 
 private:
     [[nodiscard]] SizeModel::Resized expected(AllocId block) const {
@@ -106,7 +107,7 @@ private:
 
     void pair(RequestId request, std::optional<AllocId> model, Bytes size, bool held) {
         if (model) m_requests[*model] = request;
-        result.models.emplace_back(request, model.value_or(noAllocation));
+        models[request] = model.value_or(noAllocation);
         if (model && held) m_held.emplace_back(*model, size);
         const Bytes usual = model ? expected(*model).size : Bytes();
 
@@ -114,7 +115,7 @@ private:
         if (held) m_doubtful += size > usual ? size - usual : usual - size;
 
         if (size < usual) return;
-        result.surpluses.push_back({request, usual, held});
+        m_result.surpluses[request] = size - usual;
         if (model && usual >= mebibyte) m_ratioOfStack[m_blocks.stack[*model]] = m_ratioOfSize[usual] = size / usual;
     }
 
@@ -123,23 +124,23 @@ private:
         const bool leavesStep =
             isInterlude(m_history.traitsOf(block).phase) && !isInterlude(m_history.stacks[m_failing.kind].phase);
         if (setsUp || leavesStep) return;
-        // A later pass of another kind and the same size has the same samples, as when log-probabilities come first.
-        const Pass* pass = m_sizes.passes.holding(block);
-        const bool sameBatch = pass == &m_model || (pass->kind != m_model.kind && pass->scale == m_model.scale);
+        // A later batch of another kind and the same size has the same samples, as when log-probabilities come first.
+        const Batch* batch = m_sizes.batches.holding(block);
+        const bool sameBatch = batch == &m_model || (batch->kind != m_model.kind && batch->scale == m_model.scale);
         Request request = m_builder.describe(block);
         request.event = m_failure;
         Bytes usual = request.size;
         if (sameBatch && request.size > Bytes()) {
             const SizeModel::Resized resized = expected(block);
             usual = resized.size;
-            request.size = Bytes::from(usual.real() * surplusRatioOf(block, usual)).value_or(usual);
+            request.size = usual.times(surplusRatioOf(block, usual));
 
             if (!resized.byRule && m_model.scale != m_failing.scale) m_doubtful += m_doubtfulBlocks[block] = usual;
         }
         m_inUse += request.size;
         const RequestId id = m_requests[block] = m_builder.allocate(request);
-        result.scales.emplace_back(id, pass->fixed ? 0 : sameBatch ? m_failing.scale : pass->scale);
-        if (request.size > usual) result.surpluses.push_back({id, usual, false});
+        m_result.scales[id] = batch->fixed ? 0 : sameBatch ? m_failing.scale : batch->scale;
+        if (request.size > usual) m_result.surpluses[id] = request.size - usual;
     }
 
     /// What grew beyond its batch in one layer is taken to do so in the next, and in its gradient.
@@ -151,7 +152,7 @@ private:
         return stack == emptyStack && known != m_ratioOfSize.end() ? known->second : 1;
     }
 
-    /// A block from before the model's pass stands for one from before the failing pass that the same code made.
+    /// A block from before the model's batch stands for one from before the failing batch that the same code made.
     std::optional<RequestId> counterpartOf(AllocId block) {
         if (const auto known = m_requests.find(block); known != m_requests.end()) return known->second;
         if (block >= m_model.blocks.first) return std::nullopt;
@@ -172,10 +173,11 @@ private:
     const SizeModel& m_sizes;
     const History& m_history;
     const Allocations& m_blocks;
-    const Pass& m_failing;
-    const Pass& m_model;
+    const Batch& m_failing;
+    const Batch& m_model;
     EventId m_failure;
     WorkloadBuilder& m_builder;
+    PlayedOut& m_result;
     AllocId m_cursor;
     std::map<AllocId, RequestId> m_requests;       ///< for the model's blocks
     std::vector<std::pair<AllocId, Bytes>> m_held; ///< those whose requests are in use at the failure
@@ -187,22 +189,51 @@ private:
     std::map<AllocId, Bytes> m_doubtfulBlocks;
 };
 
-} // namespace
-
-PlayedOut playOut(const SizeModel& sizes, EventId failure, WorkloadBuilder& builder) {
-    const Pass* failing = sizes.passAt(failure);
-    const Pass* model = failing != nullptr ? usualPassFor(sizes, *failing) : nullptr;
+/// Adds a failed request to a workload that has got as far as it, then what the step would have gone on to do. All of
+/// these are freed at the end.
+Ending playFailure(const SizeModel& sizes, EventId failure, WorkloadBuilder& builder, PlayedOut& result) {
+    const Batch* failing = sizes.batchAt(failure);
+    const Batch* model = failing != nullptr ? usualBatchFor(sizes, *failing) : nullptr;
     std::optional<Continuation> continuation;
     const std::optional<AllocId> counterpart =
-        model != nullptr ? continuation.emplace(sizes, *failing, *model, failure, builder).align() : std::nullopt;
-
+        model != nullptr ? continuation.emplace(sizes, *failing, *model, failure, builder, result).align()
+                         : std::nullopt;
     const RequestId failed = builder.addFailure(counterpart.value_or(noAllocation));
-    if (counterpart) continuation->playFrom(*counterpart, failed);
-    PlayedOut result = continuation ? std::move(continuation->result) : PlayedOut();
-    if (!counterpart) result.models.clear();
-    result.scales.emplace_back(failed, failing != nullptr ? failing->scale : 0);
-    for (const auto& [request, scale] : result.scales) builder.free(request);
+    result.scales[failed] = failing != nullptr ? failing->scale : 0;
+    const Ending ending = counterpart ? continuation->playFrom(*counterpart, failed) : Ending::Unknown;
+    if (counterpart) result.models.merge(continuation->models);
+    for (auto played = result.scales.find(failed); played != result.scales.end(); ++played) builder.free(played->first);
+    return ending;
+}
+
+WorkloadBuilder workloadFrom(const History& history, EventId first) {
+    return {history.recording, history.replay, first == startOfRecording ? first : before(first),
+            [&history](const Segment& segment) { return history.sleeps(segment); }};
+}
+
+} // namespace
+
+PlayedOut playOut(const SizeModel& sizes, EventRange events) {
+    PlayedOut result;
+    WorkloadBuilder builder = workloadFrom(sizes.history, events.first);
+    std::optional<std::size_t> lastPlayed;
+    for (const EventId event : sizes.history.events().rareIn(events)) {
+        if (sizes.history.events().action[event] != Action::OutOfMemory) continue;
+        const std::optional<std::size_t> step = stepHolding(sizes.steps, event);
+        if (step && step == lastPlayed) continue;
+        lastPlayed = step;
+        builder.addUntil(event);
+        result.ending = std::min(result.ending, playFailure(sizes, event, builder, result));
+    }
+    builder.addUntil(events.limit);
+    result.workload = builder.take();
     return result;
+}
+
+SelfCheck checkSimulator(const History& history, EventRange events, const Machine& known, const Progress& progress) {
+    WorkloadBuilder builder = workloadFrom(history, events.first);
+    builder.addUntil(events.limit);
+    return checkSimulator(history.recording, history.replay, builder.take(), known, progress);
 }
 
 } // namespace hw

@@ -1,21 +1,28 @@
 #pragma once
 
-#include "core/analysis/changes/scenario.h"
+#include "core/allocator/simulation.h"
+#include "core/analysis/changes/change.h"
+#include "core/analysis/structure/size_model.h"
 
 namespace hw {
 
+/// A stretch of a trace as requests to the allocator, in which each failed step goes on as a whole step did.
 struct PlayedOut {
-    Ending ending = Ending::Unknown;
-    std::vector<Scenario::Surplus> surpluses;
+    Workload workload;
+    Ending ending = Ending::Modelled; ///< the least known of its failures'
+    /// What its last failed step held that a whole step does not account for.
     Bytes unexplained;
-    /// The failed request and those after it, with the scale of the pass of each.
-    std::vector<std::pair<RequestId, double>> scales;
-    /// The requests before the failure, with the blocks of the whole step that they match.
-    std::vector<std::pair<RequestId, AllocId>> models;
+    /// By how much a request of a failed step is larger than its batch accounts for.
+    std::map<RequestId, Bytes> surpluses;
+    /// The failed requests and those after them, with the scale of the batch of each.
+    std::map<RequestId, double> scales;
+    /// The requests before a failure, with the blocks of the whole step that they match, or `noAllocation`.
+    std::map<RequestId, AllocId> models;
 };
 
-/// Adds a failed request to a workload that has got as far as it, then what the step would have gone on to do: the
-/// rest of a whole step, resized to the failing batch. All of these are freed at the end.
-PlayedOut playOut(const SizeModel& sizes, EventId failure, WorkloadBuilder& builder);
+PlayedOut playOut(const SizeModel& sizes, EventRange events);
+
+/// Checks the simulator on a stretch of a trace.
+SelfCheck checkSimulator(const History& history, EventRange events, const Machine& known, const Progress& progress);
 
 } // namespace hw

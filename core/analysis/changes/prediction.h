@@ -9,6 +9,10 @@ namespace hw {
 
 using Changes = std::vector<Change>;
 
+inline bool includes(std::span<const Change> changes, Change::Kind kind) {
+    return std::ranges::count(changes, kind, &Change::kind) > 0;
+}
+
 /// What a change costs, the cheapest first.
 enum class Cost : std::uint8_t { Free, Slower, OtherNumerics, MoreGpus, LosesData };
 
@@ -17,10 +21,14 @@ struct Prediction {
     Changes changes;
     Bytes demand; ///< the peak of allocated bytes on a GPU without limit
     Fits fits = Fits::Unknown;
+    bool finishes = false;     ///< in the simulation, as far as the steps are known
     bool probablyFits = false; ///< with too little to spare for a promise
     bool estimated = false;    ///< the failed step's rest is only a guess
     Cost cost = Cost::Free;
     std::optional<double> slowdown; ///< as a share of a step's time
+    // Of a run whose requests stay as they were.
+    Bytes peakReserved;
+    int retries = 0;
 };
 
 /// How a step is run, in the respects that a change can alter.
@@ -41,6 +49,9 @@ struct StepHabits {
     bool chunksLoss = false;
     /// The changes without an amount that would alter it.
     std::vector<Change::Kind> openTo;
+
+    /// What the sizes show, whichever way the user counts.
+    [[nodiscard]] std::optional<std::int64_t> rows() const { return samples && pairs ? 2 * *samples : samples; }
 };
 
 /// The change that takes a kind of waste away.

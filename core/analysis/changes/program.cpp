@@ -1,6 +1,7 @@
 #include "core/analysis/changes/program.h"
 
 #include "core/allocator/rules.h"
+#include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +9,8 @@
 namespace hw {
 
 void Tensor::resize(double ratio) {
-    if (size > Bytes()) size = std::max(Bytes(1), Bytes::from(size.real() * ratio).value_or(size));
+    if (size > Bytes()) size = std::max(Bytes(1), size.times(ratio));
+    fixedBytes *= static_cast<float>(ratio);
 }
 
 Tensor Tensor::during(Tick from, Tick until) const {
@@ -46,7 +48,7 @@ void Program::settle(std::span<const Tensor> added) {
         if (tensor.pass == Tensor::none) continue;
         BatchPass& pass = passes[static_cast<std::size_t>(tensor.pass)];
         if (pass.limit == 0) pass.first = tensor.born;
-        const bool undoes = tensor.work == Tensor::Work::Backward || tensor.work == Tensor::Work::Recompute;
+        const bool undoes = tensor.work == Work::Backward || tensor.work == Work::Recompute;
         if (pass.backward == pass.limit) pass.backward = undoes ? tensor.born : next;
         pass.limit = next;
     }
@@ -75,9 +77,27 @@ bool Program::sharesLineWithNext(const Tensor& tensor) const {
            (tensors[next].stack == tensor.stack || traitsOf(tensors[next]).path == traitsOf(tensor).path);
 }
 
-bool Program::has(Tensor::Use use) const { return std::ranges::find(tensors, use, &Tensor::use) != tensors.end(); }
+const Tensor* Program::failedRequest() const {
+    const auto fails = [this](const Tensor& tensor) {
+        return history->events().action[tensor.request.event] == Action::OutOfMemory;
+    };
+    const auto last = std::find_if(tensors.rbegin(), tensors.rend(), fails);
+    if (last == tensors.rend()) return nullptr;
+    // All that follows a failure bears its event.
+    return &*std::ranges::find(tensors, last->request.event, [](const Tensor& each) { return each.request.event; });
+}
 
-std::map<Bytes, std::int64_t> Program::countOf(Tensor::Use use) const {
+const BatchPass* Program::failingPass() const {
+    const Tensor* failed = failedRequest();
+    const BatchPass* latest = nullptr;
+    for (const BatchPass& pass : failed != nullptr ? std::span(passes) : std::span<const BatchPass>())
+        if (pass.first <= failed->born && pass.limit > 0) latest = &pass;
+    return latest;
+}
+
+bool Program::has(Use use) const { return std::ranges::find(tensors, use, &Tensor::use) != tensors.end(); }
+
+std::map<Bytes, std::int64_t> Program::countOf(Use use) const {
     std::map<Bytes, std::int64_t> counts;
     const Tick moment = passes.empty() ? static_cast<Tick>(tensors.size()) - 1 : passes.back().first;
     for (const Tensor& tensor : tensors)
@@ -100,23 +120,34 @@ std::pair<Bytes, Tick> Program::peakWithin(Tick first, Tick limit) const {
 
 Workload Program::workload() const {
     Workload result{.start = start, .segments = segments};
-    // For each tick, a chain of the tensors that are freed before it.
-    constexpr std::size_t end = SIZE_MAX;
-    std::vector<std::size_t> firstFreed(tensors.size() + 1, end);
-    std::vector<std::size_t> nextFreed(tensors.size());
+    result.requests.values.reserve(tensors.size());
+    result.operations.reserve(2 * tensors.size());
+    // For each tick, a chain of what ends before it.
+    struct Link {
+        Operation operation;
+        std::uint32_t next = 0;
+    };
+    std::vector<Link> links(1);
+    links.reserve(tensors.size() + 1);
+    std::vector<std::uint32_t> chains(tensors.size());
+    const auto addAt = [&](Tick tick, Operation operation) {
+        if (tick >= static_cast<Tick>(chains.size())) return;
+        links.push_back({operation, std::exchange(chains[static_cast<std::size_t>(tick)],
+                                                  static_cast<std::uint32_t>(links.size()))});
+    };
     for (const Tensor& tensor : tensors) {
         Request request = tensor.request;
         request.size = tensor.size;
         const RequestId id = result.requests.add(request);
-        for (std::size_t freed = firstFreed[indexOf(id)]; freed != end; freed = nextFreed[freed])
-            result.operations.push_back({Operation::Kind::Free, idAt<RequestId>(freed)});
+        for (std::uint32_t link = chains[indexOf(id)]; link != 0; link = links[link].next)
+            result.operations.push_back(links[link].operation);
         if (!segments.empty() && result.operations.empty() && isInherited(tensor))
             ++result.inherited;
         else
             result.operations.push_back(
-                {tensor.use == Tensor::Use::EmptyCache ? Operation::Kind::EmptyCache : Operation::Kind::Allocate, id});
-        if (tensor.dies != endless)
-            nextFreed[indexOf(id)] = std::exchange(firstFreed[static_cast<std::size_t>(tensor.dies)], indexOf(id));
+                {tensor.use == Use::EmptyCache ? Operation::Kind::EmptyCache : Operation::Kind::Allocate, id});
+        if (tensor.waits > 0) addAt(tensor.dies, {Operation::Kind::Release, id});
+        addAt(tensor.dies + tensor.waits, {Operation::Kind::Free, id});
     }
     return result;
 }
@@ -127,9 +158,9 @@ Tensor* resultOf(std::span<Tensor> made) {
     Tensor* result = nullptr;
     std::size_t seen = 0;
     for (auto tensor = made.rbegin(); tensor != made.rend() && seen < lastFew; ++tensor) {
-        if (tensor->use != Tensor::Use::Batch || tensor->dies <= made.back().born + 1) continue;
+        if (tensor->use != Use::Batch || tensor->dies <= made.back().born + 1) continue;
         ++seen;
-        if (result == nullptr || tensor->size > result->size * 16) result = &*tensor;
+        if (result == nullptr || tensor->size > result->size * threshold::resultOverStatistics) result = &*tensor;
     }
     return result;
 }

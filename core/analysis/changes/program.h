@@ -1,8 +1,10 @@
 #pragma once
 
 #include "core/allocator/workload.h"
+#include "core/analysis/changes/change.h"
 #include "core/analysis/model/model_summary.h"
 #include "core/analysis/structure/batch_shape.h"
+#include "core/analysis/table/pass.h"
 
 #include <span>
 #include <utility>
@@ -14,21 +16,8 @@ using Tick = double;
 constexpr Tick endless = std::numeric_limits<Tick>::infinity();
 
 struct Tensor {
-    enum class Use : std::uint8_t {
-        Other,
-        Batch, ///< anything that is computed from the samples
-        Weights,
-        WeightCopy, ///< autocast's
-        GatheredWeights,
-        Gradient,
-        GradientPiece, ///< on its way into a sum, a cast or a reduction
-        State,
-        Scratch, ///< of the optimizer's step
-        Communication,
-        EmptyCache, ///< stands for that call
-    };
-    enum class Work : std::uint8_t { Other, Forward, Recompute, Backward, Optimizer };
     static constexpr std::int32_t none = -1;
+    static constexpr std::int32_t ofOtherModel = 1 << 24; ///< the first of the layers without a number
 
     Bytes size; ///< 0 takes it out
     Tick born = 0;
@@ -38,9 +27,12 @@ struct Tensor {
     ModelPart part = ModelPart::Other;
     std::uint8_t power = 0;    ///< of the length, with which it grows
     std::int32_t pass = none;  ///< among the program's
-    std::int32_t layer = none; ///< of that forward pass
+    std::int32_t layer = none; ///< of that forward pass, from 0
     float times = 1;           ///< how many like it a real step would make
+    float fixedBytes = 0;      ///< of its size, which do not grow with the length
+    std::uint32_t waits = 0;   ///< ticks after its end for which another stream still uses it
     StackId stack = emptyStack;
+    Bytes surplus = {};   ///< of its size, beyond what its batch accounts for
     Request request = {}; ///< the recorded one that it is, or is modelled on
 
     [[nodiscard]] bool aliveAt(Tick tick) const { return born <= tick && tick < dies; }
@@ -50,28 +42,35 @@ struct Tensor {
     [[nodiscard]] Tensor during(Tick from, Tick until) const;
 };
 
-/// One batch's way through the models, with its backward pass if it has one.
+/// A pass of the table, as a change may alter it.
 struct BatchPass {
-    enum class Kind : std::uint8_t {
-        Training,
-        Scoring, ///< of the samples that the step trains on, or of any in a run that does not train
-        Evaluation,
-        Generation,
-    };
-    Kind kind = Kind::Scoring;
+    PassKind kind = PassKind::Scoring;
     const StepSummary* step = nullptr;
+    std::int64_t layers = 0;
+    // As in MicroBatch.
     double scale = 0;
-    std::optional<Tokens> tokens;              ///< with padding
-    std::optional<std::int64_t> rows;          ///< if they are of one length
-    std::optional<std::int64_t> samples;       ///< as the user counts them
-    std::optional<std::int64_t> samplesOfStep; ///< by the log
-    double unpadded = 1;                       ///< the share of the tokens that the samples fill, at most
-    double largestSample = 0;                  ///< its share of a batch without padding
+    std::optional<Tokens> tokens;
+    std::optional<std::int64_t> rows;
+    std::optional<std::int64_t> samples;
+    std::optional<std::int64_t> samplesOfStep;
+    double unpadded = 1;
+    double largestSample = 0;
+    bool cutShort = false; ///< by a failure
 
     // Program::settle() keeps these up to date.
     Tick first = 0;
     Tick backward = 0; ///< the limit, if there is none
     Tick limit = 0;
+};
+
+/// What the model says of a failed step, where no step finished.
+struct FirstStep {
+    std::optional<std::int64_t> layers;
+    std::optional<std::int64_t> failedLayer; ///< from 1
+    std::optional<std::int64_t> logits;      ///< tokens × vocabulary
+    Bytes gradients;
+    Bytes optimizerState;
+    std::vector<Assumption> assumptions;
 };
 
 /// Some steps as the lives of their tensors. A change is a rewrite of it.
@@ -82,8 +81,13 @@ struct Program {
     std::vector<Segment> segments;
     std::vector<Tensor> tensors;
     std::vector<BatchPass> passes;
-    std::optional<bool> halfPrecision; ///< of the weights
-    bool hasWholeSteps = true;         ///< else it stops at a failed request
+    std::optional<bool> halfPrecision;  ///< of the weights
+    const StepSummary* focus = nullptr; ///< the step that decides, if it has that
+    Ending ending = Ending::Modelled;   ///< the least known of its failures'
+    Bytes unexplained;                  ///< what its last failed step held that a whole step does not account for
+    std::optional<FirstStep> firstStep;
+    bool hasSteadyStep = false; ///< that the trace lacks
+    bool hasWholeSteps = true;  ///< else it stops at a failed request
     /// Micro-batches that a failed first step never got to. They would find the gradients there.
     enum class Later : std::uint8_t { None, Possible, Certain };
     Later laterMicroBatches = Later::None;
@@ -92,6 +96,8 @@ struct Program {
     Bytes atRisk;
     /// What a step copies to the host and back.
     Bytes transferred;
+    /// The tensors that a cure of waste has removed or freed earlier, as they were.
+    std::vector<Tensor> needless;
 
     /// Puts the tensors in order after a rewrite, with those that it added, and gives them whole ticks.
     void settle(std::span<const Tensor> added = {});
@@ -107,9 +113,16 @@ struct Program {
     }
     /// Whether the next tensor is made by the same call, as a result is after its operands' casts.
     [[nodiscard]] bool sharesLineWithNext(const Tensor& tensor) const;
-    [[nodiscard]] bool has(Tensor::Use use) const;
+    /// The last request that failed, and its pass. Each is null if there is none.
+    [[nodiscard]] const Tensor* failedRequest() const;
+    [[nodiscard]] const BatchPass* failingPass() const;
+    /// Those of the trace that it stands for.
+    [[nodiscard]] EventRange events() const {
+        return {start, after(tensors.empty() ? start : std::max(start, tensors.back().request.event))};
+    }
+    [[nodiscard]] bool has(Use use) const;
     /// Of those that are there when the last pass begins, by size.
-    [[nodiscard]] std::map<Bytes, std::int64_t> countOf(Tensor::Use use) const;
+    [[nodiscard]] std::map<Bytes, std::int64_t> countOf(Use use) const;
 
     /// The most that is in use at once between two ticks, and when.
     [[nodiscard]] std::pair<Bytes, Tick> peakWithin(Tick first, Tick limit) const;

@@ -1,218 +1,178 @@
-#include "core/analysis/changes/read_program.h"
-
-#include "core/analysis/changes/places.h"
+#include "core/analysis/changes/complete.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace hw {
 namespace {
 
-using Use = Tensor::Use;
-using Work = Tensor::Work;
-
-Work workOf(const StackTraits& traits, Phase phase) {
-    if (phase == Phase::Backward) return traits.runsModel ? Work::Recompute : Work::Backward;
-    if (phase == Phase::Optimizer) return Work::Optimizer;
-    return traits.roles.has(FrameRole::Forward) || traits.computesLoss ? Work::Forward : Work::Other;
-}
-
-Use useOf(Category category, const StackTraits& traits, Work work) {
-    switch (category) {
-    case Category::Parameters:
-        return traits.innerRoles.has(FrameRole::GatheredWeights) ? Use::GatheredWeights : Use::Weights;
-    case Category::OptimizerState: return Use::State;
-    case Category::Gradients: return Use::Gradient;
-    case Category::Communication: return Use::Communication;
-    case Category::Activations:
-    case Category::LogitsAndLoss: return Use::Batch;
-    default:
-        if (work == Work::Optimizer) return traits.roles.has(FrameRole::OptimizerStep) ? Use::Scratch : Use::Other;
-        return work == Work::Other ? Use::Other : Use::Batch;
-    }
-}
-
 class ProgramReader {
 public:
-    ProgramReader(const StepFacts& facts, const Scenario& scenario)
-        : m_facts(facts), m_scenario(scenario), m_history(facts.sizes.history), m_places(m_history) {
-        program.history = &m_history;
-        program.hasWholeSteps = scenario.ending != Ending::Unknown;
-        program.start = scenario.workload.start;
-        program.segments = scenario.workload.segments;
-    }
+    ProgramReader(const StepTable& table, const PlayedOut& requests)
+        : m_table(table), m_history(table.history), m_requests(requests) {}
 
-    void read() {
-        addTensors();
-        for (std::size_t i = 0; i < program.tensors.size(); ++i)
-            if (!program.isInherited(program.tensors[i])) place(program.tensors[i], m_requests[i]);
-        closePass(static_cast<Tick>(program.tensors.size()));
-        program.settle();
-
-        const std::optional<Dimensions>& dimensions = m_places.dimensions;
-        findWeightTensors(program, dimensions ? dimensions->elementBytes : std::nullopt);
-        // Batches of one size teach nothing about their tokens, but the weights' shapes do.
-        StepFacts facts = m_facts;
-        if (!facts.shape.scalePerToken && dimensions && facts.sizes.passes.gauge() == Passes::Gauge::Embedding)
-            facts.shape.scalePerToken = widthOfEmbedding(dimensions->row);
-        describeBatches(facts, program);
-    }
-
-    Program program;
-
-private:
-    /// Under FSDP the weights show only a part of a row, so the token ids must tell how many parts there are.
-    std::optional<double> widthOfEmbedding(Bytes row) {
-        if (!program.has(Use::GatheredWeights) || program.passes.empty()) return row.real();
-        constexpr double idBytes = 8;
-        std::optional<double> width;
-        for (const Tensor& tensor : program.between(program.passes.back().first - 1, program.passes.back().backward)) {
-            if (tensor.layer != Tensor::none) break;
-            const double each = program.passes.back().scale / (tensor.size.real() / idBytes);
-            if (each >= row.real() && std::fmod(each, row.real()) == 0) width = std::min(each, width.value_or(each));
-        }
-        return width;
-    }
-
-    void addTensors() {
-        const Workload& workload = m_scenario.workload;
+    Program read() {
+        const Workload& workload = m_requests.workload;
+        m_program = {.history = &m_history, .start = workload.start, .segments = workload.segments};
+        m_program.ending = m_requests.ending;
+        m_program.hasWholeSteps = m_requests.ending != Ending::Unknown;
+        m_program.unexplained = m_requests.unexplained;
+        m_program.tensors.reserve(workload.requests.size());
         std::vector<std::size_t> indices(workload.requests.size());
-        const auto add = [&](RequestId id) {
-            const Request& request = workload.requests[id];
-            Tensor tensor{request.size, static_cast<Tick>(program.tensors.size())};
-            tensor.request = request;
-            tensor.stack = m_scenario.stackOf(id);
-            const StackTraits& traits = program.traitsOf(tensor);
-            const Category category = m_scenario.categoryOf(id);
-            tensor.work = workOf(traits, request.origin == noAllocation ? m_history.phaseAt(request.event)
-                                                                        : m_history.phaseOfBlock(request.origin));
-            tensor.use = useOf(category, traits, tensor.work);
-            tensor.power = static_cast<std::uint8_t>(m_scenario.powerOf(id));
-            if (category == Category::LogitsAndLoss) tensor.part = ModelPart::LogitsAndLoss;
-            if (!m_history.recording.has.stacks && tensor.use == Use::Gradient) tensor.work = Work::Backward;
-            if (!m_history.recording.has.stacks && tensor.use == Use::Batch && tensor.power == 0)
-                tensor.use = Use::Other;
-            if (tensor.use == Use::Other && tensor.power > 0) tensor.use = Use::Batch;
-            indices[indexOf(id)] = program.tensors.size();
-            program.tensors.push_back(tensor);
-            m_requests.push_back(id);
-        };
-        for (std::size_t i = 0; i < workload.inherited; ++i) add(idAt<RequestId>(i));
+        for (std::size_t i = 0; i < workload.inherited; ++i) {
+            indices[i] = i;
+            add(idAt<RequestId>(i), m_table.factsOfBlockAlone(workload.requests[idAt<RequestId>(i)].origin));
+        }
         for (const auto [kind, id] : workload.operations) {
-            const auto now = static_cast<Tick>(program.tensors.size());
-            if (kind == Operation::Kind::Allocate) {
-                add(id);
-            } else if (kind == Operation::Kind::EmptyCache) {
-                program.tensors.push_back({Bytes(1), now, now + 1, Use::EmptyCache});
-                m_requests.push_back(id);
+            const auto now = static_cast<Tick>(m_program.tensors.size());
+            if (kind == Operation::Kind::EmptyCache) {
+                m_program.tensors.push_back({Bytes(1), now, now + 1, Use::EmptyCache});
+            } else if (kind == Operation::Kind::Allocate) {
+                indices[indexOf(id)] = m_program.tensors.size();
+                addMade(id);
             } else {
-                Tick& dies = program.tensors[indices[indexOf(id)]].dies;
-                dies = std::min(dies, now);
+                end(m_program.tensors[indices[indexOf(id)]], kind, now);
             }
         }
+        for (const Found& found : m_found) m_program.passes.push_back(describe(found));
+        m_program.settle();
+        return std::move(m_program);
     }
 
-    void place(Tensor& tensor, RequestId id) {
-        if (tensor.use == Use::EmptyCache) return;
-        const AllocId model = m_scenario.modelOf(id);
-        const Pass* pass = model == noAllocation ? nullptr : m_facts.sizes.passes.holding(model);
-        const bool computes = tensor.work == Work::Forward || (tensor.use == Use::Batch && tensor.work == Work::Other);
-        const std::optional<std::size_t> step = stepHolding(m_facts.sizes.steps, tensor.request.event);
-        const StepSummary* summary = step ? m_facts.steps[*step] : nullptr;
-        // A second model's call belongs to the pass of the first, if the backward pass is still to come for that.
-        const Places::Place found = tensor.work == Work::Forward ? m_places.of(model) : Places::Place();
-        // Passes that only sizes tell apart may begin within a call of the model.
-        const bool sameCall = found.call != noAllocation && std::exchange(m_call, found.call) == found.call &&
-                              m_facts.sizes.passes.gauge() != Passes::Gauge::Embedding;
-        bool begins = m_open == endless || summary != program.passes.back().step ||
-                      (tensor.work == Work::Forward && m_undone) ||
-                      (computes && pass != nullptr && pass != m_gauged && !sameCall && !awaitsBackward(tensor.born));
-        // The few requests before an embedding are its batch's inputs.
-        constexpr Tick mostInputs = 6;
-        if (computes && begins && m_open != endless && summary == program.passes.back().step &&
-            tensor.born - m_open <= mostInputs) {
-            begins = false;
-            program.passes.back().scale = 0;
+private:
+    /// A pass of the program. In a failed step it is partly recorded, and partly like one of a whole step.
+    struct Found {
+        const StepSummary* step = nullptr;
+        const Pass* own = nullptr;
+        const Pass* like = nullptr;
+        double scale = 0;
+        std::size_t layers = 0; ///< so far
+    };
+
+    Tensor& add(RequestId id, const BlockFacts& facts) {
+        const Request& request = m_requests.workload.requests[id];
+        Tensor& tensor =
+            m_program.tensors.emplace_back(Tensor{request.size, static_cast<Tick>(m_program.tensors.size()), endless,
+                                                  facts.use, facts.work, facts.part, facts.rule.power});
+        tensor.fixedBytes = facts.rule.fixedBytes;
+        tensor.request = request;
+        tensor.stack = request.origin == noAllocation ? m_history.events().stack[request.event]
+                                                      : m_history.stackOf(request.origin);
+        return tensor;
+    }
+
+    static void end(Tensor& tensor, Operation::Kind kind, Tick now) {
+        if (kind == Operation::Kind::Release) tensor.waits = UINT32_MAX;
+        if (kind == Operation::Kind::Free && tensor.waits == UINT32_MAX)
+            tensor.waits = static_cast<std::uint32_t>(now - tensor.dies);
+        tensor.dies = std::min(tensor.dies, now);
+    }
+
+    const StepFacts& factsAround(AllocId block) {
+        if (m_facts == nullptr || !m_facts->blocks.contains(block)) m_facts = &m_table.around(block);
+        if (!m_program.halfPrecision) m_program.halfPrecision = m_facts->halfPrecision.value();
+        return *m_facts;
+    }
+
+    void addMade(RequestId id) {
+        const Request& request = m_requests.workload.requests[id];
+        const auto scale = m_requests.scales.find(id);
+        const bool recorded = request.origin != noAllocation && scale == m_requests.scales.end();
+        Tensor& tensor = add(id, request.origin == noAllocation ? m_table.factsOfFailure(request.event)
+                                                                : factsAround(request.origin)[request.origin]);
+        if (const auto surplus = m_requests.surpluses.find(id); surplus != m_requests.surpluses.end())
+            tensor.surplus = surplus->second;
+        const Pass* own = recorded ? factsAround(request.origin).passOf(request.origin) : nullptr;
+
+        // A whole pass shows the parts and the layers better than one that is cut short.
+        const auto model = m_requests.models.find(id);
+        const AllocId block = model == m_requests.models.end() ? request.origin : model->second;
+        const Pass* like = block == noAllocation ? nullptr : factsAround(block).passOf(block);
+        if (block != noAllocation && block != request.origin && tensor.work == Work::Forward) {
+            const BlockFacts& whole = factsAround(block)[block];
+            if (whole.part != ModelPart::Other) tensor.part = whole.part;
+            if (whole.part == ModelPart::AttentionScores) tensor.power = whole.rule.power;
         }
-        if (tensor.work == Work::Optimizer || (computes && begins)) closePass(tensor.born);
-        if (computes && begins) {
-            m_open = tensor.born;
-            m_layer = noAllocation;
-            m_layers = 0;
-            m_undone = false;
-            program.passes.push_back({.step = summary});
+        if (!enter(tensor, own, like, request.origin == noAllocation)) return;
+        if (like != nullptr) follow(*like, block);
+        Found& found = m_found.back();
+        const bool measuresBatch = tensor.work == Work::Forward || !m_history.recording.has.stacks;
+        if (scale != m_requests.scales.end() && measuresBatch) found.scale = std::max(found.scale, scale->second);
+        tensor.pass = static_cast<std::int32_t>(m_found.size()) - 1;
+        if (tensor.work == Work::Forward) tensor.layer = m_layer;
+    }
+
+    /// Begins a pass if the tensor does. Returns whether it lies in one.
+    bool enter(const Tensor& tensor, const Pass* own, const Pass* like, bool failsAlone) {
+        const StepSummary* step = m_table.stepAt(tensor.request.event);
+        const Found* last = !m_found.empty() && m_found.back().step == step ? &m_found.back() : nullptr;
+        if (own == nullptr && like == nullptr) return failsAlone && last != nullptr && tensor.work != Work::Optimizer;
+        if (last == nullptr || !((own != nullptr && own == last->own) || (like != nullptr && like == last->like))) {
+            m_found.push_back({step});
+            m_layer = Tensor::none;
+            m_inLayer = nullptr;
         }
-        if (m_open == endless) return;
-        // A model may differentiate a small part of itself within its forward pass, which makes no weight's gradient.
-        m_undone = m_undone || (tensor.work == Work::Backward && tensor.use == Use::Gradient);
-        if (computes && pass != nullptr) m_gauged = pass;
-        program.passes.back().scale = std::max(program.passes.back().scale, computes ? m_scenario.scaleOf(id) : 0);
-        if (tensor.work != Work::Forward) return;
-
-        if (model != noAllocation && found.layer != m_layer && found.layer != noAllocation) ++m_layers;
-        if (model != noAllocation) m_layer = found.layer;
-        if (m_layer != noAllocation) tensor.layer = m_layers - 1;
-        if (found.part != ModelPart::Other) tensor.part = found.part;
-        if (tensor.part == ModelPart::AttentionScores && !isSizedByRule(tensor, id)) tensor.power = 2;
+        if (own == nullptr) return true;
+        m_found.back().own = own;
+        m_found.back().scale = std::max(m_found.back().scale, own->batch.scale);
+        return true;
     }
 
-    /// Or by being of a fixed pass, which has no scale.
-    [[nodiscard]] bool isSizedByRule(const Tensor& tensor, RequestId id) const {
-        const double scale = m_scenario.scaleOf(id);
-        return scale == 0 ||
-               m_facts.sizes.resize(tensor.stack, Category::Activations, tensor.size, scale, scale).byRule;
+    void follow(const Pass& like, AllocId block) {
+        if (m_found.back().like != &like) joinEarlier(like, block);
+        m_found.back().like = &like;
+        const Layer* layer = like.kind == PassKind::Generation ? nullptr : like.layerOf(block);
+        if (layer == std::exchange(m_inLayer, layer)) return;
+        if (layer != nullptr) ++m_found.back().layers;
+        m_layer = layer == nullptr ? Tensor::none
+                  : layer->number  ? static_cast<std::int32_t>(*layer->number - 1)
+                                   : Tensor::ofOtherModel + static_cast<std::int32_t>(layer - like.layers.data());
     }
 
-    /// Whether the open pass has saved something that only a later backward pass frees.
-    bool awaitsBackward(Tick now) {
-        const auto undoes = [](const Tensor& tensor) { return tensor.work == Work::Backward; };
-        const std::span<Tensor> open = program.between(m_open, now);
-        if (std::ranges::any_of(open, undoes)) return false;
-        const auto count = static_cast<Tick>(program.tensors.size());
-        for (m_backward = std::max(m_backward, now); m_backward < count; ++m_backward)
-            if (undoes(program.tensors[static_cast<std::size_t>(m_backward)])) break;
-        return m_backward < count && std::ranges::any_of(
-                                         open,
-                                         [&](const Tensor& tensor) {
-                                             return tensor.layer != Tensor::none && tensor.use == Use::Batch &&
-                                                    tensor.dies > m_backward && tensor.dies < count &&
-                                                    undoes(program.tensors[static_cast<std::size_t>(tensor.dies) - 1]);
-                                         });
+    /// Without its backward pass, nothing showed that a failed step's calls of several models were one pass.
+    void joinEarlier(const Pass& like, AllocId block) {
+        const auto earlier = static_cast<std::size_t>(
+            std::ranges::count_if(like.layers, [&](const Layer& layer) { return layer.blocks.limit <= block; }));
+        while (m_found.size() > 1 && m_found.back().layers < earlier && m_found.end()[-2].step == m_found.back().step) {
+            const Found last = m_found.back();
+            m_found.pop_back();
+            Found& joined = m_found.back();
+            joined = {last.step, joined.own, nullptr, std::max(joined.scale, last.scale), joined.layers + last.layers};
+            for (Tensor& tensor : m_program.tensors)
+                tensor.pass = std::min(tensor.pass, static_cast<std::int32_t>(m_found.size()) - 1);
+        }
     }
 
-    void closePass(Tick limit) {
-        if (m_open == endless) return;
-        std::span<Tensor> made = program.between(std::exchange(m_open, endless), limit);
-        const bool trains = std::ranges::count(made, Work::Backward, &Tensor::work) > 0;
-        const auto isTail = [&](const Tensor& last) {
-            return trains && m_history.recording.has.stacks
-                       ? last.work != Work::Backward && last.work != Work::Recompute
-                       : last.use != Use::Batch && last.work == Work::Other;
-        };
-        while (made.size() > 1 && isTail(made.back())) made = made.first(made.size() - 1);
-        for (Tensor& tensor : made) tensor.pass = static_cast<std::int32_t>(program.passes.size()) - 1;
+    [[nodiscard]] BatchPass describe(const Found& found) const {
+        const Pass& pass = found.like != nullptr ? *found.like : *found.own;
+        const MicroBatch batch =
+            &pass == found.own ? pass.batch
+                               : m_table.batchLike(pass, found.step, found.scale,
+                                                   found.own != nullptr ? found.own->batch.rows.value() : std::nullopt);
+        return {pass.kind,
+                found.step,
+                pass.layerCount(),
+                batch.scale,
+                batch.tokens,
+                batch.rows.value(),
+                batch.samples.value(),
+                batch.samplesOfStep,
+                batch.unpadded,
+                batch.largestSample,
+                found.own != nullptr && found.own->cutShort};
     }
 
-    const StepFacts& m_facts;
-    const Scenario& m_scenario;
+    const StepTable& m_table;
     const History& m_history;
-    Places m_places;
-    std::vector<RequestId> m_requests; ///< of each tensor
-    Tick m_open = endless;             ///< where the pass under way began
-    Tick m_backward = 0;               ///< the next request of a backward pass
-    bool m_undone = false;             ///< the pass under way has had its backward pass
-    const Pass* m_gauged = nullptr;
-    AllocId m_call = noAllocation;
-    AllocId m_layer = noAllocation;
-    std::int32_t m_layers = 0;
+    const PlayedOut& m_requests;
+    Program m_program;
+    const StepFacts* m_facts = nullptr;
+    std::vector<Found> m_found;
+    const Layer* m_inLayer = nullptr;
+    std::int32_t m_layer = Tensor::none;
 };
 
 } // namespace
 
-Program readProgram(const StepFacts& facts, const Scenario& scenario) {
-    ProgramReader reader(facts, scenario);
-    reader.read();
-    return std::move(reader.program);
-}
+Program readProgram(const StepTable& table, const PlayedOut& requests) { return ProgramReader(table, requests).read(); }
 
 } // namespace hw

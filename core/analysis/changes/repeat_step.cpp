@@ -1,4 +1,4 @@
-#include "core/analysis/changes/repeat_step.h"
+#include "core/analysis/changes/complete.h"
 
 #include <algorithm>
 
@@ -15,20 +15,21 @@ void addSteadyStep(Program& program) {
     std::vector<Tensor> added;
     for (Tensor& tensor : program.between(start, end)) {
         // The gradients that the trace ends with would be cleared.
-        if (tensor.dies == endless && tensor.use == Tensor::Use::Gradient) tensor.dies = end;
+        if (tensor.dies == endless && tensor.use == Use::Gradient) tensor.dies = end;
         if (tensor.dies == endless) continue;
         added.push_back(tensor.during(tensor.born - start + end, tensor.dies - start + end));
         if (tensor.pass != Tensor::none) added.back().pass += passes;
     }
     program.settle(added);
+    program.hasSteadyStep = true;
 }
 
 std::optional<Program> startedAnew(const Program& program) {
     const auto isOldState = [&](const Tensor& tensor) {
-        return tensor.use == Tensor::Use::State && program.isInherited(tensor);
+        return tensor.use == Use::State && program.isInherited(tensor);
     };
     const auto trained = std::find_if(program.passes.rbegin(), program.passes.rend(),
-                                      [](const BatchPass& pass) { return pass.kind == BatchPass::Kind::Training; });
+                                      [](const BatchPass& pass) { return pass.kind == PassKind::Training; });
     if (trained == program.passes.rend() || std::ranges::none_of(program.tensors, isOldState)) return std::nullopt;
     Program anew = program;
     addSteadyStep(anew);

@@ -28,7 +28,7 @@ Amounts someLayers(const StepHabits& habits) {
     Amounts counts;
     for (std::int64_t quarters = 1; quarters < 4 && !habits.unevenLayers; ++quarters)
         if (const std::int64_t count = (habits.layers - habits.checkpointedLayers) * quarters / 4; count > 1)
-            counts.push_back(count);
+            counts.push_back(habits.checkpointedLayers + count);
     counts.erase(std::ranges::unique(counts).begin(), counts.end());
     counts.push_back(0);
     return counts;
@@ -46,8 +46,7 @@ Made dividedBy(std::optional<std::int64_t> before, std::optional<std::int64_t> a
 
 Made splitBetween(const StepHabits& before, const StepHabits& after) {
     const Made parts = dividedBy(after.microBatches, before.microBatches);
-    return !before.samples || !after.samples || dividedBy(before.samples, after.samples) == parts ? parts
-                                                                                                  : std::nullopt;
+    return !before.samples || !after.samples || dividedBy(before.rows(), after.rows()) == parts ? parts : std::nullopt;
 }
 
 bool hasSameWeights(const StepHabits& before, const StepHabits& after, std::int64_t parts) {
@@ -60,71 +59,87 @@ Made shardedBetween(const StepHabits& before, const StepHabits& after) {
     return madeIf(hasSameWeights(before, after, parts), parts);
 }
 
-} // namespace
-
-std::span<const Rewrite> rewrites() {
+std::span<const Rewrite> allRewrites() {
     using enum Change::Kind;
     using enum Cost;
     using enum Rewrite::Amount;
     using Habits = const StepHabits&;
-    // docs/what-if.md has the errors that the margins come from.
     static constexpr auto table = std::to_array<Rewrite>({
-        {LengthCap, "length", capLengths, LosesData, 0.02, Needed},
-        {FreeOutputs, "free_outputs", freeOutputs, Free, 0.01, Absent, once,
+        {UsualBatch, "", rescaleBatch},
+        {EarlyBatch, "", rescaleBatch},
+        {UsualLoad, "", dropSurplus},
+        {LongestSample, "", setLongestSample, LosesData, &threshold::resizeError},
+        {LengthCap, "length", capLengths, LosesData, &threshold::resizeError, Needed},
+        {FreeOutputs, "free_outputs", freeOutputs, Free, &threshold::exactChangeError, Absent, once,
          [](Habits before, Habits after) {
              return nothingLeftToDo<NoGrad>(before, after) ? Made() : nothingLeftToDo<FreeOutputs>(before, after);
          }},
-        {NoGrad, "no_grad", dropGraphs, Free, 0.03, Absent, once, nothingLeftToDo<NoGrad>},
-        {EarlyZeroGrad, "early_zero_grad", zeroGradEarly, Free, 0.01, Absent, once, nothingLeftToDo<EarlyZeroGrad>},
-        {FusedAttention, "fused_attention", fuseAttention, Free, 0.04, Absent, once, nothingLeftToDo<FusedAttention>},
-        {Packing, "packing", pack, Free, 0.02, Absent, once,
+        {NoGrad, "no_grad", dropGraphs, Free, &threshold::lifetimeError, Absent, once, nothingLeftToDo<NoGrad>},
+        {EarlyZeroGrad, "early_zero_grad", zeroGradEarly, Free, &threshold::exactChangeError, Absent, once,
+         nothingLeftToDo<EarlyZeroGrad>},
+        {FusedAttention, "fused_attention", fuseAttention, Free, &threshold::fusedAttentionError, Absent, once,
+         nothingLeftToDo<FusedAttention>},
+        {Packing, "packing", pack, Free, &threshold::resizeError, Absent, once,
          [](Habits before, Habits after) { return madeIf(before.padded && after.packed); }},
-        {Bf16, "bf16", useBf16, OtherNumerics, 0.12, Absent, once,
+        {Bf16, "bf16", useBf16, OtherNumerics, &threshold::bf16Error, Absent, once,
          [](Habits before, Habits after) {
              return madeIf(!before.halfPrecision && !after.gathersWeights && hasSameWeights(before, after, 2));
          }},
-        {ChunkedLoss, "chunked_loss", chunkLoss, Slower, 0.03, Needed, chunks,
+        {ChunkedLoss, "chunked_loss", chunkLoss, Slower, &threshold::lifetimeError, Needed, chunks,
          [](Habits before, Habits after) { return madeIf(!before.chunksLoss && after.chunksLoss); }},
-        {NoCheckpointing, "no_checkpointing", stopCheckpointing, Free, 0.02, Optional, nullptr,
+        {NoCheckpointing, "no_checkpointing", stopCheckpointing, Free, &threshold::resizeError, Optional, nullptr,
          [](Habits before, Habits after) {
              return madeIf(after.checkpointedLayers < before.checkpointedLayers && after.layers == before.layers,
                            after.checkpointedLayers == 0 ? 0 : before.checkpointedLayers - after.checkpointedLayers);
          }},
-        {Checkpointing, "checkpointing", checkpoint, Slower, 0.03, Optional, someLayers,
+        {Checkpointing, "checkpointing", checkpoint, Slower, &threshold::lifetimeError, Optional, someLayers,
          [](Habits before, Habits after) {
              return madeIf(after.checkpointedLayers > before.checkpointedLayers && before.layers > 0,
-                           after.checkpointedLayers == after.layers || after.unevenLayers
-                               ? 0
-                               : after.checkpointedLayers - before.checkpointedLayers);
+                           after.checkpointedLayers == after.layers || after.unevenLayers ? 0
+                                                                                          : after.checkpointedLayers);
          }},
-        {FusedOptimizer, "fused_optimizer", fuseOptimizer, Free, 0.01, Absent, once,
+        {FusedOptimizer, "fused_optimizer", fuseOptimizer, Free, &threshold::exactChangeError, Absent, once,
          [](Habits before, Habits after) {
              return after.state > Bytes() ? nothingLeftToDo<FusedOptimizer>(before, after) : Made();
          }},
-        {OffloadOptimizer, "offload_optimizer", offloadOptimizer, Slower, 0.01, Absent, once,
+        {OffloadOptimizer, "offload_optimizer", offloadOptimizer, Slower, &threshold::exactChangeError, Absent, once,
          [](Habits before, Habits after) {
              return after.microBatches > 0 ? nothingLeftToDo<OffloadOptimizer>(before, after) : Made();
          }},
-        {Shard, "shard", shard, MoreGpus, 0.05, Needed, gpus, shardedBetween},
-        {ContextParallel, "context_parallel", splitLengths, MoreGpus, std::nullopt, Needed, gpus},
-        {BatchSize, "batch_size", setBatchSize, Free, 0.02, Needed, nullptr,
+        {Shard, "shard", shard, MoreGpus, &threshold::shardError, Needed, gpus, shardedBetween},
+        {ContextParallel, "context_parallel", splitLengths, MoreGpus, nullptr, Needed, gpus},
+        {BatchSize, "batch_size", setBatchSize, Free, &threshold::resizeError, Needed, nullptr,
          [](Habits before, Habits after) {
-             return madeIf(before.samples && after.samples && before.samples != after.samples &&
+             return madeIf(before.samples && after.samples && before.rows() != after.rows() &&
                                before.microBatches == after.microBatches,
                            after.samples.value_or(0));
          }},
-        {SplitEvaluation, "split_eval", splitEvaluation, Free, 0.01, Needed,
+        {SplitEvaluation, "split_eval", splitEvaluation, Free, &threshold::exactChangeError, Needed,
          [](Habits habits) { return partsOf(habits.evaluationSamples); },
          [](Habits before, Habits after) { return dividedBy(before.evaluationSamples, after.evaluationSamples); }},
-        {SplitBatch, "split_batch", splitBatch, Slower, 0.01, Needed,
+        {SplitBatch, "split_batch", splitBatch, Slower, &threshold::exactChangeError, Needed,
          [](Habits habits) { return partsOf(habits.samples); }, splitBetween},
     });
     return table;
 }
 
+} // namespace
+
+std::span<const Rewrite> rewrites() {
+    return {std::ranges::find_if_not(allRewrites(), &std::string_view::empty, &Rewrite::name), allRewrites().end()};
+}
+
 const Rewrite* rewriteOf(Change::Kind kind) {
-    const auto found = std::ranges::find(rewrites(), kind, &Rewrite::kind);
-    return found == rewrites().end() ? nullptr : &*found;
+    const auto found = std::ranges::find(allRewrites(), kind, &Rewrite::kind);
+    return found == allRewrites().end() ? nullptr : &*found;
+}
+
+Program rewritten(Program program, const Changes& changes) {
+    for (const Rewrite& rewrite : allRewrites())
+        if (const auto change = std::ranges::find(changes, rewrite.kind, &Change::kind); change != changes.end())
+            rewrite.apply(program, change->amount);
+    if (program.laterMicroBatches == Program::Later::Certain) addLaterMicroBatch(program);
+    return program;
 }
 
 Changes changesBetween(const StepHabits& before, const StepHabits& after) {

@@ -2,25 +2,27 @@
 
 #include "core/analysis/changes/prediction.h"
 #include "core/analysis/changes/program.h"
+#include "core/analysis/trace/thresholds.h"
 
 namespace hw {
 
 /// Makes a change to a program. Returns false, and leaves the program as it is, if the change does not apply.
 using Rewriter = bool(Program& program, std::int64_t amount);
 
-// Each is in the file of its name, in rewrites/.
-Rewriter capLengths, freeOutputs, dropGraphs, zeroGradEarly, fuseAttention, pack, useBf16, chunkLoss, checkpoint,
-    stopCheckpointing, fuseOptimizer, offloadOptimizer, shard, splitLengths, setBatchSize, splitEvaluation, splitBatch;
+// They are in rewrites/, mostly in the file of their name.
+Rewriter rescaleBatch, dropSurplus, setLongestSample, capLengths, freeOutputs, dropGraphs, zeroGradEarly, fuseAttention,
+    pack, useBf16, chunkLoss, checkpoint, stopCheckpointing, fuseOptimizer, offloadOptimizer, shard, splitLengths,
+    setBatchSize, splitEvaluation, splitBatch;
 
 struct Rewrite {
     enum class Amount : std::uint8_t { Absent, Optional, Needed };
 
     Change::Kind kind{};
-    std::string_view name; ///< as `--change` takes it
+    std::string_view name; ///< as `--change` takes it; empty for what no user can do
     Rewriter* apply = nullptr;
     Cost cost = Cost::Free;
-    /// The share of the demand that a promise leaves for its error. Nothing if no rerun has measured that.
-    std::optional<double> margin;
+    /// The share of the demand that a promise leaves for it. Null if no rerun has measured that.
+    const Threshold* error = nullptr;
     Amount amount = Amount::Absent;
     /// The amounts that a search tries, the cheapest first. Null if it tries none.
     std::vector<std::int64_t> (*amounts)(const StepHabits& habits) = nullptr;
@@ -28,10 +30,12 @@ struct Rewrite {
     std::optional<std::int64_t> (*madeBetween)(const StepHabits& before, const StepHabits& after) = nullptr;
 };
 
-/// In the order in which they are applied.
+/// Those that a user can make, in the order in which they are applied.
 std::span<const Rewrite> rewrites();
 /// Null for a change that rewrites no program.
 const Rewrite* rewriteOf(Change::Kind kind);
+
+Program rewritten(Program program, const Changes& changes);
 
 /// The changes that turn one way to run a step into another.
 Changes changesBetween(const StepHabits& before, const StepHabits& after);
@@ -56,7 +60,9 @@ void addLaterMicroBatch(Program& program);
 /// What an earlier pass made, and the program's first pass finds still there.
 bool isLeftover(const Program& program, const Tensor& tensor);
 
-/// A pass's scale if no sample were longer than a cap. The step may be null.
-double cappedScale(const BatchShape& shape, const StepSummary* step, Tokens cap, double scale);
+/// Of the step that decides. Nothing if no input or size tells its length.
+std::optional<Tokens> longestSampleOf(const Program& program);
+/// Whether a cap could be tried on any of its passes.
+bool knowsLengths(const Program& program);
 
 } // namespace hw

@@ -23,7 +23,7 @@ std::vector<Candidate> candidatesOf(const Predictor& predictor, std::span<const 
         const Changes first =
             rewrite.kind == Change::Kind::Packing ? Changes{{Change::Kind::FusedAttention}} : Changes();
         const bool needless = rewrite.kind == Change::Kind::ContextParallel && habits.samples > 1;
-        const bool typeUnknown = rewrite.kind == Change::Kind::Bf16 && !predictor.knowsWeightType();
+        const bool typeUnknown = rewrite.kind == Change::Kind::Bf16 && !predictor.steps().front().halfPrecision;
         if (!candidate.amounts.empty() && !needless && !typeUnknown &&
             predictor.applies({rewrite.kind, candidate.amounts.front()}, first))
             candidates.push_back(candidate);
@@ -31,13 +31,10 @@ std::vector<Candidate> candidatesOf(const Predictor& predictor, std::span<const 
     return candidates;
 }
 
-/// Each change is work for the user, which counts as much as this share of a step's time.
-constexpr double troubleOfChange = 0.1;
-
 double priceOf(const Prediction& option) {
     double price = option.cost == Cost::Free ? 0 : option.slowdown.value_or(1);
     for (const Change& change : option.changes) {
-        price += troubleOfChange;
+        price += threshold::troubleOfChange.value;
         if (rewriteOf(change.kind) != nullptr && rewriteOf(change.kind)->cost == Cost::MoreGpus)
             price += static_cast<double>(change.amount);
     }
@@ -59,7 +56,7 @@ public:
 
     std::vector<Prediction> run() {
         // The allocator wastes some of what is left. Where that is more than usual, the second round leaves more.
-        for (const double waste : {0.05, 0.2}) {
+        for (const double waste : {threshold::usualWaste.value, threshold::highWaste.value}) {
             m_waste = waste;
             std::vector<Prediction> found = smallestSets();
             std::ranges::stable_sort(found, isCheaper);
@@ -124,35 +121,40 @@ private:
             for (const Change& change : strongest(set)) cost = std::max(cost, rewriteOf(change.kind)->cost);
             return cost;
         };
+        std::ranges::stable_sort(sets, {}, [](Set set) { return std::popcount(set); });
         std::vector<Set> enough;
         std::vector<Prediction> found;
-        std::ranges::stable_sort(sets, {}, [](Set set) { return std::popcount(set); });
         for (const Cost cost : {Cost::Free, Cost::Slower, Cost::OtherNumerics, Cost::MoreGpus}) {
             std::vector<Set> ofCost;
             std::ranges::copy_if(sets, std::back_inserter(ofCost), [&](Set set) { return costOf(set) == cost; });
             if (ofCost.empty() || found.size() > m_limits.options) continue;
-            const std::size_t before = found.size();
-            // Beside cheaper options, only small sets are worth offering.
-            const int most = found.empty()                                             ? std::popcount(ofCost.back())
-                             : cost == Cost::Slower || found.size() < m_limits.options ? 2
-                                                                                       : 1;
-            const bool hopeful = !found.empty() || isEnough(strongest(ofCost.back())) ||
-                                 isEnough(without(strongest(ofCost.back()), Change::Kind::SplitBatch));
-            for (const Set set : hopeful ? std::span(ofCost) : std::span<Set>()) {
-                if (std::popcount(set) > most || (std::popcount(set) > 1 && m_estimates.size() > m_estimatesLeft))
-                    break;
-                if (std::popcount(set) > 2 && found.size() > m_limits.options) break;
-                if (std::ranges::any_of(enough, [set](Set part) { return (set & part) == part; }) ||
-                    !isEnough(strongest(set)))
-                    continue;
-                enough.push_back(set);
-                found.push_back(estimate(weakened(strongest(set))));
+            const Changes all = strongest(ofCost.back());
+            if (!found.empty()) {
+                // Beside cheaper options, only small sets are worth offering.
+                addSmallest(ofCost, cost == Cost::Slower || found.size() < m_limits.options ? 2 : 1, enough, found);
+            } else if (isEnough(all) || isEnough(without(all, Change::Kind::SplitBatch))) {
+                addSmallest(ofCost, std::popcount(ofCost.back()), enough, found);
+                if (found.empty())
+                    found.push_back(
+                        estimate(weakened(trimmed(all, [this](const Changes& fewer) { return isEnough(fewer); }))));
             }
-            if (hopeful && before == 0 && found.empty())
-                found.push_back(estimate(weakened(
-                    trimmed(strongest(ofCost.back()), [this](const Changes& fewer) { return isEnough(fewer); }))));
         }
         return found;
+    }
+
+    void addSmallest(std::span<const Set> sets, int mostChanges, std::vector<Set>& enough,
+                     std::vector<Prediction>& found) {
+        for (const Set set : sets) {
+            const int count = std::popcount(set);
+            if (count > mostChanges || (count > 1 && m_estimates.size() > m_estimatesLeft) ||
+                (count > 2 && found.size() > m_limits.options))
+                return;
+            if (std::ranges::any_of(enough, [set](Set part) { return (set & part) == part; }) ||
+                !isEnough(strongest(set)))
+                continue;
+            enough.push_back(set);
+            found.push_back(estimate(weakened(strongest(set))));
+        }
     }
 
     static Changes without(Changes changes, Change::Kind kind) {
@@ -182,9 +184,8 @@ private:
     /// It may hold fewer samples than there are to be parts.
     [[nodiscard]] bool splitsUnknownBatch(const Changes& changes) const {
         const StepHabits& habits = m_predictor.habits();
-        return (!habits.samples && std::ranges::count(changes, Change::Kind::SplitBatch, &Change::kind) > 0) ||
-               (!habits.evaluationSamples &&
-                std::ranges::count(changes, Change::Kind::SplitEvaluation, &Change::kind) > 0);
+        return (!habits.samples && includes(changes, Change::Kind::SplitBatch)) ||
+               (!habits.evaluationSamples && includes(changes, Change::Kind::SplitEvaluation));
     }
 
     void confirm(Changes changes) {
@@ -236,8 +237,8 @@ std::vector<Prediction> bestSavings(const Predictor& predictor) {
     for (const Candidate& candidate : candidatesOf(predictor, std::array{Change::Kind::ContextParallel})) {
         const bool ofLayers = candidate.kind == Change::Kind::Checkpointing;
         Prediction each =
-            predictor.estimate({{candidate.kind, ofLayers ? candidate.amounts.back() : candidate.amounts.front()}});
-        const Threshold& least = each.cost == Cost::Free ? threshold::leastWaste : threshold::significantShare;
+            predictor.predict({{candidate.kind, ofLayers ? candidate.amounts.back() : candidate.amounts.front()}});
+        const Threshold& least = each.cost == Cost::Free ? threshold::leastWaste : threshold::leastCostlySaving;
         if (demand - each.demand > demand * least) savings.push_back(std::move(each));
     }
     std::ranges::stable_sort(savings, {}, [demand](const Prediction& each) {

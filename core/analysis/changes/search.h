@@ -18,4 +18,7 @@ std::vector<Prediction> cheapestThatFit(const Predictor& predictor, const Machin
 /// The changes that save something by themselves, the most for the least first.
 std::vector<Prediction> bestSavings(const Predictor& predictor);
 
+/// What a run holds without need, the largest first. Each is as large as what its cure would save.
+std::vector<Waste> findWaste(const Predictor& predictor);
+
 } // namespace hw

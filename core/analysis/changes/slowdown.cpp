@@ -13,7 +13,7 @@ struct Effort {
 Effort effortOf(const Program& program) {
     Effort effort;
     for (const Tensor& tensor : program.tensors) {
-        if (tensor.work == Tensor::Work::Other || program.isInherited(tensor)) continue;
+        if (tensor.work == Work::Other || program.isInherited(tensor)) continue;
         effort.requests += tensor.times;
         effort.bytes += tensor.times * tensor.size.real();
     }
@@ -26,12 +26,12 @@ struct Pace {
 };
 
 /// Of the last whole step. The host runs ahead of the GPU, so the usual time between two requests is its own.
-std::optional<Pace> paceOf(const StepFacts& facts) {
-    const History& history = facts.sizes.history;
-    const auto step = std::find_if(facts.steps.rbegin(), facts.steps.rend(),
-                                   [](const StepSummary* each) { return each->complete && each->end > each->start; });
-    if (step == facts.steps.rend() || !(*step)->start) return std::nullopt;
-    const AllocRange made = history.blocks().madeIn((*step)->events);
+std::optional<Pace> paceOf(const StepTable& table) {
+    const History& history = table.history;
+    const auto step = std::find_if(table.steps.rbegin(), table.steps.rend(),
+                                   [](const StepSummary& each) { return each.complete && each.end > each.start; });
+    if (step == table.steps.rend() || !step->start) return std::nullopt;
+    const AllocRange made = history.blocks().madeIn(step->events);
     constexpr std::size_t enough = 500;
     std::vector<Time> gaps;
     const auto timeOf = [&](std::size_t index) {
@@ -41,18 +41,18 @@ std::optional<Pace> paceOf(const StepFacts& facts) {
         gaps.push_back(timeOf(i) - timeOf(i - 1));
     if (gaps.empty()) return std::nullopt;
     using Seconds = std::chrono::duration<double>;
-    return Pace{Seconds(*(*step)->end - *(*step)->start).count(),
+    return Pace{Seconds(*step->end - *step->start).count(),
                 Seconds(median(gaps)).count() * static_cast<double>(made.size())};
 }
 
 } // namespace
 
 /// The GPU's time is taken to follow the bytes that a step writes, and the host's its requests. The slower one counts.
-std::optional<double> estimateSlowdown(const StepFacts& facts, const Program& recorded, const Program& changed) {
+std::optional<double> estimateSlowdown(const StepTable& table, const Program& recorded, const Program& changed) {
     constexpr double bytesPerSecondToHost = 20e9;
     const Effort before = effortOf(recorded);
     const Effort after = effortOf(changed);
-    const std::optional<Pace> pace = paceOf(facts);
+    const std::optional<Pace> pace = paceOf(table);
     if (before.bytes <= 0 || (!pace && changed.transferred > Bytes())) return std::nullopt;
     double ratio = after.bytes / before.bytes;
     if (pace) {

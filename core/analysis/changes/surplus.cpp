@@ -1,4 +1,6 @@
-#include "core/analysis/changes/step_simulator.h"
+#include "core/analysis/changes/predictor.h"
+#include "core/analysis/changes/trials.h"
+#include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,20 +9,18 @@ namespace hw {
 namespace {
 
 /// Code whose sizes follow the data, as a router's choices do: many in one pass, and others in the next.
-bool followsRouting(const StepSimulator& simulator, StackId stack) {
-    constexpr std::size_t fewestSizes = 6;
+bool followsRouting(const SizeModel& sizes, const Batch* failing, StackId stack) {
     std::vector<std::pair<double, std::set<Bytes>>> passes;
-    const Allocations& blocks = simulator.model.history.blocks();
-    for (const Pass* pass = simulator.pass;
-         pass != nullptr && pass != simulator.model.passes.all().data() && passes.size() < 2;) {
-        if ((--pass)->kind != simulator.pass->kind) continue;
-        passes.emplace_back(pass->scale, std::set<Bytes>());
-        for (const AllocId block : pass->blocks)
+    const Allocations& blocks = sizes.history.blocks();
+    for (const Batch* batch = failing; batch != nullptr && batch != sizes.batches.all().data() && passes.size() < 2;) {
+        if ((--batch)->kind != failing->kind) continue;
+        passes.emplace_back(batch->scale, std::set<Bytes>());
+        for (const AllocId block : batch->blocks)
             if (blocks.stack[block] == stack) passes.back().second.insert(blocks.requested[block]);
     }
-    if (passes.size() < 2 || passes[0].second.size() < fewestSizes) return false;
+    if (passes.size() < 2 || passes[0].second.size() < threshold::sizesOfRouting) return false;
     const auto recurs = [&](Bytes size) {
-        const Bytes scaled = Bytes::from(size.real() * passes[1].first / passes[0].first).value_or(size);
+        const Bytes scaled = size.times(passes[1].first / passes[0].first);
         return passes[1].second.contains(size) || passes[1].second.contains(scaled);
     };
     return 2 * std::ranges::count_if(passes[0].second, recurs) < std::ssize(passes[0].second);
@@ -28,33 +28,33 @@ bool followsRouting(const StepSimulator& simulator, StackId stack) {
 
 } // namespace
 
-std::optional<std::pair<Surplus, Trial>> findSurplus(const StepSimulator& simulator) {
-    const History& history = simulator.model.history;
-    Workload usual = simulator.scenario.workload;
+std::optional<Surplus> findSurplus(const Predictor& predictor) {
+    const History& history = predictor.table.history;
+    const Batch* failing = predictor.table.sizes.batchAt(*predictor.table.failure);
+    const Tensor* failed = predictor.recordedStep().failedRequest();
     Surplus result;
     Bytes largest;
     Bytes stackless;
     std::map<StackId, bool> isRouted;
-    for (const auto& [id, expected, held] : simulator.scenario.surpluses) {
-        const Bytes size = std::exchange(usual.requests[id].size, expected);
-        const StackId stack = simulator.scenario.stackOf(id);
-        if (!held) continue;
-        result.bytes += size - expected;
-        if (history.stacks[stack].path.empty()) stackless += size - expected;
-        const auto [routed, isNew] = isRouted.try_emplace(stack, history.stacks[stack].roles.has(FrameRole::Experts));
+    for (const Tensor& tensor : predictor.recordedStep().tensors) {
+        if (tensor.surplus == Bytes() || failed == nullptr || !tensor.aliveAt(failed->born)) continue;
+        const StackTraits& traits = history.stacks[tensor.stack];
+        result.bytes += tensor.surplus;
+        if (traits.path.empty()) stackless += tensor.surplus;
+        const auto [routed, isNew] = isRouted.try_emplace(tensor.stack, traits.roles.has(FrameRole::Experts));
         if (isNew) result.namedExperts = result.namedExperts || routed->second;
-        if (isNew && !routed->second && history.stacks[stack].roles.has(FrameRole::Forward))
-            routed->second = followsRouting(simulator, stack);
-        if (routed->second) result.inExperts += size - expected;
-        if (size - expected <= largest) continue;
-        largest = size - expected;
-        result.site = history.siteAt(usual.requests[id].event, stack);
-        result.ratio = expected > Bytes() ? size / expected : 1;
+        if (isNew && !routed->second && traits.roles.has(FrameRole::Forward))
+            routed->second = followsRouting(predictor.table.sizes, failing, tensor.stack);
+        if (routed->second) result.inExperts += tensor.surplus;
+        if (tensor.surplus <= largest) continue;
+        largest = tensor.surplus;
+        result.site = history.siteAt(tensor.request.event, tensor.stack);
+        result.ratio = tensor.size > tensor.surplus ? tensor.size / (tensor.size - tensor.surplus) : 1;
     }
     if (result.bytes == Bytes()) return std::nullopt;
     // The backward pass has no stacks, and is taken to have grown where the forward pass did.
     if (result.inExperts * 2 > result.bytes - stackless) result.inExperts += stackless;
-    return std::pair(result, simulator.run({Change::Kind::UsualLoad}, usual));
+    return result;
 }
 
 } // namespace hw

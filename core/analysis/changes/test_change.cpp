@@ -11,9 +11,8 @@ Fits fitsIf(bool holds) { return holds ? Fits::Yes : Fits::No; }
 
 Basis basisOf(Ending ending) { return ending == Ending::Modelled ? Basis::Simulated : Basis::Estimated; }
 
-Outcome byTrial(const Trials& trials, const Trial& trial) {
-    return {trial.finishes && trials.ending == Ending::Unknown ? Fits::Unknown : fitsIf(trial.finishes),
-            basisOf(trials.ending), trial.memoryNeeded, trials.memoryNeeded - trial.memoryNeeded};
+Outcome byTrial(const Trials& trials, const Prediction& trial) {
+    return {trial.fits, basisOf(trials.ending), trial.demand, trials.memoryNeeded - trial.demand};
 }
 
 /// `margin` is the share of the memory that must be left for whatever would have followed the failed request.
@@ -40,7 +39,7 @@ Outcome likeEarlierSteps(const FailedStep& step, std::optional<Bytes> need) {
 Outcome withoutFragmentation(const FailedStep& step) {
     const std::optional<Bytes> need = step.memoryNeeded();
     if (!need || !step.available) return {};
-    const bool fixed = step.trials != nullptr && std::ranges::any_of(step.trials->settings, &SettingTrial::fits);
+    const bool fixed = step.trials != nullptr && std::ranges::any_of(step.trials->settings, &Prediction::finishes);
     Bytes margin = *step.available * threshold::spareIfUnknown;
     if (step.ending() == Ending::Modelled) margin = fixed ? Bytes() : *step.available * threshold::unavoidableWaste;
     if (step.ending() == Ending::Guessed && fixed) margin = *step.available * threshold::significantShare;
@@ -51,14 +50,10 @@ Outcome withoutFragmentation(const FailedStep& step) {
             fixed ? basisOf(step.ending()) : Basis::Estimated, need};
 }
 
-Outcome withSettings(const FailedStep& step, const std::string& conf) {
-    if (step.memoryNeeded() > step.available && step.available)
-        return {Fits::No, basisOf(step.ending()), step.memoryNeeded()};
-    if (step.trials == nullptr) return {};
-    const auto trial = std::ranges::find(step.trials->settings, conf, &SettingTrial::conf);
-    if (trial == step.trials->settings.end()) return {};
-    return {trial->fits && step.ending() == Ending::Unknown ? Fits::Unknown : fitsIf(trial->fits),
-            basisOf(step.ending()), step.memoryNeeded()};
+Outcome withSettings(const FailedStep& step, const Prediction* trial) {
+    if (trial != nullptr) return {trial->fits, basisOf(step.ending()), trial->demand};
+    return step.available && step.memoryNeeded() > step.available ? Outcome{Fits::No, basisOf(step.ending())}
+                                                                  : Outcome();
 }
 
 } // namespace
@@ -75,7 +70,7 @@ std::optional<Bytes> FailedStep::shortfall() const {
 
 Outcome testChange(const FailedStep& step, const Change& change) {
     using enum Change::Kind;
-    const Trial* trial = step.trials != nullptr ? step.trials->find(change.kind) : nullptr;
+    const Prediction* trial = step.trials != nullptr ? step.trials->find(change) : nullptr;
     const bool simulated = trial != nullptr && step.ending() != Ending::Unknown;
     switch (change.kind) {
     case None: return {Fits::Unknown, Basis::Recorded};
@@ -89,9 +84,7 @@ Outcome testChange(const FailedStep& step, const Change& change) {
     case FreeBlocks: return withMore(step, Bytes(change.amount), threshold::significantShare);
     case MoreMemory: return withMore(step, Bytes(change.amount), threshold::restOfStep);
     case NoFragmentation: return withoutFragmentation(step);
-    case AllocatorConf: return withSettings(step, change.conf);
-    case LengthCap:
-        return step.trials != nullptr && step.trials->largestShare ? Outcome{Fits::Yes, Basis::Simulated} : Outcome();
+    case AllocatorConf: return withSettings(step, trial);
     default: return trial != nullptr ? byTrial(*step.trials, *trial) : Outcome();
     }
 }

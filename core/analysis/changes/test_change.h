@@ -15,6 +15,7 @@ struct FailedStep {
     std::optional<Bytes> available; ///< all that the allocator could reserve
 
     bool earlierStepsFinished = false;
+    bool earlierStepsUnseen = false; ///< some finished before the trace begins
     /// What a usual batch would have needed, on top of what this step began with.
     std::optional<Bytes> needWithUsualBatch;
     /// What a usual step would have needed with this batch.

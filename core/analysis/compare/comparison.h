@@ -2,6 +2,8 @@
 
 #include "core/analysis/diagnosis/analysis.h"
 
+#include <variant>
+
 namespace hw {
 
 /// One figure of run A, the base, and of run B, the head.
@@ -132,5 +134,17 @@ struct Comparison {
 
 /// Step n of the base is set beside step n + `offset` of the head.
 Comparison compare(const Analysis& base, const Analysis& head, StepNumber offset = 0);
+
+/// How far B's peak may be over A's: a share of A's, or a size.
+using Allowance = std::variant<double, Bytes>;
+
+struct Gate {
+    enum class Outcome : std::uint8_t { Passed, Failed, Undecided };
+    Outcome outcome = Outcome::Undecided;
+    std::optional<Bytes> allowed;
+};
+
+/// It passes only if B's peak of allocated bytes is known in full, and within the allowance.
+Gate applyGate(const Comparison& comparison, const Allowance& allowance);
 
 } // namespace hw

@@ -1,4 +1,4 @@
-#include "core/analysis/compare/gate.h"
+#include "core/analysis/compare/comparison.h"
 
 #include <cmath>
 

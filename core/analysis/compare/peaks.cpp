@@ -73,7 +73,7 @@ PeakDoubt whyTooLow(const Analysis& analysis) {
 std::optional<Bytes> demandOf(const DeviceDigest* device) {
     if (device == nullptr || device->failures.empty()) return std::nullopt;
     if (device->model && device->remedies && device->remedies->wholeStep) return device->model->demand;
-    const std::optional<Trials>& trials = device->failures.back().trials;
+    const std::optional<Trials>& trials = device->decidingFailure()->trials;
     return trials && trials->ending != Ending::Unknown ? std::optional(trials->memoryNeeded) : std::nullopt;
 }
 

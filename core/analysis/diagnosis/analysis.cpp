@@ -46,6 +46,16 @@ std::optional<std::size_t> chooseFailure(const std::vector<Failure>& failures) {
     return chosen;
 }
 
+/// A retry fails on top of whatever the first try still holds, so the first try tells the cause.
+std::optional<std::size_t> firstTryOf(const Analysis& analysis, std::optional<std::size_t> chosen) {
+    const std::optional<std::size_t> device = chosen ? analysis.failures[*chosen].digest : std::nullopt;
+    if (!device) return chosen;
+    const Moment deciding = analysis.devices[*device].decidingFailure()->state.moment;
+    for (std::size_t i = 0; i < *chosen; ++i)
+        if (analysis.failures[i].digest == device && analysis.failures[i].traced->state.moment == deciding) return i;
+    return chosen;
+}
+
 std::optional<std::size_t> chooseDevice(const Analysis& analysis) {
     const Failure* failure = analysis.failure();
     if (failure != nullptr && failure->digest) return failure->digest;
@@ -97,6 +107,26 @@ bool Analysis::hasSeveralRanks() const {
            std::ranges::any_of(failures, [&](const Failure& each) { return isNotFirst(each) && !each.traced; });
 }
 
+bool Analysis::failedOutsideTraces() const {
+    return failure() != nullptr && isAboutMemory(failure()->kind) &&
+           std::ranges::none_of(failures, [](const Failure& each) { return each.traced.has_value(); });
+}
+
+std::optional<Tokens> longestOnEveryDevice(const Analysis& analysis,
+                                           const std::function<std::optional<Tokens>(const DeviceDigest&)>& longestOn) {
+    if (analysis.doubts.lacksEnd || analysis.failedOutsideTraces() || analysis.devices.empty()) return std::nullopt;
+    const auto weight = [](const DeviceDigest& each) { return std::pair(!each.failures.empty(), !each.steps.empty()); };
+    const auto highest = weight(*std::ranges::max_element(analysis.devices, {}, weight));
+    std::optional<Tokens> least;
+    for (const DeviceDigest& device : analysis.devices) {
+        if (weight(device) != highest) continue;
+        const std::optional<Tokens> longest = device.limitsLengths() ? longestOn(device) : std::nullopt;
+        if (!longest) return std::nullopt;
+        least = std::min(*longest, least.value_or(*longest));
+    }
+    return least;
+}
+
 Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps logged, InputFaults doubts) {
     Analysis analysis;
     analysis.devices = oneForEachDevice(std::move(digests));
@@ -105,7 +135,7 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
     analysis.logged.series = std::move(log.series);
     analysis.facts = std::move(static_cast<RunFacts&>(log));
     analysis.doubts = doubts;
-    analysis.failureIndex = chooseFailure(analysis.failures);
+    analysis.failureIndex = firstTryOf(analysis, chooseFailure(analysis.failures));
     analysis.deviceIndex = chooseDevice(analysis);
     if (analysis.failureIndex) readTraceback(analysis, analysis.failures[*analysis.failureIndex]);
 

@@ -38,7 +38,14 @@ struct Analysis {
         return deviceIndex && device()->model ? &*device()->model : nullptr;
     }
     [[nodiscard]] bool hasSeveralRanks() const;
+    /// Whether memory ran out where no trace shows it.
+    [[nodiscard]] bool failedOutsideTraces() const;
 };
+
+/// The run's limit on lengths, from that of each device that failed, or else of each that has steps. Nothing if any is
+/// unknown, or if the traces are only a part of the evidence.
+std::optional<Tokens> longestOnEveryDevice(const Analysis& analysis,
+                                           const std::function<std::optional<Tokens>(const DeviceDigest&)>& longestOn);
 
 /// The second stage: digests, one for each recording, and the log give the analysis.
 Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps logged, InputFaults doubts);

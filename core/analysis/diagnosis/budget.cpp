@@ -5,29 +5,27 @@
 namespace hw {
 namespace {
 
-using Use = Budget::Use;
-
 void add(Budget& budget, Budget::Use use, std::optional<Bytes> bytes, std::optional<Category> category = std::nullopt) {
     if (bytes > Bytes()) budget.parts.push_back({use, category, *bytes});
 }
 
 void addState(Budget& budget, const MemoryState& state) {
     for (const CategoryName& each : categories)
-        add(budget, Use::Allocated, state.categories[each.category], each.category);
-    add(budget, Use::Rounding, state.rounding);
-    add(budget, Use::PendingFrees, state.pendingFrees);
-    add(budget, Use::FreePieces, state.freePieces);
-    add(budget, Use::Stranded, state.stranded);
-    add(budget, Use::FreeSegments, state.freeSegments);
-    add(budget, Use::Cached, state.otherCache);
+        add(budget, Budget::Use::Allocated, state.categories[each.category], each.category);
+    add(budget, Budget::Use::Rounding, state.rounding);
+    add(budget, Budget::Use::PendingFrees, state.pendingFrees);
+    add(budget, Budget::Use::FreePieces, state.freePieces);
+    add(budget, Budget::Use::Stranded, state.stranded);
+    add(budget, Budget::Use::FreeSegments, state.freeSegments);
+    add(budget, Budget::Use::Cached, state.otherCache);
     if (state.partial) budget.notes.push_back({Budget::NoteKind::StartsLate, {}});
     budget.sleeping = state.sleeping;
     if (state.sleeping > Bytes()) budget.notes.push_back({Budget::NoteKind::PoolsAsleep, {{"size", state.sleeping}}});
 }
 
 void addMessage(Budget& budget, const Failure& failure) {
-    add(budget, Use::Allocated, failure.allocatedOnGpu());
-    if (failure.reservedOnGpu()) add(budget, Use::Cached, *failure.reservedOnGpu() - *failure.allocatedOnGpu());
+    add(budget, Budget::Use::Allocated, failure.allocatedOnGpu());
+    if (failure.reservedOnGpu()) add(budget, Budget::Use::Cached, *failure.reservedOnGpu() - *failure.allocatedOnGpu());
     budget.sleeping = failure.sleeping();
     if (budget.sleeping > Bytes())
         budget.notes.push_back({Budget::NoteKind::CountsMoreThanHeld, {{"size", budget.sleeping}}});
@@ -40,19 +38,19 @@ void addRestOfGpu(Budget& budget, const Failure& failure) {
         if (budget.capacity && figures.free && figures.allocated)
             budget.notes.push_back({Budget::NoteKind::RestUnknown, {}});
     } else if (!budget.capacity || !figures.free) {
-        add(budget, Use::OutsideAllocator, failure.outsideAllocator());
+        add(budget, Budget::Use::OutsideAllocator, failure.outsideAllocator());
     } else {
         const Bytes others = failure.otherProcesses().value_or(Bytes());
-        add(budget, failure.otherProcesses() ? Use::OutsideAllocator : Use::OutsideOrOther,
+        add(budget, failure.otherProcesses() ? Budget::Use::OutsideAllocator : Budget::Use::OutsideOrOther,
             *budget.capacity - *figures.free - others - budget.used());
-        add(budget, Use::OtherProcesses, others);
+        add(budget, Budget::Use::OtherProcesses, others);
         if (figures.thisProcessInferred) budget.notes.push_back({Budget::NoteKind::ProcessInferred, {}});
     }
     if (budget.parts.empty()) return;
     if (figures.free)
-        add(budget, Use::Free, figures.free);
+        add(budget, Budget::Use::Free, figures.free);
     else if (budget.capacity)
-        add(budget, Use::NotReserved, *budget.capacity - budget.used());
+        add(budget, Budget::Use::NotReserved, *budget.capacity - budget.used());
 }
 
 void noteCapacity(Budget& budget) {
@@ -76,7 +74,8 @@ Budget budgetAt(const MemoryState& state, std::optional<Bytes> capacity) {
     Budget budget;
     budget.capacity = capacity;
     addState(budget, state);
-    if (capacity && !state.partial && !budget.parts.empty()) add(budget, Use::NotReserved, *capacity - budget.used());
+    if (capacity && !state.partial && !budget.parts.empty())
+        add(budget, Budget::Use::NotReserved, *capacity - budget.used());
     noteCapacity(budget);
     return budget;
 }

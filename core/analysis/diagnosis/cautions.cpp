@@ -57,15 +57,16 @@ void addRetries(const Analysis& analysis, Verdict& verdict) {
          {{"count", retries}, {"steps", steps}, {"rank", analysis.hasSeveralRanks() ? Value(worst->rank) : Value()}}});
 
     const auto best = std::ranges::min_element(
-        worst->settingTrials, {}, [](const SettingTrial& trial) { return std::pair(!trial.fits, trial.retries); });
-    if (best == worst->settingTrials.end() || !best->fits || best->retries >= retries) return;
-    Advice& advice = verdict.advice.emplace_back(
-        Advice{AdviceKind::SetAllocatorAgainstRetries,
-               {{"conf", Value::term(best->conf)}, {"retries", best->retries}, {"reserved", best->peakReserved}},
-               {},
-               {{Change::Kind::AllocatorConf, 0, best->conf}},
-               {Fits::Yes, Basis::Simulated}});
-    if (best->expandable) addExpandableConflict(analysis, advice.values);
+        worst->settingTrials, {}, [](const Prediction& trial) { return std::pair(!trial.finishes, trial.retries); });
+    if (best == worst->settingTrials.end() || !best->finishes || best->retries >= retries) return;
+    Advice& advice = verdict.advice.emplace_back(Advice{AdviceKind::SetAllocatorAgainstRetries,
+                                                        {{"conf", Value::term(best->changes.front().conf)},
+                                                         {"retries", best->retries},
+                                                         {"reserved", best->peakReserved}},
+                                                        {},
+                                                        best->changes,
+                                                        {best->fits, Basis::Simulated}});
+    if (best->changes.front().conf == expandableConf) addExpandableConflict(analysis, advice.values);
 }
 
 } // namespace

@@ -7,9 +7,9 @@ namespace hw {
 bool isGrave(const Doubt& doubt) {
     using enum DoubtKind;
     constexpr std::array grave{
-        InputsConflict,      InputCutOff,     FromPolls,        NoHistory,           NoSteps,
-        MostBytesUnknown,    FewLeakingSteps, NothingToCompare, NothingKnownOfCache, KillWouldLookTheSame,
-        ReadingsWithoutSteps};
+        InputsConflict,       InputCutOff,       FromPolls,        NoHistory,           NoSteps,
+        MostBytesUnknown,     FewLeakingSteps,   NothingToCompare, NothingKnownOfCache, KillWouldLookTheSame,
+        ReadingsWithoutSteps, EarlierStepsUnseen};
     return std::ranges::count(grave, doubt.kind) > 0;
 }
 
@@ -21,8 +21,7 @@ Confidence confidenceOf(const Outcome& best, const Outcome* next, std::span<cons
 }
 
 void addDoubtsOfInputs(const Analysis& analysis, Explanation& explanation) {
-    if (analysis.doubts.mixedRuns || analysis.doubts.logOutrunsTrace)
-        explanation.doubts.push_back({DoubtKind::InputsConflict, {}});
+    if (analysis.doubts.mixedRuns || analysis.doubts.logOutrunsTrace) explanation.add(DoubtKind::InputsConflict);
 }
 
 } // namespace hw

@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace hw {
+namespace {
+
+/// A step's number, the log and the optimizer's state each prove it.
+bool beginsAfterFirstStep(const Analysis& analysis, const DeviceDigest& device, const TracedFailure& failure) {
+    if (!device.startsLate || device.steps.empty()) return false;
+    const StepSummary& first = device.steps.front();
+    const auto finishedEarlier = [&](const auto& each) {
+        return each.second.finished &&
+               (each.first < first.number || (!device.numbering.isLogs() && device.steps.size() == 1));
+    };
+    const Bytes state = failure.state.categories[Category::OptimizerState];
+    return first.number > 1 || std::ranges::any_of(analysis.logged.steps, finishedEarlier) ||
+           (state > Bytes() && first.heldAtStart - failure.state.categories[Category::Parameters] >= state);
+}
+
+} // namespace
 
 FailureContext::FailureContext(const Analysis& whole, const Failure& explained)
     : analysis(whole),
@@ -21,7 +37,9 @@ FailureContext::FailureContext(const Analysis& whole, const Failure& explained)
     if (traced == nullptr) return;
 
     step.traceStartsLate = device->startsLate;
-    step.earlierStepsFinished = step.earlierStepsFinished || std::ranges::any_of(device->steps, &StepSummary::complete);
+    step.earlierStepsUnseen = beginsAfterFirstStep(analysis, *device, *traced);
+    step.earlierStepsFinished = step.earlierStepsFinished || step.earlierStepsUnseen ||
+                                std::ranges::any_of(device->steps, &StepSummary::complete);
     if (traced->trials && traced->trials->reproduced) {
         step.trials = &*traced->trials;
         step.available = step.trials->available;
@@ -34,6 +52,20 @@ FailureContext::FailureContext(const Analysis& whole, const Failure& explained)
 
 std::optional<Bytes> FailureContext::excess() const {
     return step.memoryNeeded() && step.available ? std::optional(*step.memoryNeeded() - *step.available) : std::nullopt;
+}
+
+std::vector<Bytes> FailureContext::loggedPeaks() const {
+    std::vector<Bytes> peaks;
+    for (const auto& [number, logged] : analysis.logged.steps)
+        if (logged.finished && logged.peakAllocated && number < failure.step) peaks.push_back(*logged.peakAllocated);
+    return peaks;
+}
+
+bool FailureContext::logShowsSteadySteps() const {
+    const std::vector<Bytes> peaks = loggedPeaks();
+    if (peaks.size() < threshold::stepsToSeeALeak || !step.memoryNeeded()) return false;
+    const Bytes early = median(std::vector(peaks.begin(), peaks.begin() + std::ssize(peaks) / 2));
+    return *step.memoryNeeded() - failure.sleeping() - early <= early * threshold::stepSpread;
 }
 
 std::string_view FailureContext::nameOf(Setting setting) const {
@@ -55,24 +87,28 @@ void FailureContext::addRequest(Explanation& explanation) const {
     const bool categorized = traced != nullptr && traced->category != Category::Unknown;
     const std::optional<Factoring>& factoring =
         explanation.factoring || traced == nullptr ? explanation.factoring : traced->factoring;
-    explanation.evidence.push_back(
-        {EvidenceKind::Request,
-         Basis::Recorded,
-         {{"category", categorized ? Value(traced->category) : Value()},
-          {"backward", failure.phase.kind == Phase::Backward},
-          {"site", failure.site && !failure.site->file.empty() ? Value(*failure.site) : Value()},
-          {"size", figures.requested},
-          {"factors", factoring ? factoring->value() : Value()},
-          {"free", figures.free},
-          {"quadratic", traced != nullptr && traced->growth == Growth::Quadratic}}});
+    explanation.add(EvidenceKind::Request,
+                    {{"category", categorized ? Value(traced->category) : Value()},
+                     {"backward", failure.phase.kind == Phase::Backward},
+                     {"site", failure.site && !failure.site->file.empty() ? Value(*failure.site) : Value()},
+                     {"size", figures.requested},
+                     {"factors", factoring ? factoring->value() : Value()},
+                     {"free", figures.free},
+                     {"quadratic", traced != nullptr && traced->growth == Growth::Quadratic}});
 }
 
 void FailureContext::addStepNeed(Explanation& explanation) const {
     if (trials() == nullptr) return;
-    explanation.evidence.push_back(
-        {EvidenceKind::StepNeed,
-         step.ending() == Ending::Guessed ? Basis::Estimated : Basis::Simulated,
-         {{"need", step.memoryNeeded()}, {"available", step.available}, {"full", step.ending() != Ending::Unknown}}});
+    explanation.add(
+        EvidenceKind::StepNeed,
+        {{"need", step.memoryNeeded()}, {"available", step.available}, {"full", step.ending() != Ending::Unknown}},
+        step.ending() == Ending::Guessed ? Basis::Estimated : Basis::Simulated);
+}
+
+void FailureContext::addLoggedPeaks(Explanation& explanation) const {
+    if (const std::vector<Bytes> peaks = loggedPeaks(); step.earlierStepsUnseen && !peaks.empty())
+        explanation.add(EvidenceKind::LoggedPeaks,
+                        {{"steps", peaks.size()}, {"most", std::ranges::max(peaks)}, {"need", step.memoryNeeded()}});
 }
 
 std::optional<Bytes> availableMemoryOf(const Analysis& analysis, const DeviceDigest* device) {

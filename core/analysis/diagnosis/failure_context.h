@@ -24,6 +24,11 @@ struct FailureContext {
     }
     /// How far over the available memory the step is, with no waste at all.
     [[nodiscard]] std::optional<Bytes> excess() const;
+    /// Of the steps that finished before the failure, in order.
+    [[nodiscard]] std::vector<Bytes> loggedPeaks() const;
+    /// Whether many of those show that the failing step needs no more than steps did from the start.
+    [[nodiscard]] bool logShowsSteadySteps() const;
+
     /// The framework's name for it, or that of the engine within which the failure lies. Empty if neither has one.
     [[nodiscard]] std::string_view nameOf(Setting setting) const;
     [[nodiscard]] bool tracebackHas(const Pattern& function) const;
@@ -32,6 +37,7 @@ struct FailureContext {
     /// Each adds nothing if its figures are unknown.
     void addRequest(Explanation& explanation) const;
     void addStepNeed(Explanation& explanation) const;
+    void addLoggedPeaks(Explanation& explanation) const; ///< of steps that the trace lacks
 };
 
 /// What the allocator may reserve on a device, as far as any input tells.

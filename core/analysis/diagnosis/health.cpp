@@ -18,7 +18,7 @@ Explanation healthByFacts(const RunFacts& facts) {
         result.reason = {
             ReasonKind::Polled,
             {{"used", fullest->second.peak()}, {"capacity", fullest->second.capacity}, {"device", fullest->first}}};
-    result.doubts.push_back({polled ? DoubtKind::FromPolls : DoubtKind::NoSteps, {}});
+    result.add(polled ? DoubtKind::FromPolls : DoubtKind::NoSteps);
     if (const auto ooms = facts.figures.find("ooms"); ooms != facts.figures.end() && ooms->second > 0) {
         result.cause = cause::undetermined;
         result.reason = {ReasonKind::SummaryCountsFailures, {{"count", ooms->second}}};
@@ -40,13 +40,13 @@ void explainPeak(const DeviceDigest& device, Explanation& result) {
     if (!device.model) return;
     const Phase phase = device.siteSummary.phaseOfPeak;
     if (phase != Phase::Unknown)
-        result.evidence.push_back({EvidenceKind::PeakPlace,
-                                   Basis::Inferred,
-                                   {{"phase", phase},
-                                    {"pass", phase == Phase::Forward || phase == Phase::Backward},
-                                    {"optimizer", phase == Phase::Optimizer},
-                                    {"layer", device.model->layerOfPeak},
-                                    {"layers", device.model->layers}}});
+        result.add(EvidenceKind::PeakPlace,
+                   {{"phase", phase},
+                    {"pass", phase == Phase::Forward || phase == Phase::Backward},
+                    {"optimizer", phase == Phase::Optimizer},
+                    {"layer", device.model->layerOfPeak},
+                    {"layers", device.model->layers}},
+                   Basis::Inferred);
     const CategoryBytes& held = device.atPeak.categories;
     const auto ifLarge = [&](Category category) {
         return held[category] >= held.total() * threshold::leastWaste && held[category] > Bytes()
@@ -61,13 +61,12 @@ void explainPeak(const DeviceDigest& device, Explanation& result) {
     const std::vector<Bytes>& layers = device.model->savedByLayer;
     const bool saves = device.model->savesForBackward && !layers.empty();
     if (!shares.empty())
-        result.evidence.push_back(
-            {EvidenceKind::PeakMadeOf,
-             Basis::Inferred,
-             {{"parts", shares},
-              {"layers", layers.size()},
-              {"each", saves ? Value(median(layers)) : Value()},
-              {"asleep", device.atPeak.sleeping > Bytes() ? Value(device.atPeak.sleeping) : Value()}}});
+        result.add(EvidenceKind::PeakMadeOf,
+                   {{"parts", shares},
+                    {"layers", layers.size()},
+                    {"each", saves ? Value(median(layers)) : Value()},
+                    {"asleep", device.atPeak.sleeping > Bytes() ? Value(device.atPeak.sleeping) : Value()}},
+                   Basis::Inferred);
 }
 
 Explanation healthByTrace(const Analysis& analysis, const DeviceDigest& device) {
@@ -81,11 +80,9 @@ Explanation healthByTrace(const Analysis& analysis, const DeviceDigest& device) 
     const auto highest =
         std::ranges::max_element(device.steps, {}, [](const StepSummary& step) { return step.peaks.allocated; });
     if (steps > 1 && highest->peaks.allocated == device.peaks.allocated)
-        result.evidence.push_back({EvidenceKind::PeakStep,
-                                   Basis::Recorded,
-                                   {{"step", Value::step(highest->number)},
-                                    {"rank", analysis.hasSeveralRanks() ? Value(device.rank) : Value()},
-                                    {"length", highest->longest}}});
+        result.add(EvidenceKind::PeakStep, {{"step", Value::step(highest->number)},
+                                            {"rank", analysis.hasSeveralRanks() ? Value(device.rank) : Value()},
+                                            {"length", highest->longest}});
     explainPeak(device, result);
     if (!hasHistory) {
         result.cause = cause::cannotTell;
@@ -96,9 +93,9 @@ Explanation healthByTrace(const Analysis& analysis, const DeviceDigest& device) 
     if (const Bytes need = device.peaks.allocated - device.atPeak.sleeping; hasHistory && gpuSize && need > *gpuSize)
         result.reason = {ReasonKind::ExceedsGpu, {{"need", need}, {"capacity", gpuSize}, {"over", need - *gpuSize}}};
     if (steps >= threshold::stepsToSeeALeak)
-        result.evidence.push_back({EvidenceKind::NothingPilesUp});
+        result.add(EvidenceKind::NothingPilesUp);
     else
-        result.doubts.push_back({hasHistory ? DoubtKind::TooShortForLeak : DoubtKind::NoHistory, {{"healthy", true}}});
+        result.add(hasHistory ? DoubtKind::TooShortForLeak : DoubtKind::NoHistory, {{"healthy", true}});
     return result;
 }
 
@@ -125,10 +122,10 @@ Verdict healthOf(const Analysis& analysis) {
                     : analysis.device() != nullptr ? healthByTrace(analysis, *analysis.device())
                                                    : healthByLog(analysis)};
     if (const std::optional<int> rank = firstUnseenRank(analysis); rank && !leaking)
-        verdict.doubts.push_back({DoubtKind::RankMissing, {{"rank", rank}}});
+        verdict.add(DoubtKind::RankMissing, {{"rank", rank}});
     addSavings(analysis, verdict);
     addWaste(analysis, verdict);
-    if (analysis.doubts.lacksEnd) verdict.doubts.push_back({DoubtKind::InputCutOff, {}});
+    if (analysis.doubts.lacksEnd) verdict.add(DoubtKind::InputCutOff);
     addDoubtsOfInputs(analysis, verdict);
     verdict.confidence = confidenceOf({Fits::Yes, Basis::Recorded}, nullptr, verdict.doubts);
     return verdict;

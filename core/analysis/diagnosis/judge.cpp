@@ -106,27 +106,31 @@ void addOutcome(const FailureContext& context, const Tested& best, Verdict& verd
     if (best.outcome.peak && context.step.ending() != Ending::Unknown) context.addStepNeed(verdict);
     const bool byBytes = kind == FreeBlocks || kind == MoreMemory;
     if (best.outcome.fits != Fits::Yes || (byBytes && !context.step.shortfall())) return;
-    verdict.evidence.push_back({EvidenceKind::WouldFinish,
-                                best.outcome.basis,
-                                {{"usual_batch", kind == UsualBatch},
-                                 {"early_batch", kind == EarlyBatch},
-                                 {"peak", best.outcome.peak},
-                                 {"bytes", byBytes ? best.outcome.saves : std::nullopt},
-                                 {"shortfall", byBytes ? context.step.shortfall() : std::nullopt},
-                                 {"full", context.step.ending() != Ending::Unknown}}});
+    verdict.add(EvidenceKind::WouldFinish,
+                {{"usual_batch", kind == UsualBatch},
+                 {"early_batch", kind == EarlyBatch},
+                 {"peak", best.outcome.peak},
+                 {"bytes", byBytes ? best.outcome.saves : std::nullopt},
+                 {"shortfall", byBytes ? context.step.shortfall() : std::nullopt},
+                 {"full", context.step.ending() != Ending::Unknown}},
+                best.outcome.basis);
 }
 
 /// That nothing was out of the ordinary cannot be said of what a short trace does not show.
 void doubtShortTrace(const FailureContext& context, Verdict& verdict) {
     const DeviceDigest* device = context.device;
-    if (device == nullptr || device->steps.size() >= threshold::stepsToSeeALeak || device->steps.empty() ||
-        device->steps.front().events.first != startOfRecording)
+    if (device == nullptr || device->steps.size() >= threshold::stepsToSeeALeak || device->steps.empty()) return;
+    if (context.step.earlierStepsUnseen && !context.logShowsSteadySteps()) {
+        verdict.add(DoubtKind::EarlierStepsUnseen, {{"steps", device->steps.size()}});
+        if (std::ranges::count(verdict.advice, AdviceKind::RecordMoreEntries, &Advice::kind) == 0)
+            verdict.advice.push_back({AdviceKind::RecordMoreEntries});
         return;
+    }
+    if (device->steps.front().events.first != startOfRecording && !context.step.earlierStepsUnseen) return;
     const MemoryState& state = context.traced->state;
     const Bytes unknown = state.categories[Category::Unknown];
-    verdict.doubts.push_back(
-        {unknown > state.allocated - unknown ? DoubtKind::MostBytesUnknown : DoubtKind::TooShortForLeak,
-         {{"unknown", unknown}}});
+    verdict.add(unknown > state.allocated - unknown ? DoubtKind::MostBytesUnknown : DoubtKind::TooShortForLeak,
+                {{"unknown", unknown}});
 }
 
 void addOtherFailures(const FailureContext& context, Verdict& verdict) {
@@ -139,10 +143,27 @@ void addOtherFailures(const FailureContext& context, Verdict& verdict) {
         if (isNewRank) ranks.push_back(*each.rank);
         if (!isNewRank || ranks.size() == 1) ++others;
     }
-    if (ranks.size() > 1)
-        verdict.evidence.push_back(
-            {EvidenceKind::RanksFailed, Basis::Recorded, {{"count", ranks.size()}, {"first", ranks.front()}}});
-    if (others > 0) verdict.evidence.push_back({EvidenceKind::OtherFailures, Basis::Recorded, {{"count", others}}});
+    if (ranks.size() > 1) verdict.add(EvidenceKind::RanksFailed, {{"count", ranks.size()}, {"first", ranks.front()}});
+    if (others > 0) verdict.add(EvidenceKind::OtherFailures, {{"count", others}});
+}
+
+std::optional<StepNumber> lastStepOf(const FailureContext& context) {
+    if (context.device != nullptr && !context.device->steps.empty()) return context.device->steps.back().number;
+    std::optional<StepNumber> last;
+    for (const auto& [number, step] : context.analysis.logged.steps)
+        if (step.finished) last = number;
+    return context.analysis.facts.endOfLastAttempt ? std::min(last, context.analysis.facts.endOfLastAttempt) : last;
+}
+
+/// The verdict is about a first try, and the loop's retry failed too.
+void addRetry(const FailureContext& context, Verdict& verdict) {
+    if (context.device == nullptr) return;
+    const TracedFailure& retry = context.device->failures.back();
+    if (retry.state.moment == context.traced->state.moment || retry.step != context.failure.step) return;
+    verdict.add(EvidenceKind::RetryFailedToo, {{"size", retry.requested}, {"held", retry.state.allocated}});
+    // It began with at least all that the first try held.
+    if (retry.state.allocated >= context.traced->state.allocated)
+        verdict.advice.push_back({AdviceKind::RetryAfterExcept});
 }
 
 void addCircumstances(const FailureContext& context, Verdict& verdict) {
@@ -150,29 +171,31 @@ void addCircumstances(const FailureContext& context, Verdict& verdict) {
     const Failure& failure = context.failure;
     const DeviceDigest* device = context.device;
     if (device != nullptr && context.traced->trials && context.trials() == nullptr)
-        verdict.doubts.push_back({DoubtKind::NotReproduced, {}});
+        verdict.add(DoubtKind::NotReproduced);
     if (device != nullptr && !device->steps.empty() &&
         (device->numbering.ambiguous ||
          (device->numbering.source == Numbering::Source::CountedWithinTrace && !device->numbering.offset)))
-        verdict.doubts.push_back({DoubtKind::StepNumberGuessed, {{"ambiguous", device->numbering.ambiguous}}});
+        verdict.add(DoubtKind::StepNumberGuessed, {{"ambiguous", device->numbering.ambiguous}});
+    addRetry(context, verdict);
     addOtherFailures(context, verdict);
-    if (failure.symptom == Symptom::ErrorAfterRefusal)
-        verdict.doubts.push_back({DoubtKind::ErrorAfterRefusal, symptomOf(failure)});
+    if (failure.symptom == Symptom::ErrorAfterRefusal) verdict.add(DoubtKind::ErrorAfterRefusal, symptomOf(failure));
     if (const std::optional<Bytes> capacity = failure.figures.capacity; capacity && failure.allocatedOnGpu() > capacity)
-        verdict.evidence.push_back({EvidenceKind::MoreThanTheGpu,
-                                    Basis::Recorded,
-                                    {{"allocated", failure.allocatedOnGpu()}, {"capacity", capacity}}});
+        verdict.add(EvidenceKind::MoreThanTheGpu, {{"allocated", failure.allocatedOnGpu()}, {"capacity", capacity}});
 
-    std::optional<StepNumber> last;
-    for (const auto& [number, step] : analysis.logged.steps)
-        if (step.finished) last = number;
-    if (analysis.facts.endOfLastAttempt) last = std::min(last, analysis.facts.endOfLastAttempt);
-    if (device != nullptr && !device->steps.empty()) last = device->steps.back().number;
+    const std::optional<StepNumber> last = lastStepOf(context);
     if (failure.step && last > failure.latestStep.value_or(*failure.step) && failure.certainty == Certainty::Certain)
-        verdict.evidence.push_back({EvidenceKind::WentOn, Basis::Recorded, {{"step", Value::step(last)}}});
+        verdict.add(EvidenceKind::WentOn, {{"step", Value::step(last)}});
     if (!failure.step && analysis.logged.steps.empty() && !analysis.facts.columns.empty() &&
         analysis.running.work <= Running::Work::Training && !analysis.running.loads())
         verdict.advice.push_back({AdviceKind::NameSteps});
+}
+
+void addRunnerUp(const Tested& next, bool neededToo, Verdict& verdict) {
+    verdict.runnerUp = {next.hypothesis.cause, next.hypothesis.reason, next.outcome, neededToo};
+    // Whatever else is fixed, a leak fills the GPU in the end.
+    if ((!neededToo && !next.hypothesis.leak) || next.hypothesis.advice.empty()) return;
+    const auto place = verdict.advice.begin() + (verdict.advice.empty() ? 0 : 1);
+    verdict.advice.insert(place, next.hypothesis.advice.front())->values.add("also", true);
 }
 
 /// Whoever has an outlier wants to know how long a sample may be.
@@ -201,15 +224,7 @@ Verdict judge(const Analysis& analysis, const Failure& failure) {
         verdict.advice.front().outcome.fits = Fits::Yes;
         verdict.advice.front().outcome.basis = Basis::Simulated;
     }
-    if (next != nullptr) {
-        verdict.runnerUp = {next->hypothesis.cause, next->hypothesis.reason, next->outcome, together.has_value()};
-        // Whatever else is fixed, a leak fills the GPU in the end.
-        if ((together || next->hypothesis.leak) && !next->hypothesis.advice.empty()) {
-            Advice& also = *verdict.advice.insert(verdict.advice.begin() + (verdict.advice.empty() ? 0 : 1),
-                                                  next->hypothesis.advice.front());
-            also.values.add("also", true);
-        }
-    }
+    if (next != nullptr) addRunnerUp(*next, together.has_value(), verdict);
     if (best.tier == Tier::Remaining) doubtShortTrace(context, verdict);
     if (failure.traced) addWaste(analysis, verdict);
     if (verdict.cause == cause::outlierSample) keepCapInSight(verdict.advice);
@@ -222,7 +237,7 @@ Verdict judge(const Analysis& analysis, const Failure& failure) {
 
     if (!verdict.site) verdict.site = failure.site;
     if (!verdict.factoring && failure.traced) verdict.factoring = failure.traced->factoring;
-    verdict.longestThatFits = longestThatFits(context);
+    verdict.longestThatFits = longestThatFits(analysis);
     return verdict;
 }
 

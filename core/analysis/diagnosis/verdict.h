@@ -93,6 +93,11 @@ struct Explanation {
     std::optional<BlamedSample> sample;
     std::optional<LeakForecast> leak;
     std::optional<Factoring> factoring;
+
+    void add(EvidenceKind kind, Values values = {}, Basis basis = Basis::Recorded) {
+        evidence.push_back({kind, basis, std::move(values)});
+    }
+    void add(DoubtKind kind, Values values = {}) { doubts.push_back({kind, std::move(values)}); }
 };
 
 struct RunnerUp {

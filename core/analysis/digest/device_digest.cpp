@@ -3,6 +3,30 @@
 #include <algorithm>
 
 namespace hw {
+namespace {
+
+/// Where no log numbers them, the later steps and their failures go on counting.
+void appendSteps(DeviceDigest& device, DeviceDigest& later) {
+    std::vector<StepSummary>& steps = device.steps;
+    // A later dump of the same process repeats what its ring still holds.
+    std::erase_if(later.steps, [&](const StepSummary& step) {
+        return step.events.first == startOfRecording && step.start && step.start <= device.end;
+    });
+    if (later.steps.empty()) return;
+    const StepSummary& first = later.steps.front();
+    const auto repeated =
+        std::ranges::find_if(steps, [&](const StepSummary& step) { return first.start && step.start >= first.start; });
+    if (!later.numbering.isLogs() && !steps.empty() && first.number <= steps.front().number) {
+        const StepNumber shift = (repeated == steps.end() ? steps.back().number + 1 : repeated->number) - first.number;
+        for (StepSummary& step : later.steps) step.number += shift;
+        for (TracedFailure& failure : later.failures)
+            if (failure.step) *failure.step += shift;
+    }
+    steps.erase(repeated, steps.end());
+    steps.insert(steps.end(), later.steps.begin(), later.steps.end());
+}
+
+} // namespace
 
 const StepSummary* DeviceDigest::findStep(std::optional<StepNumber> number) const {
     const auto found =
@@ -20,27 +44,26 @@ std::optional<Bytes> DeviceDigest::finalGrowthPerStep() const {
     return growth >= threshold::leastKept.bytes() ? std::optional(growth) : std::nullopt;
 }
 
-void DeviceDigest::append(DeviceDigest later) {
-    // A later dump of the same process repeats what its ring still holds.
-    std::erase_if(later.steps, [this](const StepSummary& step) {
-        return step.events.first == startOfRecording && step.start && step.start <= end;
+const TracedFailure* DeviceDigest::decidingFailure() const {
+    if (failures.empty()) return nullptr;
+    const TracedFailure& last = failures.back();
+    const StepSummary* step = findStep(last.step);
+    const auto first = std::ranges::find_if(failures, [&](const TracedFailure& each) {
+        return step != nullptr && step->failedAt &&
+               each.state.moment == Moment{last.state.moment.recording, *step->failedAt};
     });
-    const auto repeated = later.steps.empty() || !later.steps.front().start
-                              ? steps.end()
-                              : std::ranges::find_if(steps, [&](const StepSummary& step) {
-                                    return step.start >= later.steps.front().start;
-                                });
-    if (!later.numbering.isLogs() && !later.steps.empty() && !steps.empty() &&
-        later.steps.front().number <= steps.front().number) {
-        const StepNumber shift =
-            (repeated == steps.end() ? steps.back().number + 1 : repeated->number) - later.steps.front().number;
-        for (StepSummary& step : later.steps) step.number += shift;
-        for (TracedFailure& failure : later.failures)
-            if (failure.step) *failure.step += shift;
-    }
-    steps.erase(repeated, steps.end());
-    steps.insert(steps.end(), later.steps.begin(), later.steps.end());
+    return first == failures.end() ? &last : &*first;
+}
 
+bool DeviceDigest::limitsLengths() const {
+    const TracedFailure* failure = decidingFailure();
+    return has.end && !growthPerStep() &&
+           (failure == nullptr ||
+            (failure->trials && failure->trials->reproduced && failure->trials->ending == Ending::Modelled));
+}
+
+void DeviceDigest::append(DeviceDigest later) {
+    appendSteps(*this, later);
     if (!later.failures.empty() || (failures.empty() && later.peaks.allocated >= peaks.allocated)) {
         sites = std::move(later.sites);
         if (later.model) model = std::move(later.model);

@@ -1,12 +1,10 @@
 #include "core/analysis/digest/digest.h"
 
 #include "core/allocator/workload.h"
-#include "core/analysis/digest/remedies.h"
-#include "core/analysis/model/summarize_model.h"
+#include "core/analysis/model/model_summary.h"
 #include "core/analysis/steps/join.h"
-#include "core/analysis/steps/merge_steps.h"
 #include "core/analysis/structure/sites.h"
-#include "core/analysis/trace/categorize.h"
+#include "core/analysis/trace/categories.h"
 #include "core/analysis/trace/memory_state.h"
 #include "core/base/parallel.h"
 
@@ -60,10 +58,8 @@ void joinWithLog(DeviceDigest& digest, const StepContext& context) {
     if (digest.numbering.ambiguous) digest.warnings.push_back({StepsGuessed, {}});
 }
 
-TrialContext trialContextOf(const DeviceDigest& digest, const StepContext& context) {
-    const TracedFailure& failure = digest.failures.back();
-    TrialContext known{.shape = digest.shape};
-    if (digest.numbering.isLogs() && !digest.numbering.ambiguous) known.logged = context.logged.find(failure.step);
+StatedMemory statedMemoryOf(const DeviceDigest& digest, const TracedFailure& failure, const StepContext& context) {
+    StatedMemory known;
     for (const LoggedFailure& logged : context.log.failures)
         if (reportsEvent(logged, digest.device, failure.requested, failure.deviceFree)) {
             known.free = logged.figures.free;
@@ -73,9 +69,10 @@ TrialContext trialContextOf(const DeviceDigest& digest, const StepContext& conte
     return known;
 }
 
-/// Adds all that the causes will ask of the history, but only begins the trials.
-void examine(TracedFailure& failure, const SizeModel& sizes, const TrialContext& known, const Progress& progress) {
-    const History& history = sizes.history;
+/// Adds all that the causes will ask of the history, but for the trials.
+void examine(TracedFailure& failure, const StepTable& table) {
+    const History& history = table.history;
+    const SizeModel& sizes = table.sizes;
     const EventId event = failure.state.moment.event;
     const StackId stack = history.events().stack[event];
     failure.stack = history.framesOf(stack);
@@ -85,26 +82,24 @@ void examine(TracedFailure& failure, const SizeModel& sizes, const TrialContext&
          failure.category == Category::LogitsAndLoss))
         failure.phase = Phase::Forward;
 
-    if (const Pass* pass = sizes.passAt(event)) {
-        const std::optional<Tokens> tokens = known.shape.tokensAt(pass->scale);
-        failure.batch = sizes.compare(*pass);
+    if (const Batch* batch = sizes.batchAt(event)) {
+        const std::optional<Tokens> tokens = table.shape.tokensAt(batch->scale);
+        failure.batch = sizes.compare(*batch);
         if (failure.batch) failure.batch->tokens = tokens;
-        if (tokens) failure.growth = sizes.growthOf(stack, failure.category, failure.requested, pass);
-        const bool embeds = sizes.passes.gauge() == Passes::Gauge::Embedding;
+        if (tokens) failure.growth = sizes.growthOf(stack, failure.category, failure.requested, batch);
+        const bool embeds = sizes.batches.gauge() == Batches::Gauge::Embedding;
         if (tokens > Tokens() && failure.growth != Growth::Constant && failure.growth != Growth::Quadratic)
             failure.factoring = factorByParameters(history, failure.requested, *tokens,
-                                                   embeds ? Bytes::from(*known.shape.scalePerToken) : std::nullopt);
+                                                   embeds ? Bytes::from(*table.shape.scalePerToken) : std::nullopt);
     }
     failure.difference = differenceFromUsual(sizes, event);
-    failure.trials = beginTrials(sizes, event, known, progress);
     const std::optional<std::size_t> step = stepHolding(sizes.steps, event);
     failure.loopAccumulation = findLoopAccumulation(history, std::span(sizes.steps).first(step ? *step + 1 : 0), event);
     failure.stateCopy = findStateCopy(history, sizes.steps, event);
 }
 
-} // namespace
-
-DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress) {
+/// What the recording says by itself.
+DeviceDigest observe(const History& history, RecordingId id) {
     const Events& events = history.events();
     DeviceDigest result;
     result.device = history.recording.device;
@@ -114,8 +109,8 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     result.capacity = history.recording.capacity;
     result.events = events.recordedCount();
     // A profile's failure is an event of another name.
-    const std::vector<EventId> failures = events.failures();
-    if (!result.has.segments) result.events -= failures.size();
+    for (const EventId event : events.failures()) result.failures.push_back(describeFailure(history, {id, event}));
+    if (!result.has.segments) result.events -= result.failures.size();
     if (history.recording.has.times) result.end = events.time[events.ids().last()];
     result.peaks = peaksIn(history.replay, events.ids());
     result.finalAllocated = history.replay.allocated[events.ids().last()];
@@ -125,6 +120,34 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     if (history.replay.mismatches > 0)
         result.warnings.push_back({WarningKind::ApproximateBytes, {{"count", history.replay.mismatches}}});
 
+    return result;
+}
+
+void addPredictions(DeviceDigest& digest, const StepTable& table, const StepContext& context,
+                    const Progress& progress) {
+    const Predictor predictor(table, progress);
+    progress.reach(0.7);
+    const auto failure = std::ranges::find(digest.failures, table.failure,
+                                           [](const TracedFailure& each) { return each.state.moment.event; });
+    std::optional<Trials> begun;
+    if (failure != digest.failures.end()) {
+        examine(*failure, table);
+        begun = beginTrials(predictor, statedMemoryOf(digest, *failure, context));
+    } else if (digest.has.segments && std::ranges::any_of(digest.steps, &StepSummary::retries)) {
+        // A retry shows that the available memory was about the most that was ever reserved.
+        digest.settingTrials = trySettings(predictor, {table.history.recording.settings, digest.peaks.reserved, {}});
+    }
+    std::future<Trials> trials;
+    if (begun) trials = std::async(launchFor(digest.events), finishTrials, *begun, std::cref(predictor));
+    digest.model = summarizeModel(table);
+    addRemedies(digest, predictor, begun);
+    if (begun) failure->trials = trials.get();
+}
+
+} // namespace
+
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress) {
+    DeviceDigest result = observe(history, id);
     const StepSplit split = findSteps(history, context);
     if (split.steps.empty() && result.events > 1 && !context.options.marker.empty())
         result.warnings.push_back({WarningKind::MarkerUnused, {{"marker", Value::term(context.options.marker)}}});
@@ -132,53 +155,30 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     result.stepsGuessed = split.guessed;
     progress.reach(0.2);
     for (const StepSpan& span : split.steps) result.steps.emplace_back(summarize(history, span)).recording = id;
-    for (const EventId event : failures) result.failures.push_back(describeFailure(history, {id, event}));
     joinWithLog(result, context);
     progress.reach(0.4);
 
-    std::vector<StepSpan> spans;
+    const std::vector<StepSpan> spans = spansOf(result.steps);
     std::vector<TokenCounts> counts;
-    for (const StepSummary& step : result.steps) {
-        spans.push_back({step.events, step.complete, step.annotated});
+    counts.reserve(spans.size());
+    for (const StepSummary& step : result.steps)
         counts.push_back(
             tokenCountsOf(result.numbering.isLogs() ? context.logged.find(step.number) : nullptr, context.log));
-    }
     std::future<SiteSummary> siteSummary = std::async(launchFor(result.events), [&, peak = result.atPeak.moment.event] {
         return siteSummaryOf(history, spans, peak);
     });
-    const SizeModel sizes(history, spans);
-    result.shape = shapeOf(sizes, counts);
-    for (std::size_t i = 0; i < result.steps.size(); ++i) result.steps[i].scale = sizes.passes.largestScaleOf(i);
+    const auto sizes = std::make_shared<const SizeModel>(history, spans);
+    result.shape = shapeOf(*sizes, counts);
+    for (std::size_t i = 0; i < result.steps.size(); ++i) result.steps[i].scale = sizes->batches.largestScaleOf(i);
     addLengths(result, context.logged);
     progress.reach(0.5);
     std::future<std::optional<Leak>> leak =
         std::async(launchFor(result.events), [&] { return findLeak(history, spans); });
-    std::future<Trials> trials;
-    if (!result.failures.empty()) {
-        const TrialContext known = trialContextOf(result, context);
-        examine(result.failures.back(), sizes, known, progress);
-        if (const std::optional<Trials>& begun = result.failures.back().trials)
-            trials = std::async(launchFor(result.events), finishTrials, *begun, std::cref(sizes), failures.back(),
-                                known, std::cref(progress));
-    } else if (result.has.segments && std::ranges::any_of(result.steps, &StepSummary::retries)) {
-        // A retry shows that the available memory was about the most that was ever reserved.
-        result.settingTrials =
-            trySettings(sizes, events.ids().limit, {history.recording.settings, result.peaks.reserved, {}}, progress);
-    }
-
-    progress.reach(0.7);
-    std::optional<LastFailure> failed;
-    if (const TracedFailure* last = result.failures.empty() ? nullptr : &result.failures.back()) {
-        const bool playedOut = last->trials && last->trials->ending != Ending::Unknown;
-        failed = {last->state.moment.event, playedOut ? std::optional(last->trials->memoryNeeded) : std::nullopt};
-    }
-    result.model = summarizeModel(history, spans, failed);
-    const EventId subject = (result.failures.empty() ? result.atPeak : result.failures.back().state).moment.event;
-    std::future<std::vector<SiteUsage>> sites = std::async(
-        launchFor(result.events), [&, shape = result.shape] { return sitesAt(history, subject, &sizes, shape); });
-    if (result.model) addRemedies(result, stepFactsOf(result, id, sizes, context.logged), progress);
-
-    if (trials.valid()) result.failures.back().trials = trials.get();
+    const std::unique_ptr<const StepTable> table = tableOf(result, id, history, context.logged, sizes);
+    const EventId subject = table->failure.value_or(result.atPeak.moment.event);
+    std::future<std::vector<SiteUsage>> sites =
+        std::async(launchFor(result.events), [&] { return sitesAt(history, subject, sizes.get(), table->shape); });
+    if (table->failure || !history.tracedBlocks().empty()) addPredictions(result, *table, context, progress);
     result.leak = leak.get();
     result.siteSummary = siteSummary.get();
     result.sites = sites.get();

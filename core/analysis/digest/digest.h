@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/changes/prediction.h"
+#include "core/analysis/changes/predictor.h"
 #include "core/analysis/changes/trials.h"
 #include "core/analysis/digest/site_summary.h"
 #include "core/analysis/model/model_summary.h"
@@ -15,7 +16,7 @@
 namespace hw {
 
 /// Goes up when the first stage changes its results, so that a stored digest can say that it is older.
-constexpr int analysisRevision = 4;
+constexpr int analysisRevision = 5;
 
 /// An `oom` event, with what the history says about it.
 struct TracedFailure {
@@ -29,7 +30,7 @@ struct TracedFailure {
     Phase phase = Phase::Unknown;
     Frame site;
 
-    // Worked out for a recording's last failure only.
+    // Worked out for a recording's deciding failure only.
     std::vector<Frame> stack;
     Category category = Category::Unknown;
     Growth growth = Growth::Unknown;
@@ -74,7 +75,7 @@ struct DeviceDigest {
     std::optional<Remedies> remedies;
     std::optional<Leak> leak;
     /// For a run that retried but did not fail: how other allocator settings would have done in the same memory.
-    std::vector<SettingTrial> settingTrials;
+    std::vector<Prediction> settingTrials;
     /// The largest, at the last failure or else at the peak.
     std::vector<SiteUsage> sites;
     std::vector<Warning> warnings;
@@ -83,6 +84,15 @@ struct DeviceDigest {
 
     /// By how much the memory held between steps was rising at the end, if it rose with each of the last few.
     [[nodiscard]] std::optional<Bytes> finalGrowthPerStep() const;
+
+    /// By a leak, or else that.
+    [[nodiscard]] std::optional<Bytes> growthPerStep() const { return leak ? leak->perStep : finalGrowthPerStep(); }
+
+    /// The last, or its first try. Null if there is none.
+    [[nodiscard]] const TracedFailure* decidingFailure() const;
+    /// Whether a length that fits its deciding step can be given as the run's limit. It cannot where memory keeps
+    /// growing, or where the rest of a failed step is a guess.
+    [[nodiscard]] bool limitsLengths() const;
 
     /// Adds a later recording of the same device. The two may overlap, or leave a gap.
     void append(DeviceDigest later);
@@ -96,5 +106,13 @@ void addLengths(DeviceDigest& digest, const LoggedSteps& logged);
 
 /// For a digest that was made without these logs: numbers its steps by them, and takes their lengths.
 void joinLater(DeviceDigest& digest, const StepContext& context);
+
+/// The table of one of a device's recordings, as its digest was made from. It points into the history and the log.
+/// Without a size model of that history, it makes one.
+std::unique_ptr<const StepTable> tableOf(const DeviceDigest& device, RecordingId recording, const History& history,
+                                         const LoggedSteps& logged, std::shared_ptr<const SizeModel> sizes = {});
+
+/// Searches for the changes to advise. It also settles the model's demand and waste, which the same predictions give.
+void addRemedies(DeviceDigest& device, const Predictor& predictor, const std::optional<Trials>& trials);
 
 } // namespace hw

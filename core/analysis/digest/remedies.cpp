@@ -1,50 +1,48 @@
-#include "core/analysis/digest/remedies.h"
-
 #include "core/analysis/changes/search.h"
+#include "core/analysis/digest/digest.h"
 
 #include <algorithm>
 
 namespace hw {
 namespace {
 
-void weighWaste(const Predictor& predictor, const DeviceDigest& device, ModelSummary& model) {
-    const Bytes demand = predictor.estimate({}).demand;
-    // A step that never got that far shows no scratch yet.
-    if (predictor.completesFirstStep() && device.failures.back().phase == Phase::Optimizer &&
-        std::ranges::count(model.waste, WasteKind::OptimizerScratch, &Waste::kind) == 0)
-        model.waste.push_back({WasteKind::OptimizerScratch, {}, device.failures.back().site});
-    for (Waste& waste : model.waste)
-        if (const Change cure{cureOf(waste.kind)}; predictor.hasWholeSteps() && predictor.applies(cure))
-            waste.bytes = demand - predictor.estimate({cure}).demand;
-    std::erase_if(model.waste, [&](const Waste& waste) { return waste.bytes <= model.demand * threshold::leastWaste; });
-    std::ranges::stable_sort(model.waste, std::greater(), &Waste::bytes);
+void addRest(const Program& step, ModelSummary& model) {
+    if (const std::optional<FirstStep>& first = step.firstStep) {
+        model.completesFirstStep = true;
+        model.trainingUnknown = false;
+        if (first->failedLayer)
+            std::tie(model.layers, model.failedLayer) = std::pair(first->layers, first->failedLayer);
+        model.logits = first->logits;
+        model.gradients = first->gradients;
+        model.optimizerState = first->optimizerState;
+        model.demand = std::max(model.demand, model.state());
+        model.assumptions = first->assumptions;
+    }
+    if (step.hasSteadyStep) model.assumptions.push_back(Assumption::SteadyStep);
+    if (!step.hasWholeSteps && std::ranges::count(model.assumptions, Assumption::RestUnknown) == 0)
+        model.assumptions.push_back(Assumption::RestUnknown);
 }
 
 } // namespace
 
-StepFacts stepFactsOf(const DeviceDigest& device, RecordingId recording, const SizeModel& sizes,
-                      const LoggedSteps& logged) {
-    StepFacts facts{sizes,
-                    {},
-                    device.shape,
-                    device.numbering.isLogs() && !device.numbering.ambiguous ? &logged : nullptr,
-                    device.model ? &*device.model : nullptr};
-    for (const StepSummary& step : device.steps)
-        if (step.recording == recording) facts.steps.push_back(&step);
-    return facts;
+std::unique_ptr<const StepTable> tableOf(const DeviceDigest& device, RecordingId recording, const History& history,
+                                         const LoggedSteps& logged, std::shared_ptr<const SizeModel> sizes) {
+    std::vector<StepSummary> steps;
+    std::ranges::copy_if(device.steps, std::back_inserter(steps),
+                         [recording](const StepSummary& step) { return step.recording == recording; });
+    if (!sizes) sizes = std::make_shared<SizeModel>(history, spansOf(steps));
+    const bool hasLogsNumbers = device.numbering.isSurelyLogs();
+    return std::make_unique<StepTable>(std::move(sizes), std::move(steps), device.shape,
+                                       hasLogsNumbers ? &logged : nullptr);
 }
 
-void addRemedies(DeviceDigest& device, const StepFacts& facts, const Progress& progress) {
-    const Predictor predictor(facts, progress);
+void addRemedies(DeviceDigest& device, const Predictor& predictor, const std::optional<Trials>& trials) {
+    const Program& step = predictor.steps().front();
+    Remedies remedies{predictor.predict({}).demand, step.hasWholeSteps, predictor.habits()};
     ModelSummary& model = *device.model;
-    Remedies remedies{predictor.estimate({}).demand, predictor.hasWholeSteps(), predictor.habits()};
-    if (predictor.completesFirstStep())
-        model.demand = std::max(model.demand, remedies.demand);
-    else if (model.completesFirstStep && std::ranges::count(model.assumptions, Assumption::RestUnknown) == 0)
-        model.assumptions.push_back(Assumption::RestUnknown);
-    weighWaste(predictor, device, model);
-
-    const std::optional<Trials>& trials = device.failures.empty() ? std::nullopt : device.failures.back().trials;
+    model.demand = remedies.demand;
+    addRest(step, model);
+    model.waste = findWaste(predictor);
     constexpr std::size_t effort = 600'000;
     if (trials && trials->reproduced)
         remedies.options = cheapestThatFit(predictor, trials->machine, {.effort = effort});

@@ -18,7 +18,7 @@ void BlockGroups::groupByRank(std::span<const EventId> moments, IdOf idOf, Group
     const Allocations& blocks = m_history->blocks();
     std::map<Group, Bytes> held;
     for (const EventId moment : moments)
-        for (const AllocId block : liveAt(*m_history, moment).blocks) held[describe(block)] += blocks.size[block];
+        for (const AllocId block : m_history->inUseAt(moment)) held[describe(block)] += blocks.size[block];
     // A side stream may hold nothing just then.
     std::unordered_map<std::uint64_t, std::pair<AllocId, std::uint8_t>> firstAndGroup;
     for (const AllocId block : blocks.ids())
@@ -71,7 +71,7 @@ BlockGroups::BlockGroups(HistoryPtr history, By by, const ModuleIndex* modules, 
     }
 
     GroupBytes bytes{};
-    for (const AllocId block : liveAt(trace, startOfRecording).blocks) bytes[groupOf(block)] += blocks.size[block];
+    for (const AllocId block : trace.inUseAt(startOfRecording)) bytes[groupOf(block)] += blocks.size[block];
     for (const EventId event : trace.events().ids()) {
         count(event, bytes);
         if (indexOf(event) % eventsBetweenCheckpoints == 0) m_checkpoints.push_back(bytes);

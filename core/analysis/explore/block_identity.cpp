@@ -1,6 +1,6 @@
 #include "core/analysis/explore/block_identity.h"
 
-#include "core/analysis/trace/weights.h"
+#include "core/analysis/trace/categories.h"
 #include "core/text/pattern.h"
 
 namespace hw {
@@ -25,21 +25,16 @@ std::string operatorOf(const History& history, StackId stack) {
     return fallback;
 }
 
-BlockIdentity identityOf(const History& history, AllocId block) {
+BlockIdentity identityOf(const History& history, const ModuleIndex* modules, AllocId block) {
     const EventId request = history.blocks().allocatedAt[block];
     BlockIdentity identity{.tensor = tensorIn(history, block),
-                           .operatorName = operatorOf(history, history.blocks().stack[block]),
+                           .operatorName = operatorOf(history, history.stackOf(block)),
                            .label = history.events().noteOf(request).label};
-    const Category category = history.categories[block];
-    if (request == startOfRecording || history.phaseOfBlock(block) == Phase::Backward ||
-        (category != Category::Activations && category != Category::LogitsAndLoss && category != Category::Temporaries))
-        return identity;
-    const std::optional<ForwardPass> pass = forwardPassBefore(history, request);
-    if (!pass || !pass->blocks.contains(block)) return identity;
-    const PassParts parts(history, *pass);
-    if (parts[block] != ModelPart::Other && parts[block] != ModelPart::RestOfLayer) identity.part = parts[block];
-    identity.layer = pass->layerOf(block);
-    identity.shape = shapeOf(history, *pass, parts, block);
+    const std::optional<ModelPart> part = modules != nullptr ? modules->partOf(block) : std::nullopt;
+    if (!part) return identity;
+    if (part != ModelPart::Other && part != ModelPart::RestOfLayer) identity.part = part;
+    identity.layer = modules->layerOf(block);
+    identity.shape = shapeOf(modules->table(), block);
     return identity;
 }
 

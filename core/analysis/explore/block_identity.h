@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/analysis/model/shapes.h"
+#include "core/analysis/explore/module_index.h"
+#include "core/analysis/table/step_table.h"
 
 namespace hw {
 
@@ -14,7 +15,8 @@ struct BlockIdentity {
     std::string label;        ///< the program's own, from `_set_memory_metadata`
 };
 
-BlockIdentity identityOf(const History& history, AllocId block);
+/// Without the history's index, it has no part, layer or shape.
+BlockIdentity identityOf(const History& history, const ModuleIndex* modules, AllocId block);
 
 /// The innermost that does more than make or copy a tensor: from C++ frames, a profile's scopes, or PyTorch's Python.
 /// Empty if no frame names one.

@@ -16,7 +16,7 @@ BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view fil
     const WordFilter wanted(*table.history, filter);
     std::map<Site, std::size_t> indexes;
     std::vector<std::string> texts;
-    for (const AllocId block : liveAt(*table.history, moment).blocks) {
+    for (const AllocId block : table.history->inUseAt(moment)) {
         const auto [entry, added] = indexes.try_emplace(tiedSiteOf(*table.history, block), table.sites.size());
         if (added) {
             table.sites.push_back(entry->first);

@@ -18,7 +18,7 @@ struct PhaseRun {
 
 std::vector<PhaseRun> phaseRunsOf(const EventAlignment::Side& side) {
     const Allocations& blocks = side.history.blocks();
-    const std::vector<ModuleIndex::Layer>& layers = side.modules.layers();
+    const std::vector<Layer>& layers = side.modules.layers();
     std::vector<PhaseRun> runs;
     auto layer = layers.begin();
     for (const AllocId block : blocks.madeIn(side.events)) {
@@ -29,7 +29,7 @@ std::vector<PhaseRun> phaseRunsOf(const EventAlignment::Side& side) {
         const bool opens = runs.empty() || (phase != Phase::Unknown && phase != runs.back().phase);
         const std::int64_t former = opens ? 0 : runs.back().pieces.back().place;
         const std::int64_t place =
-            layer != layers.end() && layer->blocks.contains(block) ? 2 * layer->number - 1 : former + former % 2;
+            layer != layers.end() && layer->blocks.contains(block) ? 2 * *layer->number - 1 : former + former % 2;
         if (!opens && place == former) continue;
         const EventId first = runs.empty() ? side.events.first : blocks.allocatedAt[block];
         if (!runs.empty()) runs.back().pieces.back().events.limit = first;

@@ -9,7 +9,7 @@ namespace {
 
 StackId stackOfEvent(const History& history, EventId event) {
     const AllocId block = history.replay.allocationOfEvent[event];
-    return block != noAllocation ? history.blocks().stack[block] : history.events().stack[event];
+    return block != noAllocation ? history.stackOf(block) : history.events().stack[event];
 }
 
 /// The place of each stack's site in the alphabet.

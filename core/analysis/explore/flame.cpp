@@ -1,7 +1,7 @@
 #include "core/analysis/explore/flame.h"
 
 #include "core/analysis/trace/backward_ties.h"
-#include "core/analysis/trace/sleeping_pools.h"
+#include "core/analysis/trace/memory_state.h"
 #include "core/model/format.h"
 #include "core/text/text.h"
 
@@ -36,14 +36,14 @@ public:
             const bool old = history.blocks().allocatedAt[block] == startOfRecording;
             const bool sleeps = !history.sleepingSegments.empty() && liesInSleepingPool(history, block);
             const auto [leaf, added] = leaves.try_emplace(
-                {history.blocks().stack[block], history.categories[block], old, sleeps, tie.data(), tie.size()}, 0);
+                {history.stackOf(block), history.categories[block], old, sleeps, tie.data(), tie.size()}, 0);
             if (added && sleeps) leaf->second = childOf(0, {{"sleeping pools (inferred)", "", 0}});
             for (const Site& call : added ? callsOf(history, block, tie) : std::vector<Site>())
                 leaf->second = childOf(leaf->second, call);
             Flame::Node& node = m_flame.nodes[leaf->second];
             node.*side += history.blocks().size[block];
             node.categories[history.categories[block]] += history.blocks().size[block];
-            count(node, 1, history.blocks().requested[block]);
+            count(node, 1, history.sizeOf(block));
             if (set.history == m_options.annotated) annotate(node, block, history.blocks().size[block]);
         }
     }
@@ -105,7 +105,7 @@ private:
                 if (history.stacks[id].isUserCode() && (id == site || !isGlue(stacks.frame(id))))
                     calls.push_back({stacks.frame(id), inferred});
         };
-        if (const auto frames = stacks.frames(history.blocks().stack[block]); m_options.allFrames && !frames.empty()) {
+        if (const auto frames = stacks.frames(history.stackOf(block)); m_options.allFrames && !frames.empty()) {
             for (const FrameId id : frames | std::views::reverse) calls.push_back({stacks.frame(id)});
         } else if (traits.site) {
             if (traits.phase == Phase::Backward && history.stacks[traits.path.front()].has(FrameRole::Internal))
@@ -158,11 +158,7 @@ std::optional<ModelPart> Flame::Node::part() const {
     return isNearlyAll(attention) ? std::optional(ModelPart::Attention) : std::nullopt;
 }
 
-BlockSet liveAt(const History& history, EventId moment) {
-    BlockSet set{&history, history.replay.activeAt(moment)};
-    std::erase_if(set.blocks, [&](AllocId block) { return !history.blocks().allocatedAtMoment(block, moment); });
-    return set;
-}
+BlockSet liveAt(const History& history, EventId moment) { return {&history, history.inUseAt(moment)}; }
 
 BlockSet allocatedIn(const History& history, EventRange events) {
     BlockSet set{&history, {}};

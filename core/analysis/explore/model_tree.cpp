@@ -1,6 +1,6 @@
 #include "core/analysis/explore/model_tree.h"
 
-#include "core/analysis/trace/weights.h"
+#include "core/analysis/trace/categories.h"
 #include "core/text/text.h"
 
 #include <algorithm>
@@ -54,7 +54,7 @@ ModelTree modelTreeOf(const History& history, const ModuleIndex& modules, std::s
     std::vector<ModelTree::Key> path;
     for (const AllocId block : blocks) {
         const Category category = history.categories[block];
-        const Bytes requested = history.blocks().requested[block];
+        const Bytes requested = history.sizeOf(block);
         std::int64_t layer = modules.layerOf(block).value_or(0);
         path.assign(1, {.kind = Kind::Category, .category = category});
         if (layer > 0) path.push_back({.kind = Kind::Layers});

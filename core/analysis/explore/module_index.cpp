@@ -1,7 +1,6 @@
 #include "core/analysis/explore/module_index.h"
 
-#include "core/analysis/model/parts.h"
-#include "core/analysis/trace/model_calls.h"
+#include "core/analysis/digest/digest.h"
 
 #include <algorithm>
 
@@ -13,70 +12,36 @@ bool isResult(Category category) {
            category == Category::Temporaries;
 }
 
+const DeviceDigest& deviceOf(const Analysis& analysis, RecordingId recording) {
+    return *std::ranges::find_if(analysis.devices, [recording](const DeviceDigest& device) {
+        return std::ranges::count(device.recordings, recording, [](const auto& part) { return part.peak.recording; }) >
+               0;
+    });
+}
+
 } // namespace
 
-ModuleIndex::ModuleIndex(const History& history, const Progress& progress) {
-    m_parts.values.assign(history.blocks().ids().size(), noPart);
-    if (!history.recording.has.stacks) return;
-    const AllocRange traced = history.blocks().madeIn(history.events().ids());
-    std::size_t spareWork = 2'000'000;
-    AllocId first = traced.first;
-    for (const AllocId block : traced) {
-        const Phase phase = history.phaseOfBlock(block);
-        if (phase != Phase::Backward && phase != Phase::Optimizer) continue;
-        if (first != block) addStretch(history, {first, block}, spareWork, progress);
-        first = after(block);
-    }
-    addStretch(history, {first, traced.limit}, spareWork, progress);
-    std::ranges::sort(m_layers, {}, [](const Layer& layer) { return layer.blocks.first; });
-}
-
-void ModuleIndex::addStretch(const History& history, AllocRange stretch, std::size_t& spareWork,
-                             const Progress& progress) {
-    // Finding one pass may look at the whole stretch, and generation makes thousands of passes in one.
-    constexpr std::size_t freePasses = 8;
-    constexpr std::size_t longestQuick = 20'000;
-    if (stretch.size() > longestQuick) m_longStretches.push_back(stretch);
-    AllocId limit = stretch.limit;
-    for (std::size_t passes = 0; passes < freePasses || spareWork >= stretch.size(); ++passes) {
-        while (limit > stretch.first && !isOfModelCall(history, before(limit))) limit = before(limit);
-        if (limit <= stretch.first) return;
+ModuleIndex::ModuleIndex(const Analysis& analysis, RecordingId recording, const History& history,
+                         const Progress& progress)
+    : m_table(tableOf(deviceOf(analysis, recording), recording, history, analysis.logged)) {
+    m_parts.values.resize(history.blocks().ids().size());
+    for (AllocRange rest = history.tracedBlocks(); !rest.empty();) {
         progress.throwIfCancelled();
-        if (passes >= freePasses) spareWork -= stretch.size();
-        const std::optional<ForwardPass> pass = forwardPassBefore(history, history.blocks().allocatedAt[before(limit)]);
-        if (!pass) return;
-        const PassParts parts(history, *pass);
-        for (const AllocId block : pass->blocks)
-            if (isResult(history.categories[block]) && m_parts[block] == noPart)
-                m_parts[block] = static_cast<std::uint8_t>(parts[block]);
-        std::int64_t number = 0;
-        for (const ForwardPass::Layer& layer : pass->layers)
-            if (++number; layer.blocks.limit <= limit) m_layers.push_back({layer.blocks, number});
-        limit = std::min(before(limit), pass->blocks.first);
+        const StepFacts& facts = m_table->around(rest.first);
+        rest.first = facts.blocks.limit;
+        for (const Pass& pass : facts.passes) {
+            for (const AllocId block : pass.calls.empty() ? AllocRange() : pass.forward)
+                if (isResult(history.categories[block]) && !facts[block].undoes()) m_parts[block] = facts[block].part;
+            std::ranges::copy_if(pass.layers, std::back_inserter(m_layers),
+                                 [](const Layer& layer) { return layer.number.has_value(); });
+        }
     }
-    // The earlier passes run the same code.
-    std::unordered_map<StackId, std::uint8_t> partOfStack;
-    for (const AllocId block : AllocRange{limit, stretch.limit})
-        if (m_parts[block] != noPart) partOfStack[history.blocks().stack[block]] = m_parts[block];
-    for (const AllocId block : AllocRange{stretch.first, limit})
-        if (const auto known = partOfStack.find(history.blocks().stack[block]);
-            known != partOfStack.end() && isResult(history.categories[block]))
-            m_parts[block] = known->second;
 }
 
-std::optional<ModelPart> ModuleIndex::partOf(AllocId block) const {
-    return m_parts[block] == noPart ? std::nullopt : std::optional(static_cast<ModelPart>(m_parts[block]));
-}
+std::optional<ModelPart> ModuleIndex::partOf(AllocId block) const { return m_parts[block]; }
 
 std::optional<std::int64_t> ModuleIndex::layerOf(AllocId block) const {
-    if (m_parts[block] == noPart) return std::nullopt;
-    const auto layer =
-        std::ranges::upper_bound(m_layers, block, {}, [](const Layer& each) { return each.blocks.limit; });
-    return layer != m_layers.end() && layer->blocks.contains(block) ? std::optional(layer->number) : std::nullopt;
-}
-
-bool ModuleIndex::isQuickToIdentify(AllocId block) const {
-    return std::ranges::none_of(m_longStretches, [block](AllocRange stretch) { return stretch.contains(block); });
+    return m_parts[block] ? m_table->passOf(block)->numberOfLayer(block) : std::nullopt;
 }
 
 } // namespace hw

@@ -7,7 +7,7 @@ namespace hw {
 SiteFinder::SiteFinder(const History& history, std::size_t blocks) : m_history(history), m_ties(blocks <= 200'000) {}
 
 std::size_t SiteFinder::find(AllocId block) {
-    const StackId stack = m_history.blocks().stack[block];
+    const StackId stack = m_history.stackOf(block);
     const auto tie = m_ties ? tiedCallsOf(m_history, block) : std::span<const FrameId>();
     const auto [known, isNew] = m_known.try_emplace({stack, m_history.blocks().allocatedAt[block] == startOfRecording,
                                                      tie.empty() ? std::nullopt : std::optional(tie.back())});

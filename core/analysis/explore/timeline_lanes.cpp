@@ -1,4 +1,4 @@
-#include "core/analysis/explore/timeline_lanes.h"
+#include "core/analysis/explore/timeline_index.h"
 
 #include <algorithm>
 
@@ -8,11 +8,11 @@ Lane layerLane(const History& history, const ModuleIndex& modules) {
     const Allocations& blocks = history.blocks();
     Lane lane;
     AllocId previousLimit = noAllocation;
-    for (const ModuleIndex::Layer& layer : modules.layers()) {
+    for (const Layer& layer : modules.layers()) {
         const EventId first = blocks.allocatedAt[layer.blocks.first];
         if (!lane.empty() && first < lane.back().events.limit) continue;
         if (layer.blocks.first == previousLimit) lane.back().events.limit = first; // its last frees
-        lane.push_back({{first, after(blocks.allocatedAt[layer.blocks.last()])}, std::to_string(layer.number)});
+        lane.push_back({{first, after(blocks.allocatedAt[layer.blocks.last()])}, std::to_string(*layer.number)});
         previousLimit = layer.blocks.limit;
     }
     return lane;

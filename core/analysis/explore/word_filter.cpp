@@ -1,6 +1,6 @@
 #include "core/analysis/explore/word_filter.h"
 
-#include "core/analysis/trace/weights.h"
+#include "core/analysis/trace/categories.h"
 #include "core/model/numbers.h"
 #include "core/text/text.h"
 
@@ -50,7 +50,7 @@ bool WordFilter::passes(StackId stack, Bytes size, std::initializer_list<std::st
 bool WordFilter::passes(AllocId block, std::string_view label) const {
     if (empty()) return true;
     const NamedTensor* tensor = tensorIn(m_history, block);
-    return passes(m_history.blocks().stack[block], m_history.blocks().size[block],
+    return passes(m_history.stackOf(block), m_history.blocks().size[block],
                   {label, nameOf(m_history.categories[block]).label,
                    tensor != nullptr ? std::string_view(tensor->name) : std::string_view(),
                    m_history.traitsOf(block).site ? std::string() : m_history.siteOf(block).function});

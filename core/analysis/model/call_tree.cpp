@@ -1,4 +1,5 @@
-#include "core/analysis/model/call_tree.h"
+#include "core/analysis/model/model_summary.h"
+#include "core/analysis/trace/model_calls.h"
 
 #include <algorithm>
 
@@ -38,15 +39,17 @@ void flatten(const History& history, const CallNode& node, int depth, Bytes leas
 
 } // namespace
 
-void addSavedTensors(const History& history, const ForwardPass& pass, const PassParts& parts, ModelSummary& model) {
+void addSavedTensors(const StepTable& table, const Pass& pass, ModelSummary& model) {
+    const History& history = table.history;
+    const StepFacts& facts = table.around(pass.blocks.first);
     constexpr std::size_t deepest = 32;
     CallNode root;
-    model.savedByLayer.resize(pass.layers.size());
-    for (const AllocId block : pass.blocks) {
+    model.savedByLayer.resize(static_cast<std::size_t>(pass.layerCount()));
+    for (const AllocId block : pass.forward) {
         if (!isKeptAt(history, block, pass.end)) continue;
-        const Bytes size = history.blocks().requested[block];
-        const std::int64_t layer = pass.layerOf(block).value_or(0);
-        model.savedByPart[parts[block]] += size;
+        const Bytes size = history.sizeOf(block);
+        const std::int64_t layer = pass.numberOfLayer(block).value_or(0);
+        model.savedByPart[facts[block].part] += size;
         if (layer > 0) model.savedByLayer[static_cast<std::size_t>(layer - 1)] += size;
         root.saved += size;
         CallNode* node = &root;
@@ -56,7 +59,7 @@ void addSavedTensors(const History& history, const ForwardPass& pass, const Pass
             if (++depth > deepest) break;
             node = &node->calleeAt(frame);
             node->saved += size;
-            node->parts[parts[block]] += size;
+            node->parts[facts[block].part] += size;
             node->layers.insert(layer);
         }
     }

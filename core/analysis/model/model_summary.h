@@ -1,22 +1,12 @@
 #pragma once
 
+#include "core/analysis/table/pass.h"
+#include "core/analysis/table/step_table.h"
 #include "core/model/stacks.h"
 #include "core/model/units.h"
 #include "core/model/values.h"
 
 namespace hw {
-
-/// What a tensor of the forward pass is a result of.
-enum class ModelPart : std::uint8_t {
-    Embedding,
-    Attention,
-    AttentionScores,
-    Mlp,
-    Norm,
-    RestOfLayer,
-    LogitsAndLoss,
-    Other
-};
 
 /// One line's calls in a forward pass, with all that they call.
 struct ModuleCall {
@@ -83,5 +73,12 @@ struct ModelSummary {
 
     [[nodiscard]] Bytes state() const { return parameters + gradients + optimizerState; }
 };
+
+/// Fills in what a pass saves: by part, by layer, and by the calls that matter.
+void addSavedTensors(const StepTable& table, const Pass& pass, ModelSummary& model);
+
+/// What the table shows of the model. Its demand, its waste and the rest of a failed step are left to the predictor.
+/// It looks at two or three passes, however long the trace is.
+ModelSummary summarizeModel(const StepTable& table);
 
 } // namespace hw

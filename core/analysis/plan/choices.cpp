@@ -1,9 +1,8 @@
-#include "core/analysis/plan/choices.h"
-
 #include "core/analysis/changes/predictor.h"
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/diagnosis/advice/advice.h"
-#include "core/analysis/digest/remedies.h"
+#include "core/analysis/digest/digest.h"
+#include "core/analysis/plan/what_if.h"
 
 #include <algorithm>
 
@@ -11,11 +10,10 @@ namespace hw {
 
 std::vector<Advice> choicesFor(const Analysis& analysis, const DeviceDigest& device, const History& history,
                                const Changes& chosen, const Progress& progress) {
-    const RecordingId recording = recordingToSimulate(device);
-    const SizeModel sizes(history, spansOf(device, recording));
-    const StepFacts facts = stepFactsOf(device, recording, sizes, analysis.logged);
-    const Predictor predictor(facts, progress);
-    const Remedies asItIs{predictor.estimate({}).demand, predictor.hasWholeSteps(), predictor.habits()};
+    const std::unique_ptr<const StepTable> table =
+        tableOf(device, recordingToSimulate(device), history, analysis.logged);
+    const Predictor predictor(*table, progress);
+    const Remedies asItIs{predictor.predict({}).demand, predictor.steps().front().hasWholeSteps, predictor.habits()};
     std::vector<Advice> choices;
     for (const Rewrite& rewrite : rewrites()) {
         Change change{rewrite.kind};
@@ -29,7 +27,7 @@ std::vector<Advice> choicesFor(const Analysis& analysis, const DeviceDigest& dev
             change.amount = resizes ? 2 * *asItIs.habits.samples : amounts.front();
         }
         if (std::ranges::count(chosen, change) > 0 || predictor.applies(change))
-            choices.push_back(adviceFor(analysis, device, asItIs, predictor.estimate({change})));
+            choices.push_back(adviceFor(analysis, device, asItIs, predictor.predict({change})));
     }
     std::ranges::stable_sort(choices, {}, [](const Advice& each) {
         return each.changes.front().kind == Change::Kind::BatchSize ? Cost::LosesData : each.cost;

@@ -1,6 +1,9 @@
+#include "core/analysis/changes/largest.h"
 #include "core/analysis/diagnosis/failure_context.h"
+#include "core/analysis/digest/digest.h"
 #include "core/analysis/plan/sweep_plan.h"
 #include "core/analysis/plan/what_if.h"
+#include "core/analysis/trace/thresholds.h"
 #include "core/text/text.h"
 
 #include <fmt/format.h>
@@ -43,9 +46,9 @@ public:
     SweepModel(std::span<const SweptRun> runs, const Progress& progress)
         : m_base(runs.back()),
           m_progress(progress),
-          m_sizes(*m_base.history,
-                  spansOf(*m_base.analysis->device(), recordingToSimulate(*m_base.analysis->device()))),
-          m_scenario(m_sizes, m_base.history->events().ids()),
+          m_table(tableOf(*m_base.analysis->device(), recordingToSimulate(*m_base.analysis->device()), *m_base.history,
+                          m_base.analysis->logged)),
+          m_program(complete(*m_table, m_base.history->events().ids(), Rest::OfWholeStep)),
           m_keys(keysOf(*m_base.history->recording.stacks)) {
         std::vector<SizeLaw::Sample> samples;
         for (const SweptRun& run : runs | std::views::reverse) {
@@ -58,36 +61,30 @@ public:
         m_law.learn(samples);
     }
 
-    [[nodiscard]] Workload at(std::int64_t value) const {
-        Workload changed = m_scenario.withSamples(static_cast<double>(value) / static_cast<double>(m_base.value));
+    /// A size that the other runs do not explain follows the setting if it follows the batch.
+    [[nodiscard]] Prediction at(std::int64_t value, std::optional<Bytes> available = {}) const {
+        Program program = m_program;
         const auto from = static_cast<double>(m_base.value);
-        for (const RequestId id : changed.requests.ids()) {
-            const Bytes size = m_scenario.workload.requests[id].size;
-            const Category category = m_scenario.categoryOf(id);
-            const SizeLaw::Rule* rule = m_law.ruleFor(m_keys[m_scenario.stackOf(id)], size, from);
-            if (rule != nullptr && category != Category::Parameters && category != Category::OptimizerState)
-                changed.requests[id].size =
-                    Bytes::from(size.real() * rule->at(static_cast<double>(value)) / rule->at(from)).value_or(size);
+        const auto to = static_cast<double>(value);
+        for (Tensor& tensor : program.tensors) {
+            const SizeLaw::Rule* rule = m_law.ruleFor(m_keys[tensor.stack], tensor.size, from);
+            if (tensor.use == Use::Weights || tensor.use == Use::State || (rule == nullptr && tensor.power == 0))
+                continue;
+            tensor.resize(rule != nullptr ? rule->at(to) / rule->at(from) : to / from);
         }
-        return changed;
+        return predict({&program, 1}, {}, {m_base.history->recording.settings, available, {}}, m_progress);
     }
 
     [[nodiscard]] bool predicts(const SweptRun& run) const {
-        return std::abs(at(run.value).memoryNeeded() / run.history->replay.allocated.peak(run.history->events().ids()) -
-                        1) <= 0.03;
-    }
-
-    [[nodiscard]] bool fits(std::int64_t value, Bytes available) const {
-        const Workload workload = at(value);
-        return workload.memoryNeeded() <= available &&
-               !m_scenario.simulate(workload, {m_base.history->recording.settings, available, {}}, m_progress).failed;
+        const Bytes peak = run.history->replay.allocated.peak(run.history->events().ids());
+        return std::abs(at(run.value).demand / peak - 1) <= threshold::sweepError;
     }
 
 private:
     const SweptRun& m_base;
     const Progress& m_progress;
-    SizeModel m_sizes;
-    Scenario m_scenario;
+    std::unique_ptr<const StepTable> m_table;
+    Program m_program;
     Column<StackId, SizeLaw::Key> m_keys;
     SizeLaw m_law;
 };
@@ -129,19 +126,18 @@ SweepPlan planFromRuns(std::vector<SweptRun> runs, const PlanLimits& limits, con
         checkSimulator(*traced.back().history, traced.back().history->events().ids(), {}, progress).reproduces();
     if (plan.simulated) {
         const std::int64_t unit = limits.multiple;
-        const auto fits = [&](std::int64_t units) { return model->fits(units * unit, plan.budget); };
-        // A value can fit by luck just above one that fails, so the answer is below the first failure.
-        constexpr std::int64_t scanned = 16;
-        std::int64_t failing = 2 * plan.largest.value_or(unit) / unit + 2;
-        for (const SweepPoint& point : points)
-            if (point.failed && point.peak >= plan.budget) failing = std::min(failing, (point.value + unit - 1) / unit);
-        const std::int64_t found = bisect(0, failing, fits);
-        std::int64_t units = std::max(found - std::min(scanned, found / 4), std::int64_t{0});
-        while (units > 0 && !fits(units)) --units;
-        while (units < found && fits(units + 1)) ++units;
+        const auto mayFit = [&](std::int64_t units) {
+            const auto rulesOut = [&](const SweepPoint& point) {
+                return point.failed && point.peak >= plan.budget && point.value <= units * unit;
+            };
+            return std::ranges::none_of(points, rulesOut) && model->at(units * unit).demand <= plan.budget;
+        };
+        const auto units = largestThatFits(plan.largest.value_or(unit) / unit, mayFit, [&](std::int64_t each) {
+            return model->at(each * unit, plan.budget).fits == Fits::Yes;
+        });
         plan.warnings.clear();
-        plan.largest = units > 0 ? std::optional(units * unit) : std::nullopt;
-        plan.peakAtLargest = units > 0 ? std::optional(model->at(units * unit).memoryNeeded()) : std::nullopt;
+        plan.largest = units > 0 ? std::optional(*units * unit) : std::nullopt;
+        plan.peakAtLargest = plan.largest ? std::optional(model->at(*plan.largest).demand) : std::nullopt;
     } else {
         plan.warnings.push_back({RemarkKind::StraightLine, {{"unpredicted", model.has_value()}}});
     }

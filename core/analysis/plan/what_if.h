@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/allocator/simulation.h"
+#include "core/analysis/changes/predictor.h"
 #include "core/analysis/diagnosis/analysis.h"
 #include "core/analysis/plan/dataset_fit.h"
 #include "core/analysis/plan/remarks.h"
@@ -23,7 +25,8 @@ struct Simulated {
     int device = 0;
     std::optional<bool> fits; ///< unknown where the available memory is, or the end of a failed step
     bool probablyFits = false;
-    bool changed = false; ///< its program was rewritten
+    bool leavesOutChange = false; ///< that was asked for, so that the question has no answer
+    bool changed = false;         ///< its program was rewritten or completed
     std::optional<double> slowdown;
     bool stillGrowing = false; ///< so that steps beyond the trace would need more
     std::optional<StepNumber> failingStep;
@@ -53,9 +56,6 @@ struct WhatIfAnswer {
     std::optional<Tokens> longestThatFits; ///< on every device
 };
 
-/// Whether memory ran out where no trace shows it.
-bool failedOutsideTraces(const Analysis& analysis);
-
 /// The recording of a device that a what-if is about: that of its last failure, else its longest.
 RecordingId recordingToSimulate(const DeviceDigest& device);
 
@@ -63,10 +63,25 @@ RecordingId recordingToSimulate(const DeviceDigest& device);
 Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, const History& history,
                          const WhatIf& change, const Progress& progress);
 
-/// The steps that a digest has of one recording.
-std::vector<StepSpan> spansOf(const DeviceDigest& device, RecordingId recording);
-
 /// Of a run's devices, the one that decides: the first to fail, else one in doubt, else the fullest.
 const Simulated& deciding(std::span<const Simulated> devices);
+
+/// The machine that a device ran on, as far as that is known.
+Machine recordedMachine(const Analysis& analysis, const DeviceDigest& device);
+
+/// That machine, changed. Adds a note for each assumption.
+Machine machineFor(const Analysis& analysis, const DeviceDigest& device, const WhatIf& change,
+                   std::vector<Remark>& notes);
+
+/// Adds why no prediction about this run can be a promise. Returns whether there is such a reason.
+bool addReasonsForNoPromise(const Analysis& analysis, std::vector<Remark>& notes);
+
+/// What a prediction assumes, and why it is no promise.
+void addNotesOn(const Predictor& predictor, const Prediction& prediction, std::vector<Remark>& notes);
+
+/// Each change that applies to a device, with what it would do alone. One of `chosen` has that amount, and any other
+/// a usual one.
+std::vector<Advice> choicesFor(const Analysis& analysis, const DeviceDigest& device, const History& history,
+                               const Changes& chosen, const Progress& progress);
 
 } // namespace hw

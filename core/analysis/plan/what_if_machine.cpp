@@ -1,7 +1,6 @@
-#include "core/analysis/plan/what_if_machine.h"
-
 #include "core/analysis/diagnosis/advice/advice.h"
 #include "core/analysis/diagnosis/gpu_models.h"
+#include "core/analysis/plan/what_if.h"
 #include "core/model/allocator_conf.h"
 #include "core/text/text.h"
 
@@ -14,10 +13,30 @@ std::optional<Bytes> gpuSizeOf(const Analysis& analysis, const DeviceDigest& dev
     return device.capacity ? device.capacity : analysis.logged.capacity;
 }
 
+void applySettings(const Analysis& analysis, const WhatIf& change, Machine& machine, std::vector<Remark>& notes) {
+    const AllocatorSettings recorded = machine.settings;
+    if (change.conf) machine.settings = reconfigured(recorded, *change.conf);
+    const double fraction = machine.settings.fraction;
+    const bool isAnother = change.conf || change.available || change.gpuSize;
+    if (contains(change.conf.value_or(""), "per_process_memory_fraction") ||
+        (recorded.fraction < 1 && machine.gpuSize && isAnother)) {
+        if (!machine.gpuSize && fraction < 1) throw NoAnswer(RemarkKind::NeedsGpuSizeForFraction);
+        machine.cap = fraction < 1 ? std::optional(machine.gpuSize->times(fraction)) : std::nullopt;
+    } else if (machine.cap) {
+        notes.push_back({RemarkKind::FractionStays, {{"cap", machine.cap}}});
+    }
+    if (machine.settings.collectionThreshold > 0 && !machine.cap)
+        notes.push_back({RemarkKind::CollectionNeedsFraction, {}});
+    if (Values conflict; machine.settings.expandableSegments && !recorded.expandableSegments &&
+                         addExpandableConflict(analysis, conflict))
+        notes.push_back({RemarkKind::ExpandableConflict, conflict});
+}
+
 } // namespace
 
 Machine recordedMachine(const Analysis& analysis, const DeviceDigest& device) {
-    if (!device.failures.empty() && device.failures.back().trials) return device.failures.back().trials->machine;
+    if (const TracedFailure* failure = device.decidingFailure(); failure != nullptr && failure->trials)
+        return failure->trials->machine;
     Machine machine{device.siteSummary.settings, availableMemoryOf(analysis, &device), std::nullopt,
                     gpuSizeOf(analysis, device)};
     // Another rank's failure tells the GPU, but this one has shown what it could hold.
@@ -51,36 +70,29 @@ Machine machineFor(const Analysis& analysis, const DeviceDigest& device, const W
     else if (!change.available && machine.available && !recordedGpuSize && analysis.failures.empty())
         notes.push_back({RemarkKind::AvailableFromRetries, {}});
 
-    if (change.conf) machine.settings = reconfigured(recorded.settings, *change.conf);
-    if (contains(change.conf.value_or(""), "per_process_memory_fraction") ||
-        (recorded.settings.fraction < 1 && machine.gpuSize)) {
-        const std::optional<Bytes> gpuSize = machine.gpuSize;
-        if (!gpuSize && machine.settings.fraction < 1) throw NoAnswer(RemarkKind::NeedsGpuSizeForFraction);
-        machine.cap =
-            machine.settings.fraction < 1 ? Bytes::from(gpuSize->real() * machine.settings.fraction) : std::nullopt;
-    } else if (machine.cap) {
-        notes.push_back({RemarkKind::FractionStays, {{"cap", machine.cap}}});
-    }
-    if (machine.settings.collectionThreshold > 0 && !machine.cap)
-        notes.push_back({RemarkKind::CollectionNeedsFraction, {}});
-    if (Values conflict; machine.settings.expandableSegments && !recorded.settings.expandableSegments &&
-                         addExpandableConflict(analysis, conflict))
-        notes.push_back({RemarkKind::ExpandableConflict, conflict});
+    applySettings(analysis, change, machine, notes);
     return machine;
 }
 
+bool addReasonsForNoPromise(const Analysis& analysis, std::vector<Remark>& notes) {
+    if (analysis.doubts.lacksEnd) notes.push_back({RemarkKind::TraceCutOff, {}});
+    if (analysis.failedOutsideTraces()) notes.push_back({RemarkKind::FailureInNoTrace, {}});
+    return analysis.doubts.lacksEnd || analysis.failedOutsideTraces();
+}
+
 void addNotesOn(const Predictor& predictor, const Prediction& prediction, std::vector<Remark>& notes) {
-    if (predictor.completesFirstStep()) notes.push_back({RemarkKind::FirstStepCompleted, {}});
-    if (predictor.ending() == Ending::Guessed) notes.push_back({RemarkKind::EndingEstimated, {}});
+    const Program& step = predictor.steps().front();
+    if (step.firstStep && step.hasWholeSteps) notes.push_back({RemarkKind::FirstStepCompleted, {}});
+    if (step.ending == Ending::Guessed) notes.push_back({RemarkKind::EndingEstimated, {}});
     for (const Change& change : prediction.changes)
         if ((change.kind == Change::Kind::SplitBatch && !predictor.habits().samples) ||
             (change.kind == Change::Kind::SplitEvaluation && !predictor.habits().evaluationSamples))
             notes.push_back({RemarkKind::BatchUnknown, {{"parts", change.amount}}});
     if (prediction.fits != Fits::Unknown) return;
     const std::optional<double> margin = predictor.marginOf(prediction.changes);
-    notes.push_back({!predictor.hasWholeSteps() ? RemarkKind::EndingUnknown
-                     : margin                   ? RemarkKind::NoPromise
-                                                : RemarkKind::Unmeasured,
+    notes.push_back({!step.hasWholeSteps || predictor.replaysAll(prediction.changes) ? RemarkKind::EndingUnknown
+                     : margin                                                        ? RemarkKind::NoPromise
+                                                                                     : RemarkKind::Unmeasured,
                      {{"margin", Value::share(margin)}}});
 }
 

@@ -10,7 +10,7 @@ StackId positionBefore(const History& history, EventId event) {
     for (AllocId block = earlier.limit; block != earlier.first;) {
         block = before(block);
         const StackTraits& traits = history.traitsOf(block);
-        if (!traits.path.empty() && traits.phase != Phase::Backward) return history.blocks().stack[block];
+        if (!traits.path.empty() && traits.phase != Phase::Backward) return history.stackOf(block);
     }
     return emptyStack;
 }
@@ -45,7 +45,7 @@ std::optional<StepStarts> startsByOptimizer(const History& history, const Traini
             start = history.blocks().allocatedAt[made.first];
         // Where all the work is on one line, no line is earlier, but the step opens as the one before did.
         if (!start && !result.starts.empty() &&
-            history.blocks().stack[made.first] == history.events().stack[result.starts.back().event])
+            history.stackOf(made.first) == history.events().stack[result.starts.back().event])
             start = history.blocks().allocatedAt[made.first];
         if (!start) continue;
         result.starts.push_back({*start, std::nullopt});

@@ -21,10 +21,10 @@ bool repeats(const History& history, AllocRange first, AllocRange call) {
 
 /// Where the loop begins its next turn: with the inputs that it makes before the call, else with the call.
 AllocId openerOf(const History& history, AllocRange previous, AllocRange call) {
-    StackId position = history.blocks().stack[previous.last()];
+    StackId position = history.stackOf(previous.last());
     for (const AllocId block : AllocRange{previous.limit, call.first}) {
         if (history.phaseOfBlock(block) == Phase::Backward) continue;
-        const StackId stack = history.blocks().stack[block];
+        const StackId stack = history.stackOf(block);
         if (history.stacks.order(std::exchange(position, stack), stack).kind == SourceOrder::Kind::Earlier)
             return block;
     }
@@ -58,8 +58,7 @@ std::optional<StepStarts> startsByPasses(const History& history, const TrainingL
         for (const AllocId block : AllocRange{opener, calls[i].first}) inputs.insert(blocks.stack[block]);
     }
     AllocId first = calls.front().first;
-    while (first != blocks.madeIn(history.events().ids()).first && inputs.contains(blocks.stack[before(first)]))
-        first = before(first);
+    while (first != history.tracedBlocks().first && inputs.contains(blocks.stack[before(first)])) first = before(first);
     result.starts.front().event = blocks.allocatedAt[first];
     return result;
 }

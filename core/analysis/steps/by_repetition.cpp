@@ -29,7 +29,7 @@ std::optional<Cycle> cycleOf(const std::vector<AllocId>& occurrences, std::size_
 /// Layers and micro-batches repeat too, so the longest regular cycle is taken for the step.
 std::optional<Cycle> longestCycle(const History& history) {
     const Allocations& blocks = history.blocks();
-    const AllocRange traced = blocks.madeIn(history.events().ids());
+    const AllocRange traced = history.tracedBlocks();
     std::unordered_map<std::uint64_t, std::vector<AllocId>> occurrences;
     for (const AllocId block : traced) {
         const Phase phase = history.traitsOf(block).phase;

@@ -1,4 +1,4 @@
-#include "core/analysis/steps/complete_log.h"
+#include "core/analysis/steps/logged_steps.h"
 
 #include <algorithm>
 #include <cmath>

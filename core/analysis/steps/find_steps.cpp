@@ -49,15 +49,9 @@ void addSplitAtFailures(const History& history, StepSpan step, std::vector<StepS
         if (events.action[event] != Action::OutOfMemory) continue;
         step.complete = false;
         if (step.annotated) continue;
-        const AllocRange rest = history.blocks().madeIn({event, step.events.limit});
-        if (rest.empty()) continue;
-        // Only the next allocation counts: where it lies further on, the step went on, as after a cuDNN probe.
-        const EventId next = history.blocks().allocatedAt[rest.first];
-        const bool backward = history.phaseAt(event) == Phase::Backward;
-        if (backward ? history.phaseAt(next) == Phase::Backward
-                     : !nextTurnOfLoop(history, events.stack[event], {next, after(next)}))
-            continue;
-        const EventId start = std::max(after(event), withItsSegments(events, next));
+        const std::optional<EventId> next = startsOver(history, event, step.events.limit);
+        if (!next) continue;
+        const EventId start = std::max(after(event), withItsSegments(events, *next));
         if (start <= step.events.first) continue;
         steps.push_back({{step.events.first, start}, false, std::nullopt});
         step = {{start, step.events.limit}, endsWhole, std::nullopt};

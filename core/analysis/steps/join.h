@@ -43,6 +43,7 @@ struct Numbering {
 
     /// Whether a number means the same step in the log.
     [[nodiscard]] bool isLogs() const { return offset || source == Source::LastEpoch || source == Source::Matched; }
+    [[nodiscard]] bool isSurelyLogs() const { return isLogs() && !ambiguous; }
 };
 
 struct StepNumbers {
@@ -58,5 +59,10 @@ bool reportsEvent(const LoggedFailure& logged, int device, Bytes requested, std:
 
 /// How far a size that PyTorch printed with two decimals can be from the truth.
 Bytes printingError(Bytes printed);
+
+StepSummary merged(std::span<const StepSummary> parts);
+
+/// The trace's steps, with several made one where the log counts them as one, as it does those of a rollout.
+std::vector<StepSummary> mergedAsLogged(const TracedSteps& trace, const TrainingLog& log);
 
 } // namespace hw

@@ -1,5 +1,4 @@
-#include "core/analysis/steps/logged_pace.h"
-
+#include "core/analysis/steps/logged_steps.h"
 #include "core/analysis/trace/statistics.h"
 #include "core/text/pattern.h"
 

@@ -23,9 +23,22 @@ std::vector<Sample> distinctSamples(const std::vector<Sample>& samples) {
 }
 
 using NumberedStep = std::pair<StepNumber, LoggedStep>;
+using NamedSeries = std::pair<const std::string, Series>;
+
+/// A figure that is only called memory stands for the peak, unless the log says which of its figures are what.
+std::vector<const NamedSeries*> usedSeriesOf(const TrainingLog& log) {
+    const bool logsPeaks = std::ranges::any_of(log.series, [](const NamedSeries& each) {
+        return isSize(each.second.meaning) && each.second.meaning < Meaning::Memory;
+    });
+    std::vector<const NamedSeries*> used;
+    for (const NamedSeries& each : log.series)
+        if (each.second.meaning != Meaning::Other && (each.second.meaning != Meaning::Memory || !logsPeaks))
+            used.push_back(&each);
+    return used;
+}
 
 /// A row for each step that the log has, or that one of these series has a point at.
-std::vector<NumberedStep> rowsOf(const TrainingLog& log, std::span<const Series* const> used) {
+std::vector<NumberedStep> rowsOf(const TrainingLog& log, std::span<const NamedSeries* const> used) {
     std::vector<NumberedStep> rows;
     reserveLarge(rows, log.steps.size());
     for (const auto& [number, entry] : log.steps)
@@ -33,14 +46,56 @@ std::vector<NumberedStep> rowsOf(const TrainingLog& log, std::span<const Series*
             {number,
              {.finished = entry.finished, .finishedAt = entry.finishedAt, .samples = distinctSamples(entry.samples)}});
     std::set<StepNumber> others;
-    for (const Series* series : used) {
-        StepCursor cursor(rows);
-        for (const Series::Point& point : series->points)
+    StepCursor cursor(rows);
+    for (const NamedSeries* each : used)
+        for (const Series::Point& point : each->second.points)
             if (cursor.find(point.step) == nullptr) others.insert(point.step);
-    }
     for (const StepNumber number : others) rows.emplace_back(number, LoggedStep());
     std::ranges::inplace_merge(rows, rows.end() - std::ssize(others), {}, &NumberedStep::first);
     return rows;
+}
+
+/// Adds a point that stands for itself. Others give a length only together.
+void take(LoggedStep& step, const std::string& name, Meaning meaning, double value) {
+    using enum Meaning;
+    if (meaning == LongestSample) raise(step.longest, value);
+    if (meaning == LongestPart) raise(step.longestPart, value);
+    if (meaning == LongestPart) step.longestPartName = name;
+    if (meaning == MeanLength) raise(step.meanLength, value);
+    if (meaning == StepSeconds) step.seconds = value;
+    if (meaning == PeakAllocatedSinceStart || meaning == PeakReservedSinceStart) step.peaksSinceStart = true;
+    if (meaning == PeakAllocatedSinceStart || meaning == PeakAllocated || meaning == Memory)
+        raise(step.peakAllocated, value);
+    if (meaning == PeakReservedSinceStart || meaning == PeakReserved) raise(step.peakReserved, value);
+    if (meaning == Allocated) step.allocated = Bytes::from(value);
+    if (meaning == Reserved) step.reserved = Bytes::from(value);
+}
+
+/// Gives the steps that have no length yet one that follows from two metrics.
+template <class Combine>
+void inferLengths(LoggedSteps& result, const TrainingLog& log, Meaning one, Meaning other, Combine combine,
+                  LoggedStep::LengthSource source) {
+    std::map<StepNumber, std::array<double, 2>> operands;
+    for (const auto& [name, series] : log.series)
+        if (series.meaning == one || series.meaning == other)
+            for (const auto& [number, value] : series.points) operands[number][series.meaning == one ? 0 : 1] = value;
+    StepCursor cursor(result.steps);
+    for (const auto& [number, values] : operands) {
+        LoggedStep& step = *cursor.find(number);
+        if (step.longest) continue;
+        raise(step.longest, combine(values[0], values[1]));
+        if (step.longest) step.lengthSource = source;
+    }
+}
+
+std::optional<Bytes> capacityOf(const TrainingLog& log) {
+    std::optional<Bytes> capacity;
+    for (const auto& [name, series] : log.series)
+        if (series.meaning == Meaning::Capacity)
+            for (const Series::Point& point : series.points) raise(capacity, point.value);
+    raise(capacity, figureOf<Bytes>(log, "device_capacity_bytes").value_or(Bytes()).real());
+    for (const auto& [index, device] : log.polledDevices) capacity = std::max(capacity, device.capacity);
+    return capacity;
 }
 
 } // namespace
@@ -55,71 +110,22 @@ std::optional<Tokens> LoggedSteps::longestOf(StepNumber step) const {
 }
 
 LoggedSteps summarizeSteps(const TrainingLog& log) {
-    LoggedSteps result;
-    result.pace = paceOf(log);
-    std::map<StepNumber, std::pair<double, double>> rateAndSeconds;
-    std::map<StepNumber, std::pair<double, double>> promptAndResponse;
-    const bool logsPeaks = std::ranges::any_of(log.series, [](const auto& entry) {
-        return isSize(entry.second.meaning) && entry.second.meaning < Meaning::Memory;
-    });
-    const auto isUsed = [logsPeaks](const Series& series) {
-        return series.meaning != Meaning::Other && !(series.meaning == Meaning::Memory && logsPeaks);
-    };
-    std::vector<const Series*> used;
-    for (const auto& [name, series] : log.series)
-        if (isUsed(series)) used.push_back(&series);
-    result.steps = rowsOf(log, used);
+    using enum Meaning;
+    using enum LoggedStep::LengthSource;
+    const std::vector<const NamedSeries*> used = usedSeriesOf(log);
+    LoggedSteps result{.steps = rowsOf(log, used), .capacity = capacityOf(log), .pace = paceOf(log)};
+    for (const auto& [name, series] : log.series) result.metricNames.push_back(name);
     StepCursor cursor(result.steps);
-    const auto stepOf = [&cursor](StepNumber number) -> LoggedStep& { return *cursor.find(number); };
-
-    for (const auto& [name, series] : log.series) {
-        result.metricNames.push_back(name);
-        if (!isUsed(series)) continue;
-        for (const auto& [number, value] : series.points) {
-            LoggedStep& step = stepOf(number);
-            switch (series.meaning) {
-            case Meaning::LongestSample: raise(step.longest, value); break;
-            case Meaning::LongestPart:
-                raise(step.longestPart, value);
-                step.longestPartName = name;
-                break;
-            case Meaning::LongestSampleRate: rateAndSeconds[number].first = value; break;
-            case Meaning::GenerationSeconds: rateAndSeconds[number].second = value; break;
-            case Meaning::MeanLength: raise(step.meanLength, value); break;
-            case Meaning::LongestPrompt: promptAndResponse[number].first = value; break;
-            case Meaning::LongestResponse: promptAndResponse[number].second = value; break;
-            case Meaning::StepSeconds: step.seconds = value; break;
-            case Meaning::PeakAllocatedSinceStart: step.peaksSinceStart = true; [[fallthrough]];
-            case Meaning::Memory:
-            case Meaning::PeakAllocated: raise(step.peakAllocated, value); break;
-            case Meaning::PeakReservedSinceStart: step.peaksSinceStart = true; [[fallthrough]];
-            case Meaning::PeakReserved: raise(step.peakReserved, value); break;
-            case Meaning::Allocated: step.allocated = Bytes::from(value); break;
-            case Meaning::Reserved: step.reserved = Bytes::from(value); break;
-
-            case Meaning::Capacity: raise(result.capacity, value); break;
-            default: break;
-            }
-        }
-    }
-    const auto infer = [&stepOf](StepNumber number, double tokens, LoggedStep::LengthSource source) {
-        LoggedStep& step = stepOf(number);
-        if (step.longest) return;
-        raise(step.longest, tokens);
-        if (step.longest) step.lengthSource = source;
-    };
-    for (const auto& [number, factors] : rateAndSeconds)
-        infer(number, factors.first * factors.second, LoggedStep::LengthSource::RateTimesDuration);
-    for (const auto& [number, parts] : promptAndResponse)
-        infer(number, parts.first + parts.second, LoggedStep::LengthSource::PromptPlusResponse);
-    if (const auto stated = log.figures.find("device_capacity_bytes"); stated != log.figures.end())
-        raise(result.capacity, stated->second);
-    for (const auto& [index, device] : log.polledDevices) result.capacity = std::max(result.capacity, device.capacity);
+    for (const NamedSeries* each : used)
+        for (const auto& [number, value] : each->second.points)
+            take(*cursor.find(number), each->first, each->second.meaning, value);
+    inferLengths(result, log, LongestSampleRate, GenerationSeconds, std::multiplies(), RateTimesDuration);
+    inferLengths(result, log, LongestPrompt, LongestResponse, std::plus(), PromptPlusResponse);
     for (auto& [number, step] : result.steps) {
         if (!step.longest && step.longestPart && log.steps.contains(number)) step.longest = step.longestPart;
         if (step.samples.empty() || step.samples.front().tokens == Tokens()) continue;
         step.longest = step.samples.front().tokens;
-        step.lengthSource = LoggedStep::LengthSource::Samples;
+        step.lengthSource = Samples;
     }
     return result;
 }

@@ -1,10 +1,21 @@
 #pragma once
 
-#include "core/analysis/steps/logged_pace.h"
+#include "core/model/training_log.h"
+#include "core/model/warning.h"
 
 #include <algorithm>
 
 namespace hw {
+
+/// Where a run's time went, by its logs.
+struct LoggedPace {
+    /// The median step's, under the log's own names. Phases may lie within one another.
+    std::map<std::string, double> phaseSeconds;
+    /// How often the allocator released its cache to serve a request.
+    std::optional<std::int64_t> retries;
+};
+
+LoggedPace paceOf(const TrainingLog& log);
 
 /// What the logs say about one step's lengths and memory.
 struct LoggedStep {
@@ -62,5 +73,8 @@ struct LoggedSteps {
 };
 
 LoggedSteps summarizeSteps(const TrainingLog& log);
+
+/// Works out what takes all of a run's logs together: which step a failure fell in, and whether the loss diverged.
+void completeLog(TrainingLog& log, std::vector<Warning>& warnings);
 
 } // namespace hw

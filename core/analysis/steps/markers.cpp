@@ -1,5 +1,7 @@
 #include "core/analysis/steps/markers.h"
 
+#include "core/analysis/trace/model_calls.h"
+
 #include <algorithm>
 #include <set>
 
@@ -37,11 +39,29 @@ std::optional<EventId> nextTurnOfLoop(const History& history, StackId from, Even
         if (history.stacks[from].path.empty()) return event;
         const Phase phase = history.phaseAt(event);
         if (phase == Phase::Backward || isInterlude(phase)) continue;
-        const SourceOrder::Kind order = history.stacks.order(from, history.blocks().stack[block]).kind;
+        const SourceOrder::Kind order = history.stacks.order(from, history.stackOf(block)).kind;
         if (order == SourceOrder::Kind::Earlier || (order == SourceOrder::Kind::Unrelated && phase != Phase::Optimizer))
             return event;
     }
     return std::nullopt;
+}
+
+std::optional<EventId> startsOver(const History& history, EventId failure, EventId limit) {
+    const AllocRange rest = history.blocks().madeIn({failure, limit});
+    if (rest.empty()) return std::nullopt;
+    const EventId next = history.blocks().allocatedAt[rest.first];
+    if (history.phaseAt(failure) != Phase::Backward)
+        return nextTurnOfLoop(history, history.events().stack[failure], {next, after(next)});
+    return history.phaseAt(next) != Phase::Backward ? std::optional(next) : std::nullopt;
+}
+
+bool isGivenUp(const History& history, EventId failure) {
+    const EventRange later{failure, history.events().ids().limit};
+    if (startsOver(history, failure, later.limit)) return true;
+    const AllocRange rest = history.blocks().madeIn(later);
+    return !rest.empty() && history.phaseAt(failure) == Phase::Forward &&
+           !std::ranges::equal(callersOfModel(history, history.events().stack[failure]),
+                               callersOfModel(history, history.stackOf(rest.first)));
 }
 
 void addFirstStart(const History& history, EventId limit, std::vector<StepStarts::Start>& starts) {

@@ -34,6 +34,12 @@ StepStarts startsByName(const History& history, std::string_view name);
 /// The first allocation in `range` with which the program has gone round its loop, having been at `from`.
 std::optional<EventId> nextTurnOfLoop(const History& history, StackId from, EventRange range);
 
+/// The next allocation after a failure and before a limit, if the loop begins its work again with it. Where that lies
+/// further on in the code, the step went on, as after one of cuDNN's trials.
+std::optional<EventId> startsOver(const History& history, EventId failure, EventId limit);
+/// Whether the work that a failure interrupts is dropped: the loop starts over, or a handler outside the model goes on.
+bool isGivenUp(const History& history, EventId failure);
+
 /// Adds the first step, given the later ones: it begins as they do, after the model has been set up.
 /// `limit` is an event that the first step holds or ends with.
 void addFirstStart(const History& history, EventId limit, std::vector<StepStarts::Start>& starts);

@@ -1,5 +1,4 @@
-#include "core/analysis/steps/merge_steps.h"
-
+#include "core/analysis/steps/join.h"
 #include "core/analysis/steps/log_clock.h"
 
 namespace hw {

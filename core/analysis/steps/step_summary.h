@@ -16,8 +16,8 @@ struct StepSummary {
     std::optional<StepNumber> annotated; ///< the number in its annotation
     RecordingId recording{};
     EventRange events;
-    EventId peakAt{}; ///< of allocated bytes
-    std::optional<EventId> failedAt;
+    EventId peakAt{};                ///< of allocated bytes
+    std::optional<EventId> failedAt; ///< of a first try, if its retries failed too
     std::optional<Time> start;
     std::optional<Time> end;
     std::optional<Tokens> longest;
@@ -33,5 +33,10 @@ Peaks peaksIn(const Replay& replay, EventRange range);
 
 /// Its number and its batch are left for later.
 StepSummary summarize(const History& history, const StepSpan& span);
+
+std::vector<StepSpan> spansOf(std::span<const StepSummary> steps);
+
+/// The last failure, or its first try. The steps are those of the history.
+std::optional<EventId> decidingFailureOf(const History& history, std::span<const StepSummary> steps);
 
 } // namespace hw

@@ -18,35 +18,35 @@ bool canBeHiddenState(double bytes) {
     return bytes >= narrowest && bytes <= widest && isWhole(bytes);
 }
 
-/// The bytes a token that a pass's embedding would have, if each of the step's inputs in turn were its token ids.
-std::vector<double> widthsByInputs(const SizeModel& model, const Pass& pass) {
+/// The bytes a token that a batch's embedding would have, if each of the step's inputs in turn were its token ids.
+std::vector<double> widthsByInputs(const SizeModel& model, const Batch& batch) {
     const History& history = model.history;
     std::vector<double> widths;
     std::set<StackId> inputs; // the code that runs before the step's first embedding
     bool embedded = false;
     for (const AllocId block :
-         AllocRange{history.blocks().madeIn(model.steps[pass.step].events).first, pass.blocks.limit}) {
+         AllocRange{history.blocks().madeIn(model.steps[batch.step].events).first, batch.blocks.limit}) {
         const StackTraits& traits = history.traitsOf(block);
-        if (block >= pass.blocks.first && history.blocks().stack[block] == pass.kind) break;
+        if (block >= batch.blocks.first && history.stackOf(block) == batch.kind) break;
         embedded = embedded || traits.roles.has(FrameRole::Embedding);
-        if (!embedded) inputs.insert(history.blocks().stack[block]);
-        const bool isInput = inputs.contains(history.blocks().stack[block]) || !traits.roles.has(FrameRole::Forward);
-        const double width = pass.scale / (history.blocks().requested[block].real() / tokenIdBytes);
+        if (!embedded) inputs.insert(history.stackOf(block));
+        const bool isInput = inputs.contains(history.stackOf(block)) || !traits.roles.has(FrameRole::Forward);
+        const double width = batch.scale / (history.sizeOf(block).real() / tokenIdBytes);
         if (isInput && !traits.path.empty() && canBeHiddenState(width)) widths.push_back(width);
     }
     return widths;
 }
 
-/// The embedding is one whole multiple of the ids in every pass. Without stacks, the scale is that of the ids.
+/// The embedding is one whole multiple of the ids in every batch. Without stacks, the scale is that of the ids.
 std::optional<double> scalePerTokenByIds(const SizeModel& model) {
-    const std::span<const Pass> passes = model.passes.all();
-    if (model.passes.gauge() == Passes::Gauge::TokenIds) return tokenIdBytes;
-    if (model.passes.gauge() != Passes::Gauge::Embedding) return std::nullopt;
+    const std::span<const Batch> batches = model.batches.all();
+    if (model.batches.gauge() == Batches::Gauge::TokenIds) return tokenIdBytes;
+    if (model.batches.gauge() != Batches::Gauge::Embedding) return std::nullopt;
     std::map<double, std::set<double>> witnesses; // the scales at which each width was seen
     std::set<double> scales;
-    for (const Pass& pass : passes.last(std::min(passes.size(), 4 * threshold::neighbourSteps.count()))) {
-        scales.insert(pass.scale);
-        for (const double width : widthsByInputs(model, pass)) witnesses[width].insert(pass.scale);
+    for (const Batch& batch : batches.last(std::min(batches.size(), 4 * threshold::neighbourSteps.count()))) {
+        scales.insert(batch.scale);
+        for (const double width : widthsByInputs(model, batch)) witnesses[width].insert(batch.scale);
     }
     std::erase_if(witnesses, [&](const auto& each) {
         return !std::ranges::all_of(scales, [&](double scale) { return isWhole(scale / each.first); });
@@ -56,13 +56,13 @@ std::optional<double> scalePerTokenByIds(const SizeModel& model) {
     return best != witnesses.end() && best->second.size() >= 2 ? std::optional(best->first) : std::nullopt;
 }
 
-/// The steps' largest passes are one multiple of some count in the log.
+/// The steps' largest batches are one multiple of some count in the log.
 std::optional<double> scalePerTokenByLog(const SizeModel& model, std::span<const TokenCounts> counts) {
     for (std::size_t way = 0; way < std::tuple_size_v<TokenCounts>; ++way) {
         std::vector<double> ratios;
         std::vector<Tokens> tokens;
         for (std::size_t step = 0; step < counts.size(); ++step)
-            if (const double scale = model.passes.largestScaleOf(step); scale > 1 && counts[step][way] > Tokens()) {
+            if (const double scale = model.batches.largestScaleOf(step); scale > 1 && counts[step][way] > Tokens()) {
                 tokens.push_back(*counts[step][way]);
                 ratios.push_back(scale / tokens.back().real());
             }
@@ -91,11 +91,11 @@ std::optional<std::int64_t> rowsByShifts(const SizeModel& model, double scalePer
             const double perToken = rule.factor * scalePerToken;
             if (rule.power != 1 || perToken < 1 || !isWhole(perToken)) continue;
             const double rows = std::abs(rule.offset / perToken);
-            const auto dividesIt = [&](const Pass& pass) {
-                return isInterlude(model.history.stacks[pass.kind].phase) ||
-                       isWhole(pass.scale / scalePerToken / std::round(rows));
+            const auto dividesIt = [&](const Batch& batch) {
+                return isInterlude(model.history.stacks[batch.kind].phase) ||
+                       isWhole(batch.scale / scalePerToken / std::round(rows));
             };
-            if (rows > 0.5 && rows < 1e5 && isWhole(rows) && std::ranges::all_of(model.passes.all(), dividesIt))
+            if (rows > 0.5 && rows < 1e5 && isWhole(rows) && std::ranges::all_of(model.batches.all(), dividesIt))
                 found.insert(std::llround(rows));
         }
     return found.size() == 1 ? std::optional(*found.begin()) : std::nullopt;

@@ -5,7 +5,7 @@
 
 namespace hw {
 
-/// What turns a pass's scale into lengths.
+/// What turns a batch's scale into lengths.
 struct BatchShape {
     std::optional<double> scalePerToken;
     /// The samples of a micro-batch, if they are padded to the longest.

@@ -68,7 +68,7 @@ public:
 
         Leak result;
         std::vector<AllocId> blocks = m_lasting;
-        for (const AllocId block : m_lasting) result.total += m_history.blocks().requested[block];
+        result.total = m_history.sizeOf(m_lasting) + m_history.sizeOf(older);
         for (const std::size_t burst : bursts)
             blocks.insert(blocks.end(), m_freed.at(burst).begin(), m_freed.at(burst).end());
         std::tie(result.site, result.ofSite) = largestSiteOf(m_history, blocks);
@@ -78,12 +78,9 @@ public:
             risen / static_cast<std::int64_t>(bursts.empty() ? rises.back() - rises.front() + gap : rises.size());
         result.steps = rises.size();
         result.bursts = bursts.size();
-        for (const AllocId block : older) {
-            const Bytes size = m_history.blocks().requested[block];
-            result.total += size;
-            if (m_history.blocks().stack[block] == emptyStack || m_history.siteOf(block) == result.site)
-                result.ofSite += size;
-        }
+        for (const AllocId block : older)
+            if (m_history.stackOf(block) == emptyStack || m_history.siteOf(block) == result.site)
+                result.ofSite += m_history.sizeOf(block);
         return result;
     }
 
@@ -95,7 +92,7 @@ private:
         for (std::size_t i = 0; i < bursts.size(); ++i) {
             const AllocId block = m_freed.at(bursts[i]).front();
             const StackId place = m_history.events().stack[m_history.blocks().freedAt[block]];
-            if (m_history.stacks[place].roles.has(FrameRole::Forward) && place != m_history.blocks().stack[block])
+            if (m_history.stacks[place].roles.has(FrameRole::Forward) && place != m_history.stackOf(block))
                 return false;
             places.insert(place);
             if (i > 0) intervals.insert(bursts[i] - bursts[i - 1]);
@@ -115,7 +112,7 @@ private:
             if (blocks.requested[block] * 100 > largest) stacks.insert(blocks.stack[block]);
         stacks.erase(emptyStack);
         std::int64_t unit = 0;
-        for (const AllocId block : blocks.madeIn(m_history.events().ids()))
+        for (const AllocId block : m_history.tracedBlocks())
             if (stacks.contains(blocks.stack[block]) && blocks.requested[block] * 3 > largest &&
                 blocks.requested[block] > Bytes())
                 unit = std::gcd(unit, blocks.requested[block].count);
@@ -208,9 +205,9 @@ std::optional<Leak> findRegrownBlock(const History& history, std::span<const Ste
 
 std::pair<Frame, Bytes> largestSiteOf(const History& history, std::span<const AllocId> blocks) {
     std::map<Frame, Bytes> sites;
-    for (const AllocId block : blocks) sites[history.siteOf(block)] += history.blocks().requested[block];
+    for (const AllocId block : blocks) sites[history.siteOf(block)] += history.sizeOf(block);
     if (sites.empty()) return {};
-    return *std::ranges::max_element(sites, {}, [](const auto& entry) { return entry.second; });
+    return *sites.find(keyOfLargest(sites));
 }
 
 std::optional<Leak> findLeak(const History& history, std::span<const StepSpan> steps) {

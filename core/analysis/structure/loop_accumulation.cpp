@@ -9,7 +9,7 @@ std::map<StackId, std::vector<AllocId>> findTurns(const History& history, AllocR
     std::map<StackId, std::vector<AllocId>> turns;
     std::optional<StackId> previous;
     for (const AllocId block : blocks) {
-        const StackId stack = history.blocks().stack[block];
+        const StackId stack = history.stackOf(block);
         const StackTraits& traits = history.stacks[stack];
         if (traits.path.empty() || traits.phase == Phase::Backward) continue;
         if (previous && *previous != stack) {
@@ -35,16 +35,14 @@ bool isWholePass(const History& history, AllocRange turn, Bytes kept) {
     for (const AllocId block : turn) {
         const StackTraits& traits = history.traitsOf(block);
         const Phase phase = history.phaseAt(history.blocks().allocatedAt[block]);
-        if (phase == Phase::Optimizer || phase == Phase::Init || phase == Phase::Load || phase == Phase::Save ||
-            phase == Phase::WeightSync)
-            return false;
+        if (phase == Phase::Optimizer || phase == Phase::Init || movesState(phase)) return false;
         if (traits.roles.has(FrameRole::Embedding) || traits.computesLoss || phase == Phase::Backward ||
             phase == Phase::Evaluation)
             return true;
         if (traits.roles.has(FrameRole::Checkpoint)) return false;
-        made += history.blocks().requested[block];
+        made += history.sizeOf(block);
         // The turn may begin anywhere in the loop's body, so one block in use at its end can be an intermediate.
-        if (history.blocks().allocatedAtMoment(block, end) && history.blocks().requested[block] * 20 > kept) ++results;
+        if (history.blocks().allocatedAtMoment(block, end) && history.sizeOf(block) * 20 > kept) ++results;
     }
     return kept * 3 < made || (results <= 3 && kept * 2 < made);
 }
@@ -52,11 +50,9 @@ bool isWholePass(const History& history, AllocRange turn, Bytes kept) {
 /// Generation keeps keys and values for each layer, and replaces them with longer ones at every token. It needs them.
 bool isCacheOfLayers(const History& history, std::span<const AllocId> kept, std::span<const AllocId> turns) {
     constexpr std::size_t fewestBlocks = 4;
-    const AllocId largest =
-        std::ranges::max(kept, {}, [&](AllocId block) { return history.blocks().requested[block]; });
-    const auto alike = static_cast<std::size_t>(std::ranges::count_if(kept, [&](AllocId block) {
-        return history.blocks().requested[block] * 10 > history.blocks().requested[largest] * 9;
-    }));
+    const AllocId largest = std::ranges::max(kept, {}, [&](AllocId block) { return history.sizeOf(block); });
+    const auto alike = static_cast<std::size_t>(std::ranges::count_if(
+        kept, [&](AllocId block) { return history.sizeOf(block) * 10 > history.sizeOf(largest) * 9; }));
     return history.categories[largest] == Category::KvCache || (alike >= fewestBlocks && alike * 4 < turns.size());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/structure/passes.h"
+#include "core/analysis/structure/batches.h"
 #include "core/analysis/structure/size_law.h"
 #include "core/analysis/trace/statistics.h"
 
@@ -8,7 +8,7 @@ namespace hw {
 
 enum class Growth : std::uint8_t { Unknown, Constant, Linear, Quadratic };
 
-/// How a pass's batch compares with those of the passes before it that ran the same code.
+/// How a batch's batch compares with those of the batches before it that ran the same code.
 struct BatchComparison {
     OutlierScore score;
     std::optional<Tokens> tokens; ///< with padding
@@ -23,29 +23,30 @@ public:
 
     const History& history;
     const std::vector<StepSpan> steps;
-    const Passes passes;
+    const Batches batches;
 
     struct Resized {
         Bytes size;
         int power = 0;
-        bool byRule = false; ///< else by its category: activations and logits are taken to be linear
+        bool byRule = false;   ///< else by its category: activations and logits are taken to be linear
+        double fixedBytes = 0; ///< of a size that grows
     };
-    /// What a request of a pass of one scale would be at another.
+    /// What a request of a batch of one scale would be at another.
     [[nodiscard]] Resized resize(StackId stack, Category category, Bytes size, double from, double to) const;
-    /// Only what the trace shows, or the category settles. The pass may be null.
-    [[nodiscard]] Growth growthOf(StackId stack, Category category, Bytes size, const Pass* pass) const;
+    /// Only what the trace shows, or the category settles. The batch may be null.
+    [[nodiscard]] Growth growthOf(StackId stack, Category category, Bytes size, const Batch* batch) const;
     [[nodiscard]] const SizeLaw& law() const { return m_law; }
 
-    /// The pass under way at an event, or null.
-    [[nodiscard]] const Pass* passAt(EventId event) const;
-    /// The scale of the largest pass of the same kind in each earlier step. If those steps are few, as those that
-    /// evaluate are, of each earlier pass of that kind.
-    [[nodiscard]] std::vector<double> scalesBefore(const Pass& pass) const;
-    /// Nothing if no earlier pass ran the same code. The tokens are left out.
-    [[nodiscard]] std::optional<BatchComparison> compare(const Pass& pass) const;
+    /// The batch under way at an event, or null.
+    [[nodiscard]] const Batch* batchAt(EventId event) const;
+    /// The scale of the largest batch of the same kind in each earlier step. If those steps are few, as those that
+    /// evaluate are, of each earlier batch of that kind.
+    [[nodiscard]] std::vector<double> scalesBefore(const Batch& batch) const;
+    /// Nothing if no earlier batch ran the same code. The tokens are left out.
+    [[nodiscard]] std::optional<BatchComparison> compare(const Batch& batch) const;
 
 private:
-    void learn(std::vector<const Pass*> ofOneKind);
+    void learn(std::vector<const Batch*> ofOneKind);
 
     SizeLaw m_law;
     std::set<Bytes> m_parameterSizes;

@@ -4,9 +4,9 @@
 
 namespace hw {
 
-/// The pass of a whole step that stands where the failing one does, or null. The first micro-batch differs from the
+/// The batch of a whole step that stands where the failing one does, or null. The first micro-batch differs from the
 /// others, as it makes the gradients, and so does the first step, which makes the optimizer's state.
-const Pass* usualPassFor(const SizeModel& sizes, const Pass& failing);
+const Batch* usualBatchFor(const SizeModel& sizes, const Batch& failing);
 
 /// The failing step against a usual one of the same kind, site by site.
 struct StepDifference {

@@ -67,7 +67,7 @@ Calls sharedCalls(const History& history, AllocRange window, Bytes size) {
     std::optional<Calls> shared;
     bool agree = true;
     for (const AllocId block : window) {
-        if (history.blocks().requested[block] != size || !isOfForwardPass(history, block)) continue;
+        if (history.sizeOf(block) != size || !isOfForwardPass(history, block)) continue;
         const Calls calls = upToSite(history.traitsOf(block));
         if (!shared) shared = calls;
         const auto [own, other] = std::ranges::mismatch(*shared, calls);

@@ -1,10 +1,4 @@
-#include "core/analysis/trace/categorize.h"
-
-#include "core/analysis/trace/kv_cache.h"
-#include "core/analysis/trace/old_blocks.h"
-#include "core/analysis/trace/parallel_buffers.h"
-#include "core/analysis/trace/temporaries.h"
-#include "core/analysis/trace/weights.h"
+#include "core/analysis/trace/categories.h"
 
 #include <absl/container/flat_hash_set.h>
 #include <algorithm>
@@ -46,13 +40,12 @@ Category categoryByStack(const StackTraits& traits, Phase phase) {
 class Categorizer {
 public:
     explicit Categorizer(const History& history)
-        : m_history(history), m_blocks(history.blocks()), m_traced(m_blocks.madeIn(history.events().ids())) {}
+        : m_history(history), m_blocks(history.blocks()), m_traced(history.tracedBlocks()), m_result(history) {}
 
-    Column<AllocId, Category> run(const Progress& progress) {
-        m_result.values.reserve(m_blocks.ids().size());
+    Categories run(const Progress& progress) {
         for (const AllocId block : m_blocks.ids()) {
-            const Category category =
-                m_result[m_result.add(categoryByStack(m_history.traitsOf(block), phaseOf(block)))];
+            m_result.infer(block, categoryByStack(m_history.traitsOf(block), phaseOf(block)));
+            const Category category = m_result[block];
             const bool lasts = m_blocks.freedAt[block] == never;
             if (category == Category::Parameters || (category == Category::OptimizerState && lasts))
                 m_parameterSizes.insert(m_blocks.requested[block].count);
@@ -64,19 +57,14 @@ public:
         progress.throwIfCancelled();
         const EventId workBegins = firstWork();
         for (const AllocId block : m_blocks.ids())
-            if (m_result[block] == Category::Unknown) m_result[block] = categoryByLifetime(block, workBegins);
+            if (m_result[block] == Category::Unknown) m_result.infer(block, categoryByLifetime(block, workBegins));
         progress.throwIfCancelled();
         markLogits();
         if (m_history.recording.has.stacks) sortOutBackward();
         progress.throwIfCancelled();
-        sortOutParallelBuffers(m_history, m_result);
-        markTemporaries(m_history, m_result);
-        markGrowingCaches(m_history, m_result);
-        markWorkspaces(m_history, m_result);
-        nameOldBlocks(m_history, m_result);
-        applyTensorNames(m_history, m_result);
-        markReboundParameters(m_history, m_result);
-        markWeightCopies(m_history, m_result);
+        for (const auto refine : {sortOutParallelBuffers, markTemporaries, markGrowingCaches, markWorkspaces,
+                                  nameOldBlocks, markReboundParameters, markWeightCopies})
+            refine(m_history, m_result);
         return std::move(m_result);
     }
 
@@ -105,15 +93,19 @@ private:
         if (freedAt == never && parameterSized && phase != Phase::Backward &&
             (hasStacks ? allocatedAt < workBegins : beforeFirstCall))
             return Category::Parameters;
-        if (phase == Phase::Backward || (!hasStacks && workBegins != never)) {
-            // A gradient is as large as its parameter, and lives until the optimizer has seen it.
-            const bool sizeFits = parameterSized || !m_knowsParameters;
-            if (call != nullptr ? freedAt >= call->first && sizeFits : parameterSized) return Category::Gradients;
-            return freedAt == never && call != nullptr ? Category::Unknown : Category::Activations;
-        }
+        if (phase == Phase::Backward || (!hasStacks && workBegins != never)) return categoryInBackward(block, call);
         const bool inLoop = allocatedAt >= workBegins || freedAt != never;
         const bool computes = phase == Phase::Unknown || phase == Phase::Forward || phase == Phase::Evaluation;
         return inLoop && computes && workBegins != never ? Category::Activations : Category::Unknown;
+    }
+
+    /// A gradient is as large as its parameter, and lives until the optimizer has seen it.
+    [[nodiscard]] Category categoryInBackward(AllocId block, const EventRange* call) const {
+        const bool parameterSized = m_parameterSizes.contains(m_blocks.requested[block].count);
+        if (call == nullptr) return parameterSized ? Category::Gradients : Category::Activations;
+        if (m_blocks.freedAt[block] >= call->first && (parameterSized || !m_knowsParameters))
+            return Category::Gradients;
+        return m_blocks.freedAt[block] == never ? Category::Unknown : Category::Activations;
     }
 
     /// No frame names the output layer. Its result, and the gradients of it, are told by having the size of the
@@ -129,7 +121,7 @@ private:
         }
         for (const AllocId block : m_blocks.ids())
             if (m_blocks.stack[block] != emptyStack && votes[m_blocks.stack[block]] > 0)
-                m_result[block] = Category::LogitsAndLoss;
+                m_result.infer(block, Category::LogitsAndLoss);
     }
 
     void markAroundLoss(AllocId loss, Column<StackId, int>& votes) {
@@ -142,14 +134,14 @@ private:
             earlier = before(earlier);
             if (m_blocks.requested[earlier] < mebibyte || m_history.traitsOf(earlier).computesLoss) continue;
             if (!hasItsSize(earlier) || m_result[earlier] != Category::Activations) break;
-            m_result[earlier] = Category::LogitsAndLoss;
+            m_result.infer(earlier, Category::LogitsAndLoss);
             votes[m_blocks.stack[earlier]] += 3; // against one for each of its blocks
             if (m_history.traitsOf(earlier).roles.has(FrameRole::Forward)) break;
         }
         for (const AllocId later :
              AllocRange{after(loss), std::min(m_traced.limit, idAt<AllocId>(indexOf(loss) + 2 * reach))})
             if (hasItsSize(later) && m_result[later] == Category::Activations && m_history.madeByBackward(later))
-                m_result[later] = Category::LogitsAndLoss;
+                m_result.infer(later, Category::LogitsAndLoss);
     }
 
     /// An activation's gradient has the size of a forward block. What else the backward pass makes and drops is a
@@ -158,7 +150,7 @@ private:
         if (m_parameterSizes.empty()) return;
         absl::flat_hash_set<std::int64_t> forwardSizes;
         for (const AllocId block : m_traced) {
-            Category& category = m_result[block];
+            const Category category = m_result[block];
             if (category != Category::Activations && category != Category::LogitsAndLoss) continue;
             const Bytes size = m_blocks.requested[block];
             if (!m_history.madeByBackward(block)) {
@@ -166,9 +158,9 @@ private:
             } else if (category == Category::Activations && !forwardSizes.empty() &&
                        !forwardSizes.contains(size.count)) {
                 if (m_parameterSizes.contains(size.count) || m_parameterSizes.contains((size * 2).count))
-                    category = Category::Gradients;
+                    m_result.infer(block, Category::Gradients);
                 else if (m_blocks.freedAt[block] != never)
-                    category = Category::Temporaries;
+                    m_result.infer(block, Category::Temporaries);
             }
         }
     }
@@ -176,16 +168,24 @@ private:
     const History& m_history;
     const Allocations& m_blocks;
     AllocRange m_traced;
-    Column<AllocId, Category> m_result;
+    Categories m_result;
     absl::flat_hash_set<std::int64_t> m_parameterSizes; ///< with those of old blocks that last
     bool m_knowsParameters = false;                     ///< by their stacks
 };
 
 } // namespace
 
-Column<AllocId, Category> categorize(const History& history, const Progress& progress) {
-    return Categorizer(history).run(progress);
+Categories::Categories(const History& history)
+    : weightCopies(history.blocks().ids().size()), m_stated(history.blocks().ids().size()) {
+    m_values.values.assign(m_stated.size(), Category::Unknown);
+    for (const AllocId block : history.recording.tensors.empty() ? AllocRange() : ids())
+        if (const NamedTensor* tensor = tensorIn(history, block)) {
+            m_values[block] = tensor->category;
+            m_stated[indexOf(block)] = true;
+        }
 }
+
+Categories categorize(const History& history, const Progress& progress) { return Categorizer(history).run(progress); }
 
 Category categoryOfRequest(const History& history, EventId request) {
     const StackId stack = history.events().stack[request];
@@ -196,7 +196,7 @@ Category categoryOfRequest(const History& history, EventId request) {
     // One line can make both scratch and a result that is kept.
     bool makesTemporaries = false;
     for (const AllocId block : history.blocks().ids()) {
-        if (history.blocks().stack[block] != stack) continue;
+        if (history.stackOf(block) != stack) continue;
         if (history.categories[block] != Category::Temporaries) return history.categories[block];
         makesTemporaries = true;
     }

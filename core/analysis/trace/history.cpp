@@ -1,8 +1,8 @@
 #include "core/analysis/trace/history.h"
 
 #include "core/analysis/trace/backward_ties.h"
-#include "core/analysis/trace/categorize.h"
-#include "core/analysis/trace/sleeping_pools.h"
+#include "core/analysis/trace/categories.h"
+#include "core/analysis/trace/memory_state.h"
 #include "core/base/large_vector.h"
 #include "core/base/parallel.h"
 
@@ -31,7 +31,7 @@ OptimizerCalls annotatedCalls(const Recording& recording) {
 OptimizerCalls callsByFrames(const History& history) {
     OptimizerCalls calls;
     bool inside = false;
-    for (const AllocId block : history.blocks().madeIn(history.events().ids())) {
+    for (const AllocId block : history.tracedBlocks()) {
         const StackTraits& traits = history.traitsOf(block);
         const EventId event = history.blocks().allocatedAt[block];
         const bool optimizes = traits.phase == Phase::Optimizer && traits.roles.has(FrameRole::OptimizerStep);
@@ -67,7 +67,9 @@ History::History(Recording recorded, const Progress& progress)
         m_phases.add(request == startOfRecording ? traitsOf(block).phase : phaseAt(request));
     }
     progress.throwIfCancelled();
-    categories = categorize(*this, progress);
+    Categories found = categorize(*this, progress);
+    categories = found.take();
+    weightCopies = std::move(found.weightCopies);
     progress.throwIfCancelled();
     parameterOfGradient = pairGradients(*this);
     sleepingSegments = findSleepingSegments(*this);
@@ -77,9 +79,8 @@ History::History(Recording recorded, const Progress& progress)
 
 void History::addCheckpoints() {
     m_checkpoints = largeVector<CategoryBytes>(events().recordedCount() / checkpointEvents + 1);
-    for (const AllocId block : replay.activeAt(startOfRecording))
-        if (blocks().allocatedAtMoment(block, startOfRecording))
-            m_checkpoints.front()[categories[block]] += blocks().size[block];
+    for (const AllocId block : inUseAt(startOfRecording))
+        m_checkpoints.front()[categories[block]] += blocks().size[block];
     // Each first holds the change since the one before.
     const auto parts = partsOf(IdRange<std::size_t>{1, m_checkpoints.size()}, partsFor(events().recordedCount()));
     forEachPart(parts.size(), [&](std::size_t part) {
@@ -108,6 +109,18 @@ CategoryBytes History::categoryBytesAt(EventId moment) const {
     CategoryBytes bytes = m_checkpoints[checkpoint];
     count({idAt<EventId>(checkpoint * checkpointEvents + 1), after(moment)}, bytes);
     return bytes;
+}
+
+Bytes History::sizeOf(std::span<const AllocId> some) const {
+    Bytes total;
+    for (const AllocId block : some) total += sizeOf(block);
+    return total;
+}
+
+std::vector<AllocId> History::inUseAt(EventId moment) const {
+    std::vector<AllocId> inUse = replay.activeAt(moment);
+    std::erase_if(inUse, [&](AllocId block) { return !blocks().allocatedAtMoment(block, moment); });
+    return inUse;
 }
 
 Phase History::phaseAt(EventId request) const {

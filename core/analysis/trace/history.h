@@ -26,6 +26,7 @@ struct History {
     StackIndex stacks;
     OptimizerCalls optimizer;
     Column<AllocId, Category> categories;
+    std::vector<bool> weightCopies; ///< by block: whether autocast made it of a weight
     /// Each gradient whose parameter can be inferred, with that parameter, in order.
     std::vector<std::pair<AllocId, AllocId>> parameterOfGradient;
     /// Where the segments of pools that can sleep begin, in order.
@@ -37,6 +38,14 @@ struct History {
     [[nodiscard]] const Allocations& blocks() const { return replay.allocations; }
     [[nodiscard]] const StackTraits& traitsOf(AllocId block) const { return stacks[blocks().stack[block]]; }
 
+    [[nodiscard]] StackId stackOf(AllocId block) const { return blocks().stack[block]; }
+    /// As it was requested.
+    [[nodiscard]] Bytes sizeOf(AllocId block) const { return blocks().requested[block]; }
+    [[nodiscard]] Bytes sizeOf(std::span<const AllocId> some) const;
+    /// Those whose requests the trace has.
+    [[nodiscard]] AllocRange tracedBlocks() const { return blocks().madeIn(events().ids()); }
+    /// In order of allocation, without those that are freed and wait for another stream.
+    [[nodiscard]] std::vector<AllocId> inUseAt(EventId moment) const;
     /// Whether there was memory in use before the first event: the trace wrapped, or began late.
     [[nodiscard]] bool startsLate() const { return m_startsLate; }
 

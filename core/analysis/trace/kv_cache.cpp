@@ -1,4 +1,4 @@
-#include "core/analysis/trace/kv_cache.h"
+#include "core/analysis/trace/categories.h"
 
 #include <algorithm>
 
@@ -15,11 +15,11 @@ struct CacheLine {
 
 } // namespace
 
-void markGrowingCaches(const History& history, Column<AllocId, Category>& result) {
+void markGrowingCaches(const History& history, Categories& result) {
     constexpr int fewestSteps = 2;
     constexpr std::size_t mostLines = 8; // more than these are a graph that is kept
     const Allocations& blocks = history.blocks();
-    const AllocRange traced = blocks.madeIn(history.events().ids());
+    const AllocRange traced = history.tracedBlocks();
     Column<StackId, CacheLine> lines;
     lines.values.resize(history.recording.stacks->stackIds().size());
     for (const AllocId block : traced) {
@@ -41,7 +41,7 @@ void markGrowingCaches(const History& history, Column<AllocId, Category>& result
     const auto found = static_cast<std::size_t>(std::ranges::count_if(lines.values, isCache));
     for (const AllocId block : found > 0 && found <= mostLines ? traced : AllocRange())
         if (result[block] == Category::Activations && isCache(lines[blocks.stack[block]]))
-            result[block] = Category::KvCache;
+            result.infer(block, Category::KvCache);
 }
 
 } // namespace hw

@@ -1,8 +1,7 @@
 #include "core/analysis/trace/memory_state.h"
 
 #include "core/allocator/rules.h"
-#include "core/analysis/trace/segment_map.h"
-#include "core/analysis/trace/sleeping_pools.h"
+#include "core/analysis/trace/statistics.h"
 
 #include <algorithm>
 
@@ -25,11 +24,11 @@ Viewpoint viewpointAt(const History& history, EventId moment, const SegmentMap& 
     std::map<StreamId, Bytes> reserved{{StreamId{}, Bytes()}};
     for (const SegmentMap::Entry& entry : map.segments)
         if (!entry.segment.isPrivate()) reserved[entry.segment.stream] += entry.segment.size;
-    return {std::ranges::max_element(reserved, {}, [](const auto& each) { return each.second; })->first, std::nullopt};
+    return {keyOfLargest(reserved), std::nullopt};
 }
 
 void addBlock(MemoryState& state, const History& history, AllocId block, Bytes size) {
-    const Bytes requested = std::min(size, history.blocks().requested[block]);
+    const Bytes requested = std::min(size, history.sizeOf(block));
     state.categories[history.categories[block]] += requested;
     state.rounding += size - requested;
 }
@@ -64,9 +63,8 @@ std::optional<MemoryState> bySegments(MemoryState state, const History& history,
 }
 
 MemoryState byBlocks(MemoryState state, const History& history) {
-    for (const AllocId block : history.replay.activeAt(state.moment.event))
-        if (history.blocks().allocatedAtMoment(block, state.moment.event))
-            addBlock(state, history, block, history.blocks().size[block]);
+    for (const AllocId block : history.inUseAt(state.moment.event))
+        addBlock(state, history, block, history.blocks().size[block]);
     // A profile's totals include blocks that none of its events names.
     state.categories[Category::Unknown] +=
         std::max(Bytes(), state.allocated - state.categories.total() - state.rounding);

@@ -1,5 +1,7 @@
 #include "core/analysis/trace/model_calls.h"
 
+#include "core/analysis/trace/statistics.h"
+
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <algorithm>
@@ -30,7 +32,7 @@ std::vector<Visit> visitsOf(const History& history, AllocRange range, std::size_
 std::size_t distinctStacks(const History& history, std::span<const AllocRange> ranges) {
     absl::flat_hash_set<StackId> stacks;
     for (const AllocRange range : ranges)
-        for (const AllocId block : range) stacks.insert(history.blocks().stack[block]);
+        for (const AllocId block : range) stacks.insert(history.stackOf(block));
     return stacks.size();
 }
 
@@ -41,7 +43,7 @@ bool turnsAreAlike(const History& history, const Loop& loop) {
     std::size_t repeated = 0;
     for (const AllocRange turn : loop.turns)
         for (const AllocId block : turn) {
-            if (firstSeen.try_emplace(history.blocks().stack[block], block).first->second < turn.first) ++repeated;
+            if (firstSeen.try_emplace(history.stackOf(block), block).first->second < turn.first) ++repeated;
             if (turn != loop.turns.front()) ++later;
         }
     return 2 * repeated > later;
@@ -56,7 +58,7 @@ std::optional<Loop> loopOver(const History& history, std::span<const Visit> visi
     for (const Visit& visit : visits)
         if (counts[visit.frame] > 1) votes[counts[visit.frame]] += visit.blocks.size();
     if (votes.empty()) return std::nullopt;
-    const std::size_t count = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+    const std::size_t count = keyOfLargest(votes);
     // A last turn that a failure cuts short reaches its first lines only.
     const auto opener = std::ranges::find_if(
         visits, [&](const Visit& visit) { return counts[visit.frame] == count || counts[visit.frame] == count + 1; });
@@ -68,7 +70,7 @@ std::optional<Loop> loopOver(const History& history, std::span<const Visit> visi
     // A line that both begins and ends each turn has one visit more than there are turns.
     if (loop.turns.size() > count && loop.turns.back() == visits.back().blocks && counts.size() > 1 &&
         visits.back().blocks.size() != opener->blocks.size() &&
-        history.blocks().stack[visits.back().blocks.first] != history.blocks().stack[opener->blocks.first]) {
+        history.stackOf(visits.back().blocks.first) != history.stackOf(opener->blocks.first)) {
         loop.turns.pop_back();
         loop.turns.back().limit = visits.back().blocks.limit;
     }
@@ -125,11 +127,8 @@ void addLayers(const History& history, const Loop& loop, std::vector<Loop>& laye
     flush();
 }
 
-/// How many of its frames lie outside the model.
 std::size_t entryDepth(const History& history, AllocId block) {
-    const std::span<const FrameId> calls = callsOf(history, block);
-    const auto isForward = [&](FrameId frame) { return history.stacks[frame].has(FrameRole::Forward); };
-    return static_cast<std::size_t>(std::ranges::find_if(calls, isForward) - calls.begin());
+    return callersOfModel(history, history.stackOf(block)).size();
 }
 
 /// Whether a loop that spans all of a model's requests is the caller's loop over the model, and not the model's own.
@@ -141,13 +140,15 @@ bool repeatsTheModel(const History& history, const Loop& loop) {
     EventId lastFree = startOfRecording;
     for (const AllocId block : first)
         if (blocks.freedAt[block] != never) lastFree = std::max(lastFree, blocks.freedAt[block]);
+    // One that fails does not get so far. Only the first turn makes anything that is meant to last.
+    for (const AllocId block : loop.turns[1]) lastFree = std::max(lastFree, blocks.freedAt[block]);
     const AllocRange meanwhile = blocks.madeIn({blocks.allocatedAt[loop.turns.back().last()], lastFree});
     if (!meanwhile.empty() && history.phaseOfBlock(meanwhile.last()) == Phase::Backward) return false;
     return loop.depth == entryDepth(history, first.first) || !mainLoopsOf(history, first, loop.depth, 0.5).empty();
 }
 
 std::vector<AllocRange> findCallsAround(const History& history, AllocId block) {
-    const std::span<const FrameId> caller = callsOf(history, block).first(entryDepth(history, block));
+    const std::span<const FrameId> caller = callersOfModel(history, history.stackOf(block));
     const auto belongs = [&](AllocId other) {
         const std::span<const FrameId> calls = callsOf(history, other);
         return isOfModelCall(history, other) && calls.size() >= caller.size() &&
@@ -173,6 +174,12 @@ std::vector<AllocRange> findCallsAround(const History& history, AllocId block) {
 }
 
 } // namespace
+
+std::span<const FrameId> callersOfModel(const History& history, StackId stack) {
+    const std::span<const FrameId> calls = history.stacks[stack].calls;
+    const auto isForward = [&](FrameId frame) { return history.stacks[frame].has(FrameRole::Forward); };
+    return {calls.begin(), std::ranges::find_if(calls, isForward)};
+}
 
 bool isOfModelCall(const History& history, AllocId block) {
     const StackTraits& traits = history.traitsOf(block);

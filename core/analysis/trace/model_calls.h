@@ -12,6 +12,9 @@ struct Loop {
     std::size_t depth = 0; ///< the turns are told apart by this frame of `callsOf`
 };
 
+/// A stack's frames outside the model.
+std::span<const FrameId> callersOfModel(const History& history, StackId stack);
+
 /// Made within a module's forward call, and not by a backward pass that repeats it.
 bool isOfModelCall(const History& history, AllocId block);
 

@@ -1,5 +1,4 @@
-#include "core/analysis/trace/old_blocks.h"
-
+#include "core/analysis/trace/categories.h"
 #include "core/analysis/trace/model_calls.h"
 #include "core/text/pattern.h"
 
@@ -14,8 +13,6 @@ using Counts = std::map<Bytes, std::int64_t>;
 
 constexpr Bytes usualWorkspace{8'519'680};
 constexpr Bytes hopperWorkspace = mebibyte * 32;
-
-bool isWorkspace(Bytes size) { return size == usualWorkspace || size == hopperWorkspace; }
 
 Bytes totalOf(const Counts& counts) {
     Bytes total;
@@ -41,13 +38,18 @@ std::int64_t copiesOf(const Counts& unit, const Counts& counts, std::int64_t mos
     return most;
 }
 
+bool areWorkspaces(const Counts::value_type& entry) { return isWorkspace(entry.first) && entry.second <= 2; }
+
+Counts dividedBy(Counts counts, std::int64_t divisor) {
+    for (auto& [size, count] : counts)
+        count = count % divisor == 0 || (isWorkspace(size) && count > divisor) ? count / divisor : 0;
+    return counts;
+}
+
 class OldBlocks {
 public:
-    OldBlocks(const History& history, Column<AllocId, Category>& result)
-        : m_history(history),
-          m_blocks(history.blocks()),
-          m_traced(m_blocks.madeIn(history.events().ids())),
-          m_result(result) {}
+    OldBlocks(const History& history, Categories& result)
+        : m_history(history), m_blocks(history.blocks()), m_traced(history.tracedBlocks()), m_result(result) {}
 
     void run() {
         std::map<StackId, std::vector<AllocId>> byRelease;
@@ -111,16 +113,16 @@ private:
         const bool gradients = release.roles.has(FrameRole::ZeroGrad) ||
                                (copiesOf(m_gradients, counts, 1) == 1 && isNearlyAll(totalOf(m_gradients), total));
         if (release.phase == Phase::Optimizer && !release.roles.has(FrameRole::ZeroGrad)) {
-            for (const AllocId block : blocks) m_result[block] = Category::OptimizerState;
+            for (const AllocId block : blocks) m_result.infer(block, Category::OptimizerState);
             m_replaced.insert(m_replaced.end(), blocks.begin(), blocks.end());
         } else if (gradients) {
-            for (const AllocId block : blocks) m_result[block] = Category::Gradients;
+            for (const AllocId block : blocks) m_result.infer(block, Category::Gradients);
             if (totalOf(m_gradients) < total) m_gradients = counts;
         } else if (isNearlyAll(likeWork, total) || (release.path.empty() && m_trains) ||
                    release.roles.has(FrameRole::Forward)) {
             for (const AllocId block : blocks) {
                 const auto like = m_madeByWork.find(m_blocks.requested[block]);
-                m_result[block] = like == m_madeByWork.end() ? Category::Activations : like->second;
+                m_result.infer(block, like == m_madeByWork.end() ? Category::Activations : like->second);
             }
         } else {
             // What goes only when the program ends has lasted.
@@ -149,18 +151,17 @@ private:
             return {std::move(gradients), 0, std::max<std::int64_t>(0, copies - 1)};
         }
         // Gradients that are kept from step to step are among the old blocks.
-        const auto dividedBy = [](Counts counts, std::int64_t divisor) {
-            for (auto& [size, count] : counts)
-                count = count % divisor == 0 || (isWorkspace(size) && count > divisor) ? count / divisor : 0;
-            return counts;
-        };
         if (!states.empty()) {
             Counts parameters = dividedBy(states, usualStates);
             const std::int64_t kept = m_gradients.empty() && copiesOf(parameters, lasting, 2) == 2 ? 1 : 0;
             return {std::move(parameters), kept, 0};
         }
-        Counts weights = lasting;
-        std::erase_if(weights, [](const auto& entry) { return isWorkspace(entry.first) && entry.second <= 2; });
+        return trainingByMultiples(lasting, usualStates);
+    }
+
+    /// With nothing else to go by, each size comes once for the weight, and once for each tensor that goes with it.
+    [[nodiscard]] Training trainingByMultiples(Counts weights, std::int64_t usualStates) const {
+        std::erase_if(weights, areWorkspaces);
         for (const std::int64_t copies : {4, 3, 2}) {
             Counts parameters = dividedBy(weights, copies);
             // Equal layers come in multiples too, but an embedding or a head comes once or twice beside them.
@@ -180,8 +181,7 @@ private:
         Counts lasting;
         for (const auto& [size, blocks] : m_lasting) lasting[size] = std::ssize(blocks);
         if (copiesOf(m_gradients, lasting, 1) == 0) nameReplacedParameters();
-        if (std::ranges::all_of(lasting,
-                                [](const auto& entry) { return isWorkspace(entry.first) && entry.second <= 2; })) {
+        if (std::ranges::all_of(lasting, areWorkspaces)) {
             for (auto& [size, blocks] : m_lasting) take(blocks, 2, Category::Temporaries);
             return;
         }
@@ -218,17 +218,17 @@ private:
         const StackId last =
             releaseOf(std::ranges::max(m_replaced, {}, [this](AllocId block) { return m_blocks.freedAt[block]; }));
         for (const AllocId block : m_replaced)
-            if (releaseOf(block) == last) m_result[block] = Category::Parameters;
+            if (releaseOf(block) == last) m_result.infer(block, Category::Parameters);
     }
 
     void take(std::vector<AllocId>& blocks, std::int64_t count, Category category) {
-        for (; count > 0 && !blocks.empty(); --count, blocks.pop_back()) m_result[blocks.back()] = category;
+        for (; count > 0 && !blocks.empty(); --count, blocks.pop_back()) m_result.infer(blocks.back(), category);
     }
 
     const History& m_history;
     const Allocations& m_blocks;
     AllocRange m_traced;
-    Column<AllocId, Category>& m_result;
+    Categories& m_result;
     std::map<Bytes, std::vector<AllocId>> m_lasting; ///< and still without a name
     std::vector<AllocId> m_replaced;                 ///< by the optimizer
     std::map<Bytes, Category> m_madeByWork;
@@ -248,7 +248,9 @@ std::optional<std::int64_t> statesOfOptimizer(const Recording& recording) {
     return oneState.foundIn(named->name) ? 1 : 2;
 }
 
-void markWorkspaces(const History& history, Column<AllocId, Category>& result) {
+bool isWorkspace(Bytes size) { return size == usualWorkspace || size == hopperWorkspace; }
+
+void markWorkspaces(const History& history, Categories& result) {
     const Allocations& blocks = history.blocks();
     // The first of each size and thread. An old block without a stack could be either thread's.
     std::map<Bytes, std::map<bool, AllocId>> found;
@@ -264,9 +266,9 @@ void markWorkspaces(const History& history, Column<AllocId, Category>& result) {
     const Bytes size =
         found.contains(usualWorkspace) || old.contains(usualWorkspace) ? usualWorkspace : hopperWorkspace;
     for (const auto& [backward, block] : found[size])
-        if (size == usualWorkspace || old[size] <= (backward ? 1 : 0)) result[block] = Category::Temporaries;
+        if (size == usualWorkspace || old[size] <= (backward ? 1 : 0)) result.infer(block, Category::Temporaries);
 }
 
-void nameOldBlocks(const History& history, Column<AllocId, Category>& result) { OldBlocks(history, result).run(); }
+void nameOldBlocks(const History& history, Categories& result) { OldBlocks(history, result).run(); }
 
 } // namespace hw

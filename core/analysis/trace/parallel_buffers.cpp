@@ -1,4 +1,4 @@
-#include "core/analysis/trace/parallel_buffers.h"
+#include "core/analysis/trace/categories.h"
 
 #include <algorithm>
 #include <deque>
@@ -7,8 +7,7 @@ namespace hw {
 namespace {
 
 /// FSDP drops a layer's reduction buffer once the next layer has its own, and keeps the result for the optimizer.
-void markReducedGradients(const History& history, std::span<const AllocId> reducing,
-                          Column<AllocId, Category>& result) {
+void markReducedGradients(const History& history, std::span<const AllocId> reducing, Categories& result) {
     const Allocations& blocks = history.blocks();
     struct Maker {
         std::deque<AllocId> latest;
@@ -25,12 +24,12 @@ void markReducedGradients(const History& history, std::span<const AllocId> reduc
         maker.latest.pop_front();
     }
     for (const AllocId block : reducing)
-        if (makers[blocks.stack[block]].keeps) result[block] = Category::Gradients;
+        if (makers[blocks.stack[block]].keeps) result.infer(block, Category::Gradients);
 }
 
 /// With its distributed optimizer, Megatron makes a buffer for the parameters a few lines before that for the
 /// gradients, which have as many elements of the same or twice the width.
-void markParameterBuffers(const History& history, std::span<const AllocId> buffers, Column<AllocId, Category>& result) {
+void markParameterBuffers(const History& history, std::span<const AllocId> buffers, Categories& result) {
     std::map<int, std::vector<AllocId>> byLine;
     for (const AllocId block : buffers)
         for (const FrameId frame : history.traitsOf(block).path)
@@ -45,12 +44,12 @@ void markParameterBuffers(const History& history, std::span<const AllocId> buffe
     for (const AllocId block : byLine.begin()->second)
         if (std::ranges::binary_search(gradientSizes, requested[block]) ||
             std::ranges::binary_search(gradientSizes, requested[block] * 2))
-            result[block] = Category::Parameters;
+            result.infer(block, Category::Parameters);
 }
 
 } // namespace
 
-void sortOutParallelBuffers(const History& history, Column<AllocId, Category>& result) {
+void sortOutParallelBuffers(const History& history, Categories& result) {
     std::vector<AllocId> reducing;
     std::vector<AllocId> buffers;
     for (const AllocId block : result.ids()) {

@@ -1,4 +1,4 @@
-#include "core/analysis/trace/sleeping_pools.h"
+#include "core/analysis/trace/memory_state.h"
 
 #include <algorithm>
 

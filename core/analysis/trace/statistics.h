@@ -16,6 +16,11 @@ template <class T> T median(std::vector<T> values) {
     return *middle;
 }
 
+/// The key of a map's largest value. The map must not be empty.
+template <class Map> auto keyOfLargest(const Map& map) {
+    return std::ranges::max_element(map, {}, &Map::value_type::second)->first;
+}
+
 /// Halfway between the middle two of an even number, and nothing for none.
 std::optional<double> exactMedian(std::vector<double> values);
 

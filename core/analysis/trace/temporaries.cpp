@@ -1,13 +1,13 @@
-#include "core/analysis/trace/temporaries.h"
+#include "core/analysis/trace/categories.h"
 
 namespace hw {
 namespace {
 
-enum class Work : std::uint8_t { Other, Forward, Backward, Optimizer, Transfer };
+enum class Task : std::uint8_t { Other, Forward, Backward, Optimizer, Transfer };
 
 class TemporaryFinder {
 public:
-    TemporaryFinder(const History& history, Column<AllocId, Category>& result)
+    TemporaryFinder(const History& history, Categories& result)
         : m_history(history), m_blocks(history.blocks()), m_result(result) {
         m_fates.values.resize(history.recording.stacks->stackIds().size());
     }
@@ -17,11 +17,11 @@ public:
         for (const auto& [block, cutAt] : m_cutShort) {
             const Fates fates = m_fates[m_blocks.stack[block]];
             if (fates.dropped && (!fates.kept || m_blocks.freedAt[block] < cutAt))
-                m_result[block] = Category::Temporaries;
+                m_result.infer(block, Category::Temporaries);
         }
         // A model that trains with its cache switched on only keeps its keys and values there for the backward pass.
         for (const AllocId block : m_cached)
-            if (m_fates[m_blocks.stack[block]].kept) m_result[block] = Category::Activations;
+            if (m_fates[m_blocks.stack[block]].kept) m_result.infer(block, Category::Activations);
     }
 
 private:
@@ -31,14 +31,13 @@ private:
         bool kept = false;
     };
 
-    [[nodiscard]] Work workOf(AllocId block) const {
-        if (m_history.madeByBackward(block)) return Work::Backward;
+    [[nodiscard]] Task workOf(AllocId block) const {
+        if (m_history.madeByBackward(block)) return Task::Backward;
         const Phase phase = m_history.phaseOfBlock(block);
         const FrameRoles roles = m_history.traitsOf(block).roles;
-        if (roles.has(FrameRole::Forward)) return phase == Phase::Evaluation ? Work::Other : Work::Forward;
-        if (phase == Phase::Optimizer || roles.has(FrameRole::OptimizerSetUp)) return Work::Optimizer;
-        return phase == Phase::Load || phase == Phase::Save || phase == Phase::WeightSync ? Work::Transfer
-                                                                                          : Work::Other;
+        if (roles.has(FrameRole::Forward)) return phase == Phase::Evaluation ? Task::Other : Task::Forward;
+        if (phase == Phase::Optimizer || roles.has(FrameRole::OptimizerSetUp)) return Task::Optimizer;
+        return movesState(phase) ? Task::Transfer : Task::Other;
     }
 
     void sweepBackwards() {
@@ -46,20 +45,20 @@ private:
         EventId failure = never;
         EventId backward = never;
         EventId otherWork = never;
-        std::pair<Work, EventId> next{Work::Other, never};
+        std::pair<Task, EventId> next{Task::Other, never};
         for (EventId event = events.ids().last(); event != startOfRecording; event = before(event)) {
             if (events.action[event] == Action::OutOfMemory) failure = event;
             if (events.action[event] != Action::Alloc) continue;
             const AllocId block = m_history.replay.allocationOfEvent[event];
-            const Work work = workOf(block);
+            const Task work = workOf(block);
             if (work != next.first) otherWork = next.second;
             next = {work, event};
-            if (work == Work::Backward) backward = event;
-            if (work == Work::Forward) judgeForward(block, backward, failure);
-            if (work == Work::Optimizer) judgeOptimizer(block, otherWork, failure);
-            if (work == Work::Transfer && m_result[block] == Category::Unknown &&
+            if (work == Task::Backward) backward = event;
+            if (work == Task::Forward) judgeForward(block, backward, failure);
+            if (work == Task::Optimizer) judgeOptimizer(block, otherWork, failure);
+            if (work == Task::Transfer && m_result[block] == Category::Unknown &&
                 m_blocks.freedAt[block] < std::min(otherWork, failure))
-                m_result[block] = Category::Temporaries;
+                m_result.infer(block, Category::Temporaries);
         }
     }
 
@@ -98,12 +97,12 @@ private:
     void settle(AllocId block, bool dropped) {
         Fates& fates = m_fates[m_blocks.stack[block]];
         (dropped ? fates.dropped : fates.kept) = true;
-        if (dropped) m_result[block] = Category::Temporaries;
+        if (dropped) m_result.infer(block, Category::Temporaries);
     }
 
     const History& m_history;
     const Allocations& m_blocks;
-    Column<AllocId, Category>& m_result;
+    Categories& m_result;
     Column<StackId, Fates> m_fates;
     /// Blocks of work that a failure or the end of the trace cuts short, which go by the fates of their stack.
     std::vector<std::pair<AllocId, EventId>> m_cutShort;
@@ -112,8 +111,6 @@ private:
 
 } // namespace
 
-void markTemporaries(const History& history, Column<AllocId, Category>& result) {
-    TemporaryFinder(history, result).run();
-}
+void markTemporaries(const History& history, Categories& result) { TemporaryFinder(history, result).run(); }
 
 } // namespace hw

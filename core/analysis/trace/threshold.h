@@ -11,7 +11,8 @@ namespace hw {
 /// A number that a verdict depends on. Each lists itself, so that a test can move it and see what changes.
 class Threshold {
 public:
-    enum class Stage : std::uint8_t { InDigest, InVerdict }; ///< the first that reads it
+    /// The first that reads it. One of a promise decides only whether something is said to fit, and what is advised.
+    enum class Stage : std::uint8_t { InDigest, InVerdict, InPromise };
     /// A sharp one changes a fixture's verdict if it moves by a quarter. Its comment says why.
     enum class Edge : std::uint8_t { Broad, Sharp };
 
@@ -37,7 +38,7 @@ public:
         return static_cast<double>(number) * threshold.value;
     }
     template <class Tag> friend Quantity<Tag> operator*(Quantity<Tag> size, const Threshold& threshold) {
-        return Quantity<Tag>::from(size.real() * threshold.value).value_or(size);
+        return size.times(threshold.value);
     }
 
     double value;

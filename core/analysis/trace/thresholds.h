@@ -16,6 +16,8 @@ inline Threshold significantShare{0.05, InVerdict};
 inline Threshold restOfStep{1.0 / 6, InVerdict};
 /// Share of a step's need. Steps that run the same code on the same batch differ by less.
 inline Threshold stepSpread{0.1, InVerdict};
+/// Share of the GPU from which one request, or what a failed step left behind, is large.
+inline Threshold largeShare{0.1, InVerdict};
 /// Times. A cause stands clear of the next if it took this much more memory.
 inline Threshold clearLead{2, InVerdict};
 
@@ -63,6 +65,8 @@ inline Threshold harmlessDrift{0.02, InVerdict};
 inline Threshold irregularPasses{0.2, InDigest};
 /// Share of the memory in use, from which a KV cache or a loop's results are what filled the GPU.
 inline Threshold dominantShare{0.25, InVerdict};
+/// Share of a leak that other sites must have, if a kept tensor is to hold its whole graph.
+inline Threshold restOfGraph{0.1, InVerdict};
 /// Share of the parameters' bytes. A smaller leftover is no copy of the state.
 inline Threshold leastCopy{0.25, InDigest};
 
@@ -79,6 +83,8 @@ inline Threshold spareIfUnknown{0.3, InVerdict};
 inline Threshold usualContext{1 << 30, InDigest};
 /// Share of the GPU that they and NCCL's buffers can take at most.
 inline Threshold largestContext{1.0 / 12, InVerdict};
+/// Share of the reserved bytes, below which the cache may not be what left a library without memory.
+inline Threshold littleCache{0.1, InVerdict};
 /// Bytes. No GPU has this much, though attention over a very long sample can ask for it in earnest.
 inline Threshold beyondAnyGpu{0x1p40, InVerdict};
 /// Bytes. No real work asks for this much.
@@ -92,17 +98,78 @@ inline Threshold leastWaste{0.02, InDigest};
 // Promises that a change fits. Each is a share of the demand, and adds to the change's own margin.
 
 /// By which the allocator may waste more than in the simulation, once the requests differ a little.
-inline Threshold leastOtherWaste{0.02, InDigest};
+inline Threshold leastOtherWaste{0.02, InPromise};
 /// The same, as a share of all that is to spare. Where the simulation wastes much, a rerun may waste much more.
-inline Threshold otherWaste{0.3, InDigest};
+inline Threshold otherWaste{0.3, InPromise};
 /// For a first step that the model completes.
-inline Threshold completedStepError{0.03, InDigest};
+inline Threshold completedStepError{0.03, InPromise};
 /// For checkpointing layers of several sizes. A framework may wrap other calls than those that were taken for layers.
-inline Threshold unevenLayersError{0.2, InDigest};
+inline Threshold unevenLayersError{0.2, InPromise};
 /// For a larger batch of samples whose lengths vary.
-inline Threshold largerBatchError{0.1, InDigest};
+inline Threshold largerBatchError{0.1, InPromise};
 /// For a failed step whose rest has sizes that no rule accounts for.
-inline Threshold guessedStepError{0.1, InDigest};
+inline Threshold guessedStepError{0.1, InPromise};
+
+/// For another length, where the layout is known and only the rules of the sizes may be off.
+inline Threshold sizeRuleError{0.005, InPromise};
+// Each change's own. docs/what-if.md has the errors that they come from.
+/// For a change that only removes tensors, frees them earlier or divides them.
+inline Threshold exactChangeError{0.01, InPromise};
+/// For one that resizes the batch, or keeps what was recomputed.
+inline Threshold resizeError{0.02, InPromise};
+/// For one that has to guess when code that never ran would free its tensors.
+inline Threshold lifetimeError{0.03, InPromise};
+inline Threshold fusedAttentionError{0.04, InPromise};
+inline Threshold shardError{0.05, InPromise};
+inline Threshold bf16Error{0.12, InPromise};
+/// Share of its demand that a failed step may hold beyond any whole step, and still get a promise.
+inline Threshold unlikeOtherSteps{0.05, InPromise};
+
+// Searches.
+
+/// Share of a run's peak by which a sweep's other runs may mispredict it.
+inline Threshold sweepError{0.03, InPromise};
+/// Share of the available memory. A fit with retries that leaves less gets a warning.
+inline Threshold narrowFit{0.01, InPromise};
+/// Share of a value that fits, within which below it another may fail for fragmentation.
+inline Threshold reachOfLuck{0.25, InPromise};
+/// Values that are tried there.
+inline Threshold triesForLuck{12, InPromise};
+/// Share of the longest sample that fits, which an advised cap leaves unused.
+inline Threshold headroomOfCap{0.05, InPromise};
+/// Shares of the demand that the allocator is expected to waste, in a search's first round and in its second.
+inline Threshold usualWaste{0.05, InPromise};
+inline Threshold highWaste{0.2, InPromise};
+/// Share of a step's time that the user's work on one change counts as.
+inline Threshold troubleOfChange{0.1, InPromise};
+/// Share of the demand that a change with a cost must save, to be advised to a run that did not fail.
+inline Threshold leastCostlySaving{0.05, InPromise};
+
+// The table of the step.
+
+/// Requests before a model's first that are its inputs, at most.
+inline Threshold mostInputs{6, InDigest};
+/// Requests that a line must make to be a layer outside the loop over the others.
+inline Threshold requestsOfLoneLayer{16, InDigest};
+/// Share of a layer's results that it keeps, at least, when gradients are on.
+inline Threshold savedInGraph{0.2, InDigest};
+/// Times. A norm's statistics and a mask are smaller than a result by more.
+inline Threshold resultOverStatistics{16, InDigest};
+/// Bytes. Smaller weights are those of norms and biases.
+inline Threshold smallestMatrix{256 * 1024, InDigest};
+/// Bytes. A loss on less has no logits.
+inline Threshold smallestLogits{4 << 20, InDigest};
+/// Share of the largest logits that their copy in half precision exceeds, though it may be shifted.
+inline Threshold narrowestLogits{0.4, InDigest};
+/// Tokens of a row, at least; and where only the positions show it, since rotary embeddings make such tensors too.
+inline Threshold shortestRow{16, InDigest};
+inline Threshold shortestRowByPositions{128, InDigest};
+/// Samples of a batch without tokens, at most.
+inline Threshold mostRows{4096, InDigest};
+/// Times. Such a sample is larger than its label by more.
+inline Threshold inputOverLabel{256, InDigest};
+/// Sizes that one line asks for in a pass, from which they may follow a router's choices.
+inline Threshold sizesOfRouting{6, InDigest};
 
 // The size model.
 

@@ -1,13 +1,49 @@
-#include "core/analysis/trace/weights.h"
-
+#include "core/analysis/trace/categories.h"
 #include "core/analysis/trace/model_calls.h"
+#include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
 #include <set>
 
 namespace hw {
+namespace {
 
-void markReboundParameters(const History& history, Column<AllocId, Category>& result) {
+/// The innermost line, and the size of its copy.
+using Casts = std::set<std::pair<FrameId, Bytes>>;
+
+/// A weight is cast on the line that multiplies by it, before the input is and the product is made.
+bool sharesLineWithNext(const History& history, AllocId block) {
+    return after(block) != history.blocks().ids().limit && !history.traitsOf(block).path.empty() &&
+           history.traitsOf(after(block)).path == history.traitsOf(block).path;
+}
+
+Casts castsIn(const History& history, const Categories& categories, AllocRange call) {
+    const Allocations& blocks = history.blocks();
+    std::map<Bytes, std::size_t> halves;
+    for (const AllocId block : AllocRange{{}, call.limit})
+        if (categories[block] == Category::Parameters && blocks.freedAt[block] > blocks.allocatedAt[call.first] &&
+            blocks.requested[block] * 2 >= threshold::smallestMatrix.bytes())
+            ++halves[blocks.requested[block] / 2];
+    std::map<Bytes, std::vector<FrameId>> candidates;
+    for (const AllocId block : call)
+        if (halves.contains(blocks.requested[block]) && sharesLineWithNext(history, block))
+            candidates[blocks.requested[block]].push_back(history.traitsOf(block).path.back());
+    // Activations can have one of these sizes by chance, but not most of them.
+    if (candidates.size() < 2 || 2 * candidates.size() <= halves.size()) return {};
+    // Where a size comes more often than the weights do, it counts on the lines that cast other weights.
+    std::set<FrameId> sure;
+    for (const auto& [size, lines] : candidates)
+        if (lines.size() <= halves[size]) sure.insert(lines.begin(), lines.end());
+    Casts casts;
+    for (const auto& [size, lines] : candidates)
+        for (const FrameId line : lines)
+            if (sure.contains(line)) casts.emplace(line, size);
+    return casts;
+}
+
+} // namespace
+
+void markReboundParameters(const History& history, Categories& result) {
     const Allocations& blocks = history.blocks();
     // The result of an expression is its last request, and the assignment follows once its temporaries are gone.
     constexpr std::size_t reach = 8;
@@ -23,52 +59,37 @@ void markReboundParameters(const History& history, Column<AllocId, Category>& re
             if (blocks.requested[block] != blocks.requested[old] || blocks.freedAt[block] <= freedAt ||
                 history.phaseOfBlock(block) != Phase::Optimizer)
                 continue;
-            result[block] = Category::Parameters;
+            result.infer(block, Category::Parameters);
             break;
         }
     }
 }
 
-void markWeightCopies(const History& history, Column<AllocId, Category>& result) {
-    const Allocations& blocks = history.blocks();
-    const AllocRange traced = blocks.madeIn(history.events().ids());
-    AllocRange call{traced.first, traced.first};
-    while (call.first != traced.limit && !isOfModelCall(history, call.first)) call.first = after(call.first);
-    if (call.first == traced.limit) return;
-    const std::span<const AllocRange> calls = modelCallsAround(history, call.first);
-    call = calls.front();
+void markWeightCopies(const History& history, Categories& result) {
+    const AllocRange traced = history.tracedBlocks();
+    // The first call may be one without autocast, or one whose start the ring has lost.
+    AllocRange ofModel = traced;
+    while (!ofModel.empty() && !isOfModelCall(history, ofModel.first)) ofModel.first = after(ofModel.first);
+    while (!ofModel.empty() && !isOfModelCall(history, ofModel.last())) ofModel.limit = ofModel.last();
+    if (ofModel.empty()) return;
+    Casts casts = castsIn(history, result, modelCallOf(history, ofModel.first));
+    casts.merge(castsIn(history, result, modelCallOf(history, ofModel.last())));
+    std::vector<bool> lineCasts(history.recording.stacks->frameIds().size());
+    for (const auto& [line, size] : casts) lineCasts[indexOf(line)] = true;
+    std::vector<bool> stackCasts(history.recording.stacks->stackIds().size());
+    for (const StackId stack : history.recording.stacks->stackIds())
+        stackCasts[indexOf(stack)] =
+            !history.stacks[stack].path.empty() && lineCasts[indexOf(history.stacks[stack].path.back())];
 
-    std::map<Bytes, std::size_t> halves;
-    for (const AllocId block : AllocRange{{}, call.first})
-        if (result[block] == Category::Parameters && blocks.freedAt[block] > blocks.allocatedAt[call.first])
-            ++halves[blocks.requested[block] / 2];
-    // A weight is cast on the line that multiplies by it, before the product is made.
-    const auto mayBeCopy = [&](AllocId block) {
-        return after(block) != traced.limit && history.traitsOf(after(block)).path == history.traitsOf(block).path &&
-               halves.contains(blocks.requested[block]);
-    };
-    std::map<Bytes, std::vector<AllocId>> candidates;
-    for (const AllocId block : call)
-        if (mayBeCopy(block)) candidates[blocks.requested[block]].push_back(block);
-
-    // Activations can have one of these sizes by chance, but not most of them.
-    std::erase_if(halves, [](const auto& entry) { return entry.first < kibibyte * 64; });
-    std::erase_if(candidates, [&](const auto& entry) { return !halves.contains(entry.first); });
-    if (candidates.size() < 2 || 2 * candidates.size() <= halves.size()) return;
-    std::set<std::pair<StackId, Bytes>> copies;
-    Column<StackId, char> casts;
-    casts.values.resize(history.recording.stacks->stackIds().size());
-    for (const auto& [size, found] : candidates) {
-        if (found.size() > halves[size]) continue; // some are activations, and nothing tells which
-        for (const AllocId block : found) {
-            copies.emplace(blocks.stack[block], size);
-            casts[blocks.stack[block]] = 1;
-        }
+    for (const AllocId block : casts.empty() ? AllocRange() : traced) {
+        if (!stackCasts[indexOf(history.stackOf(block))] ||
+            !casts.contains({history.traitsOf(block).path.back(), history.sizeOf(block)}) ||
+            !sharesLineWithNext(history, block) ||
+            (block != traced.first && result.weightCopies[indexOf(before(block))]))
+            continue;
+        result.weightCopies[indexOf(block)] = true;
+        result.infer(block, Category::Temporaries);
     }
-    for (const AllocId block : traced)
-        if (casts[blocks.stack[block]] != 0 && copies.contains({blocks.stack[block], blocks.requested[block]}) &&
-            mayBeCopy(block))
-            result[block] = Category::Temporaries;
 }
 
 const NamedTensor* tensorIn(const History& history, AllocId block) {
@@ -77,13 +98,6 @@ const NamedTensor* tensorIn(const History& history, AllocId block) {
     const auto found = std::ranges::lower_bound(tensors, address, {}, &NamedTensor::address);
     return history.blocks().freedAt[block] == never && found != tensors.end() && found->address == address ? &*found
                                                                                                            : nullptr;
-}
-
-void applyTensorNames(const History& history, Column<AllocId, Category>& result) {
-    if (history.recording.tensors.empty()) return;
-    for (const AllocId block : result.ids())
-        if (history.blocks().freedAt[block] == never)
-            if (const NamedTensor* tensor = tensorIn(history, block)) result[block] = tensor->category;
 }
 
 } // namespace hw

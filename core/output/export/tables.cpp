@@ -99,7 +99,7 @@ Exported writeSiteTable(const Job& job) {
     const DeviceDigest& device = *instant.device;
     // The size model is fitted at one moment only, and the digest keeps what it says of the largest sites.
     const bool modelled =
-        instant.moment == (device.failures.empty() ? device.atPeak : device.failures.back().state).moment;
+        instant.moment == (device.failures.empty() ? device.atPeak : device.decidingFailure()->state).moment;
     std::vector<SiteUsage> sites = modelled ? device.sites : std::vector<SiteUsage>();
     std::vector<std::string> warnings;
     if (modelled && job.run.recordings[instant.moment.recording].digested) {

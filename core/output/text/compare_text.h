@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/compare/gate.h"
+#include "core/analysis/compare/comparison.h"
 #include "core/run/run.h"
 
 /// The output of `compare`, as docs/commands.md describes it.

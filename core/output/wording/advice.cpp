@@ -70,7 +70,8 @@ Phrase phraseOf(AdviceKind kind) {
     case ChangeNothing: return {"change_nothing", "Change nothing"};
     case CapLengths:
         return {"cap_lengths",
-                "[Cap lengths below {longest}, the longest that fits (simulated)|Cap the samples' lengths, so that a "
+                "[Cap lengths at {amount}, some way below {longest}, the longest that fits (simulated)|"
+                "Cap lengths below {longest}, the longest that fits (simulated)|Cap the samples' lengths, so that a "
                 "micro-batch stays below {batch} (simulated)|Cap the samples' size below {share} of this batch's "
                 "(simulated)|Cap the samples' lengths][{?tool_output}, tool output included, in the generate function: "
                 "rollout_max_response_len does not count tool output, and rollout_max_context_len holds only where "

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/compare/gate.h"
+#include "core/analysis/compare/comparison.h"
 #include "core/output/wording/phrase.h"
 
 namespace hw {

@@ -26,6 +26,9 @@ Phrase phraseOf(DoubtKind kind) {
     case TooShortForLeak:
         return {"too_short_for_leak", "{?healthy}The trace has too few steps to show a leak.|The trace is too short to "
                                       "rule out a leak. A larger max_entries would tell."};
+    case EarlierStepsUnseen:
+        return {"earlier_steps_unseen", "The trace has only the last {steps:noun} of a longer run. A leak, rising "
+                                        "lengths or one long sample may look the same in so few."};
     case MostBytesUnknown:
         return {"most_bytes_unknown", "The trace is too short to rule out a leak, and what {unknown} is for is "
                                       "unknown. A larger max_entries would tell."};

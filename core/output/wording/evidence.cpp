@@ -29,6 +29,12 @@ Phrase phraseOf(EvidenceKind kind) {
                 "Fragmentation is probably not the cause (inferred): with its {cache} of cache in one piece the "
                 "request would leave {left}, and a step usually needs more tensors of that size."};
     case RaisedIn: return {"raised_in", "The error was raised in {site}."};
+    case RetryFailedToo:
+        return {"retry_failed_too", "The loop caught this error and tried again. The retry failed too: it asked for "
+                                    "{size}, with {held} allocated."};
+    case LoggedPeaks:
+        return {"logged_peaks",
+                "The log's {steps:noun} before this one needed {most} at most, and this one at least {need}."};
     case OtherFailures: return {"other_failures", "The run has {count:other failure} of this kind."};
     case RanksFailed:
         return {"ranks_failed", "{count:rank} failed in this way. The first to report it was rank {first:n}."};

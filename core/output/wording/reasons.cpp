@@ -19,7 +19,8 @@ ReasonPhrase phraseOf(ReasonKind kind) {
                 "longest]]"};
     case LargeBatch:
         return {"one sample has {length} (inferred): {times} the usual longest|one batch has {batch} (inferred): "
-                "{times} the usual|one batch is {times} the usual size (inferred)"};
+                "{times} the usual|one batch is {times} the usual size (inferred)|one batch is "
+                "probably far larger than usual"};
     case MoreRows: return {"its batch has {rows} samples instead of {before}: {times} the usual size"};
     case LongLoop: return {"one batch is at least {times} as long as usual (inferred)"};
     case ExpertLoad:

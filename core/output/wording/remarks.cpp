@@ -87,6 +87,9 @@ Phrase phraseOfRemark(RemarkKind kind) {
     case FailedBelowLine:
         return {"failed_below_line",
                 "{value:n} failed although the line says that it fits, so values just below it may fail too."};
+    case FailedWithLess:
+        return {"failed_with_less", "{value:n} ran out of memory with {size}. This plan has more, so that does not "
+                                    "limit the answer."};
     case FarBeyondSweep: return {"far_beyond_sweep", "That is far beyond {value:n}, the largest value that was run."};
     case StraightLine:
         return {"straight_line", "[{?unpredicted}The size model does not predict these runs from each other, "
@@ -152,6 +155,8 @@ std::vector<std::string> sentences(std::span<const Remark> remarks) {
 
 std::string headlineOf(const Simulated& result, const Analysis& analysis) {
     return fill(
+        "{?left_out}A change could not be made, so whether the run would fit is unknown. Without it, the run needs "
+        "{need}[ of {available}].|"
         "{?fails}[{^step}|The run] would run out of memory[ on rank {rank:n}]: the run needs {need}[ of {available}]"
         "[{?wasted}, and the rest is lost to rounding and fragmentation].|"
         "{?close}Whether it would fit is too close to call: the run needs {need} of {available}.|"
@@ -162,6 +167,7 @@ std::string headlineOf(const Simulated& result, const Analysis& analysis) {
         "may not.]",
         {{"fails", result.fits == false},
          {"fits", result.fits == true},
+         {"left_out", result.leavesOutChange},
          {"close", !result.fits && result.outcome.failed},
          {"probably", result.probablyFits},
          {"changed", result.changed},

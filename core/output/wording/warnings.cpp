@@ -80,18 +80,25 @@ Phrase phraseOf(WarningKind kind) {
                 "read [the run \"{run}\"|one run], and skipped {count:other run} in this export"};
     case RecordsCut: return {"records_cut", "truncated or damaged after {count:record}: later steps are missing"};
     case DamagedRecords: return {"damaged_records", "skipped {count:damaged record}"};
-    case LogsDisagree:
-        return {"logs_disagree",
-                "it makes the same steps as another log, at other times: the inputs may be of different runs"};
     case LogOutrunsTrace:
         return {"log_outruns_trace", "the log fails in a step that the trace shows to have finished: the inputs may be "
                                      "of different runs or ranks"};
     case SecondProcess:
         return {"second_process",
                 "{folder} is a second process of its rank, and the two are read as one: open each alone"};
-    case OtherProgram:
-        return {"other_program", "left out: it has no source file in common with {first}, so they are not of one run. "
-                                 "Open it on its own, or compare the two"};
+    case OtherRun:
+        return {"other_run", "left out[, with {with}], because it and {kept} are of different runs[: "
+                             "its GPU has {gpu}, not {keptGpu}|: "
+                             "{reserved} was reserved in one, and the other's GPU has {smallGpu}|: "
+                             "{?code}they ran different code|: "
+                             "{?clock}they were made at different times|: "
+                             "{?failure}they end in different failures|: "
+                             "{?figures}their steps differ in memory, lengths or losses|: "
+                             "{?startsOver}each starts from the first step, at different times|: "
+                             "{?noSteps}one fails before any step, and the other makes steps|: "
+                             "{?stepsGoBack}the later one has the lower step numbers|: "
+                             "{?sideBySide}they are two processes with the same rank and GPU]. "
+                             "Open it on its own, or use highwater compare"};
     case ColumnUnused: return {"column_unused", "no input has a column named {column}"};
     case PatternUnused: return {"pattern_unused", "the pattern matches no line"};
     case DigestOfOtherSnapshot:
@@ -108,8 +115,8 @@ Phrase phraseOf(WarningKind kind) {
                                    "a new one from the snapshot may tell more"};
     case DigestRemark: return {"digest_remark", "{remark}"};
     case LogNotInDigest:
-        return {"log_not_in_digest",
-                "it is not in the digest, being too large or cut off: copy it into the folder of digests"};
+        return {"log_not_in_digest", "[{?extracted}its text|it] is not in the digest, being too large or cut off: copy "
+                                     "it into the folder of digests"};
     }
     return {};
 }

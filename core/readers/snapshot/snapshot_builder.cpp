@@ -94,6 +94,8 @@ std::optional<Value> SnapshotBuilder::salvage(std::span<const Value> unfinished)
         const bool whole = !rest.empty() && rest.front().is(Value::Kind::String);
         if (whole && key == Key::Segments) m_cut = Cut::BeforeTraces;
         if (key == Key::DeviceTraces) m_cut = whole ? Cut::AfterTraces : Cut::InTraces;
+        // The first annotations alone would make the last step that they name reach to the end of the trace.
+        if (!whole && key == Key::ExternalAnnotations) break;
         if (!whole && key == Key::DeviceTraces) {
             const auto isList = [](Value item) { return item.is(Value::Kind::OpenList); };
             const auto traces = static_cast<std::size_t>(std::ranges::find_if_not(rest, isList) - rest.begin());

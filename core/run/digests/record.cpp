@@ -28,6 +28,13 @@ void checkSteps(const DeviceDigest& digest) {
     }
 }
 
+void checkPredictions(std::span<const Prediction> predictions) {
+    for (const Prediction& each : predictions) {
+        require(!each.changes.empty(), "an option has no change");
+        for (const Change& change : each.changes) require(change.amount >= 0, "a change is absurd");
+    }
+}
+
 void checkFailure(const TracedFailure& failure) {
     require(isPlausible(failure.step), "a step's number is absurd");
     require(!failure.loopAccumulation || failure.loopAccumulation->passes > 0, "a loop has no passes");
@@ -35,7 +42,39 @@ void checkFailure(const TracedFailure& failure) {
     if (!failure.trials) return;
     const Trials& trials = *failure.trials;
     require(trials.machine.limit() && (!trials.largestBatch || trials.batch > Tokens()), "a trial contradicts itself");
-    for (const Trial& trial : trials.changes) require(trial.change.amount >= 0, "a change is absurd");
+    checkPredictions(trials.changes);
+    checkPredictions(trials.settings);
+    if (trials.cap) checkPredictions({&*trials.cap, 1});
+}
+
+template <class T> bool noneIsNegative(std::initializer_list<std::optional<T>> values) {
+    return std::ranges::all_of(values, [](const std::optional<T>& value) { return value.value_or(T()) >= T(); });
+}
+
+void checkSizes(std::span<const Bytes> sizes) {
+    for (const Bytes size : sizes) require(size >= Bytes(), "a size is negative");
+}
+
+void checkLoggedFailure(const LoggedFailure& failure) {
+    require(isPlausible(failure.step) && isPlausible(failure.latestStep), "a step's number is absurd");
+    require(!failure.latestStep || failure.step, "a failure contradicts itself");
+    require(noneIsNegative({failure.rank, failure.device}), "it names no valid device");
+    const MemoryFigures& has = failure.figures;
+    require(noneIsNegative({has.requested, has.capacity, has.free, has.allocated, has.reservedUnallocated,
+                            has.thisProcess, has.allowed, has.cachedInPrivatePools}),
+            "a size is negative");
+    checkSizes(has.listedProcesses);
+}
+
+void checkFacts(const RunFacts& facts) {
+    require(facts.lengthUnit == "tokens" || facts.lengthUnit == "frames" || facts.lengthUnit == "patches",
+            "its lengths have no known unit");
+    checkSizes(facts.freeReadings);
+    for (const auto& [index, device] : facts.polledDevices) {
+        require(index >= 0 && !device.polls.empty(), "it names no valid device");
+        for (const PolledDevice::Poll& poll : device.polls)
+            require(noneIsNegative<Bytes>({poll.used, device.capacity}), "a size is negative");
+    }
 }
 
 } // namespace
@@ -48,11 +87,8 @@ std::string plausibleText(std::string_view stored) { return printable(stored.sub
 
 void checkRecord(const DigestRecord& record) {
     const DeviceDigest& digest = record.digest;
-    for (const Prediction& option :
-         digest.remedies ? std::span(digest.remedies->options) : std::span<const Prediction>()) {
-        require(!option.changes.empty(), "an option has no change");
-        for (const Change& change : option.changes) require(change.amount >= 0, "a change is absurd");
-    }
+    if (digest.remedies) checkPredictions(digest.remedies->options);
+    checkPredictions(digest.settingTrials);
     require(digest.rank >= 0 && digest.device >= 0 && digest.events <= limits::events, "it names no valid device");
     require(isPlausible(record.lastStepByName), "a step's number is absurd");
     const BatchShape& shape = digest.shape;
@@ -60,6 +96,25 @@ void checkRecord(const DigestRecord& record) {
             "a batch is empty");
     checkSteps(digest);
     std::ranges::for_each(digest.failures, checkFailure);
+}
+
+void checkLog(const TrainingLog& log) {
+    checkFacts(log);
+    require(log.clockResolution > Time() && log.clockResolution <= std::chrono::hours(1), "its clock is absurd");
+    require(isPlausible(log.endOfLastAttempt), "a step's number is absurd");
+    require(!log.lastTabledStep || log.steps.contains(*log.lastTabledStep), "a table lacks its last step");
+    for (const auto& [number, step] : log.steps) {
+        require(isPlausible(number), "a step's number is absurd");
+        for (const Sample& sample : step.samples)
+            require(noneIsNegative<Tokens>({sample.tokens, sample.toolTokens}) && sample.rank.value_or(0) >= 0,
+                    "a sample is absurd");
+    }
+    for (const auto& [name, series] : log.series) {
+        require(!series.points.empty(), "a metric has no values");
+        for (const Series::Point& point : series.points) require(isPlausible(point.step), "a step's number is absurd");
+    }
+    std::ranges::for_each(log.failures, checkLoggedFailure);
+    if (log.whereItEnds) checkLoggedFailure(*log.whereItEnds);
 }
 
 void DigestRecord::assign(RecordingId id) {

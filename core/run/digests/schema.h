@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/run/digests/extracts/allow_list.h"
+#include "core/run/digests/old_trials.h"
 #include "core/run/digests/schema_enums.h"
 
 namespace hw::tagged {
@@ -31,6 +33,9 @@ template <> struct Schema<Frame> {
     static void fields(auto& wire, Frame& it) {
         wire(1, it.function); wire(2, it.file); wire(3, it.line);
         wire(4, it.scope);
+    }
+    static void beforeWriting(Frame& it) {
+        if (it.scope) it.function = keptLabel(it.function);
     }
 };
 template <> struct Schema<Peaks> {
@@ -117,18 +122,35 @@ template <> struct Schema<Factoring> {
         wire(4, it.otherWidth);
     }
 };
-template <> struct Schema<Trial> {
-    static void fields(auto& wire, Trial& it) {
+template <> struct Schema<Change> {
+    static void fields(auto& wire, Change& it) {
+        wire(1, it.kind); wire(2, it.amount); wire(3, it.conf);
+    }
+};
+
+template <> struct Schema<Prediction> {
+    static void fields(auto& wire, Prediction& it) {
+        wire(1, it.changes); wire(2, it.demand); wire(3, it.fits);
+        wire(4, it.probablyFits); wire(5, it.cost); wire(6, it.slowdown);
+        wire(7, it.estimated); wire(8, it.finishes); wire(9, it.peakReserved);
+        wire(10, it.retries);
+    }
+};
+
+template <> struct Schema<OldTrial> {
+    static void fields(auto& wire, OldTrial& it) {
         wire(1, it.change.kind); wire(2, it.change.amount); wire(3, it.finishes);
         wire(4, it.memoryNeeded);
     }
 };
-template <> struct Schema<SettingTrial> {
-    static void fields(auto& wire, SettingTrial& it) {
-        wire(1, it.conf); wire(2, it.expandable); wire(3, it.fits);
-        wire(4, it.peakReserved); wire(5, it.retries);
+
+template <> struct Schema<OldSettingTrial> {
+    static void fields(auto& wire, OldSettingTrial& it) {
+        wire(1, it.conf); wire(3, it.finishes); wire(4, it.peakReserved);
+        wire(5, it.retries);
     }
 };
+
 template <> struct Schema<Machine> {
     static void fields(auto& wire, Machine& it) {
         wire(1, it.settings); wire(2, it.available); wire(3, it.cap);
@@ -145,9 +167,14 @@ template <> struct Schema<Trials> {
     static void fields(auto& wire, Trials& it) {
         wire(1, it.ending); wire(2, it.reproduced); wire(3, it.machine);
         wire(4, it.available); wire(5, it.memoryNeeded); wire(6, it.shortfall);
-        wire(7, it.inFirstStep); wire(8, it.changes); wire(9, it.settings);
+        wire(7, it.inFirstStep); wire(14, it.changes); wire(15, it.settings);
         wire(10, it.surplus); wire(11, it.largestShare); wire(12, it.largestBatch);
-        wire(13, it.batch);
+        wire(13, it.batch); wire(16, it.longestSample); wire(17, it.cap);
+        std::optional<OldTrial> change;
+        std::optional<OldSettingTrial> setting;
+        wire(8, change); wire(9, setting);
+        if (change) it.changes.push_back(change->converted(it.ending));
+        if (setting) it.settings.push_back(setting->converted(it.ending, it.memoryNeeded));
     }
 };
 template <> struct Schema<Leak> {
@@ -207,18 +234,6 @@ template <> struct Schema<ModelSummary> {
         wire(13, it.savedByLayer); wire(14, it.calls); wire(15, it.layerOfPeak);
         wire(16, it.waste); wire(17, it.parametersUnknown); wire(18, it.trainingUnknown);
         wire(19, it.logits);
-    }
-};
-template <> struct Schema<Change> {
-    static void fields(auto& wire, Change& it) {
-        wire(1, it.kind); wire(2, it.amount); wire(3, it.conf);
-    }
-};
-template <> struct Schema<Prediction> {
-    static void fields(auto& wire, Prediction& it) {
-        wire(1, it.changes); wire(2, it.demand); wire(3, it.fits);
-        wire(4, it.probablyFits); wire(5, it.cost); wire(6, it.slowdown);
-        wire(7, it.estimated);
     }
 };
 template <> struct Schema<StepHabits> {

@@ -1,6 +1,8 @@
 #include "core/run/digests/version_1.h"
 
+#include "core/analysis/changes/rewrites.h"
 #include "core/model/numbers.h"
+#include "core/run/digests/old_trials.h"
 #include "core/text/pattern.h"
 #include "core/text/text.h"
 
@@ -29,14 +31,8 @@ constexpr std::array oldFixes{Change::Kind::Packing,         Change::Kind::Fused
                               Change::Kind::OffloadOptimizer};
 
 // What version 1 stored in another shape than today's.
-struct OldTrial {
-    bool fits = false;
-    Bytes need;
-};
 struct OldFix {
     OldTrial trial;
-    Change::Kind kind{};
-    std::int64_t amount = 0;
 };
 struct OldSurplus {
     Surplus surplus;
@@ -83,6 +79,24 @@ Numbering numberingOfPhrase(std::string_view phrase, bool byLog, bool ambiguous)
     for (const auto& [words, match] : known)
         if (result.source == Source::Matched && contains(phrase, words)) result.matches.push_back(match);
     return result;
+}
+
+/// Its trials of single changes are rougher than predictions, and promise nothing.
+std::optional<Remedies> remediesOf(std::vector<OldFix> fixes, const Trials& trials) {
+    if (!trials.reproduced) return std::nullopt;
+    Remedies remedies{trials.memoryNeeded, trials.ending != Ending::Unknown};
+    std::ranges::stable_sort(fixes, {},
+                             [](const OldFix& fix) { return fix.trial.finishes ? Bytes() : fix.trial.memoryNeeded; });
+    for (auto& [trial] : fixes) {
+        if (remedies.demand - trial.memoryNeeded < remedies.demand * threshold::leastCostlySaving) continue;
+        if (trial.change.kind == Change::Kind::FusedAttention || trial.change.kind == Change::Kind::Checkpointing)
+            trial.change.amount = 0;
+        Prediction& option = remedies.options.emplace_back(trial.converted(Ending::Unknown));
+        option.probablyFits = trial.finishes && remedies.wholeStep;
+        option.estimated = true;
+        option.cost = rewriteOf(trial.change.kind)->cost;
+    }
+    return remedies;
 }
 
 class OldReader {
@@ -175,30 +189,35 @@ private:
         if (!grewFromInput && !b.tokens) b.score.overTrend = 1;
     }
     void read(Factoring& f) { (*this)(f.tokens, f.perToken, f.width, f.otherWidth); }
-    void read(OldTrial& t) { (*this)(t.fits, t.need); }
-    void read(OldFix& f) { (*this)(f.trial, f.kind, f.amount); }
+    void read(OldTrial& t) { (*this)(t.finishes, t.memoryNeeded); }
+    void read(OldFix& f) { (*this)(f.trial, f.trial.change.kind, f.trial.change.amount); }
     void read(OldSurplus& s) {
         (*this)(s.surplus.bytes, s.surplus.inExperts, s.surplus.namedExperts, s.surplus.ratio, s.surplus.site,
                 s.without);
     }
-    void read(SettingTrial& t) { (*this)(t.conf, t.expandable, t.fits, t.peakReserved, t.retries); }
+    void read(OldSettingTrial& t) {
+        bool expandable = false;
+        (*this)(t.conf, expandable, t.finishes, t.peakReserved, t.retries);
+    }
     void read(Trials& t) {
         std::optional<OldTrial> usual;
         std::optional<OldTrial> early;
         std::optional<OldSurplus> surplus;
         std::vector<OldFix> fixes;
+        std::vector<OldSettingTrial> settings;
         (*this)(t.ending, t.reproduced, t.machine.settings, t.machine.available, t.machine.cap, t.machine.gpuSize,
                 t.available, t.memoryNeeded, t.shortfall, t.inFirstStep, usual, early, surplus, t.largestShare,
-                t.largestBatch, t.batch, fixes, t.settings);
-        using enum Change::Kind;
-        for (const auto& [trial, kind, amount] : fixes)
-            t.changes.push_back(
-                {{kind, kind == FusedAttention || kind == Checkpointing ? 0 : amount}, trial.fits, trial.need});
-        if (usual) t.changes.push_back({{UsualBatch}, usual->fits, usual->need});
-        if (early) t.changes.push_back({{EarlyBatch}, early->fits, early->need});
-        if (!surplus) return;
-        t.surplus = surplus->surplus;
-        t.changes.push_back({{UsualLoad}, surplus->without.fits, surplus->without.need});
+                t.largestBatch, t.batch, fixes, settings);
+        m_remedies = remediesOf(std::move(fixes), t);
+        for (const OldSettingTrial& each : settings) t.settings.push_back(each.converted(t.ending, t.memoryNeeded));
+        const auto add = [&t](Change::Kind kind, OldTrial trial) {
+            trial.change.kind = kind;
+            t.changes.push_back(trial.converted(t.ending));
+        };
+        if (usual) add(Change::Kind::UsualBatch, *usual);
+        if (early) add(Change::Kind::EarlyBatch, *early);
+        if (surplus) add(Change::Kind::UsualLoad, surplus->without);
+        if (surplus) t.surplus = surplus->surplus;
     }
     void read(Leak& l) { (*this)(l.site, l.ofSite, l.total, l.perStep, l.steps, l.bursts, l.regrown); }
     void read(LoopAccumulation& l) { (*this)(l.site, l.loop, l.total, l.passes, l.usualPasses); }
@@ -229,17 +248,21 @@ private:
         std::string numberedBy;
         bool byLog = false;
         bool ambiguous = false;
+        std::vector<OldSettingTrial> settings;
         (*this)(d.rank, d.rankInferred, d.device, d.has, d.hasSleepingPools, d.startsLate, d.capacity, d.events, d.end,
                 d.peaks, d.finalAllocated, d.finalReserved, d.atPeak, d.steps, foundBy, d.stepsGuessed, numberedBy,
-                byLog, ambiguous, d.siteSummary, d.failures, d.shape.scalePerToken, d.shape.rows, d.leak,
-                d.settingTrials, d.sites, d.warnings);
+                byLog, ambiguous, d.siteSummary, d.failures, d.shape.scalePerToken, d.shape.rows, d.leak, settings,
+                d.sites, d.warnings);
         (*this)(r.recordedEvents, r.lastStepByName, r.joined, r.lacksEnd, r.fileWarnings);
         d.stepsFoundBy = evidenceOfPhrase(foundBy);
         d.numbering = numberingOfPhrase(numberedBy, byLog, ambiguous);
+        for (const OldSettingTrial& each : settings) d.settingTrials.push_back(each.converted(Ending::Modelled, {}));
+        d.remedies = std::exchange(m_remedies, std::nullopt);
         r.revision = 1;
     }
 
     std::string_view m_unread;
+    std::optional<Remedies> m_remedies; ///< of the record that is being read
 };
 
 } // namespace

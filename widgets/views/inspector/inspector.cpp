@@ -28,6 +28,9 @@ Inspector::Inspector(Selection& selection)
     connect(&m_rest, &QTimer::timeout, this, &Inspector::reset);
     connect(&selection, &Selection::detailsChanged, this, &Inspector::follow);
     connect(&selection, &Selection::blockChanged, this, &Inspector::follow);
+    connect(&selection.lookup(), &BlockLookup::modulesChanged, this, [this] {
+        if (m_selection.block()) follow();
+    });
     connect(&selection, &Selection::optionChanged, this, [this](const QString& key) {
         if (key != "inspector.frames") return;
         const int scrolled = m_list->verticalScrollBar()->value();
@@ -58,8 +61,7 @@ void Inspector::addSiteRow(std::string_view value, const Site& site, Category ca
 void Inspector::pickLayerOf(AllocId block) {
     const ModuleIndex* modules = m_selection.lookup().modules().get();
     std::vector<AllocId> blocks;
-    for (const ModuleIndex::Layer& layer :
-         modules != nullptr ? modules->layers() : std::span<const ModuleIndex::Layer>())
+    for (const Layer& layer : modules != nullptr ? modules->layers() : std::span<const Layer>())
         for (const AllocId each : layer.blocks.contains(block) ? layer.blocks : AllocRange()) blocks.push_back(each);
     m_selection.lookup().pick(blocks);
 }
@@ -69,7 +71,7 @@ void Inspector::addBlock(AllocId block) {
     const Allocations& blocks = history.blocks();
     m_list->addSection("Block", nameOf(history.categories[block]).label);
     m_list->addRow("Size", formatBytes(blocks.size[block]));
-    const BlockIdentity identity = identityOf(history, block);
+    const BlockIdentity identity = identityOf(history, m_selection.lookup().modules().get(), block);
     if (identity.tensor != nullptr) linkToSearch(m_list->addRow(identity.tensor->name, ""), identity.tensor->name);
     if (identity.part) linkToSearch(m_list->addRow("Part, inferred", labelOf(*identity.part)), labelOf(*identity.part));
     if (identity.layer)

@@ -1,4 +1,4 @@
-#include "core/analysis/trace/sleeping_pools.h"
+#include "core/analysis/trace/memory_state.h"
 #include "widgets/controls/block_colours.h"
 #include "widgets/controls/theme.h"
 #include "widgets/views/timeline/timeline_view.h"

@@ -10,7 +10,7 @@ namespace {
 /// Beside a run of one step, or of none, a longer one shows the step of its failure or peak.
 EventRange eventsToAlign(const Selection& own, const Selection& other) {
     const DeviceDigest& device = *own.device();
-    const Moment focus = device.failures.empty() ? device.atPeak.moment : device.failures.back().state.moment;
+    const Moment focus = device.failures.empty() ? device.atPeak.moment : device.decidingFailure()->state.moment;
     if (device.steps.size() > 1 && other.device()->steps.size() <= 1 && focus.recording == own.historyId())
         for (const StepSummary& step : device.steps)
             if (step.recording == focus.recording && step.events.contains(focus.event)) return step.events;
@@ -59,7 +59,7 @@ void TimelineView::findOtherFailure() {
     m_otherFailureColumn.reset();
     const Selection* other = selection().otherRun();
     if (other == nullptr || other->device() == nullptr || other->device()->failures.empty()) return;
-    const Moment failure = other->device()->failures.back().state.moment;
+    const Moment failure = other->device()->decidingFailure()->state.moment;
     for (std::size_t column = 0; column < m_columns.size() && failure.recording == other->historyId(); ++column)
         if (otherEventsBeside(m_columns[column].events).contains(failure.event)) m_otherFailureColumn = column;
 }

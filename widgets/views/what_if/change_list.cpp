@@ -1,7 +1,7 @@
 #include "widgets/views/what_if/change_list.h"
 
 #include "core/analysis/changes/rewrites.h"
-#include "core/analysis/plan/choices.h"
+#include "core/analysis/plan/what_if.h"
 #include "core/model/format.h"
 #include "core/output/wording/names.h"
 #include "core/output/wording/remarks.h"

@@ -3,39 +3,74 @@
 #include <algorithm>
 
 namespace hw {
+namespace {
 
-/// Padded rows all shrink to the cap. In a packed batch, only the longest sample is known to.
-double cappedScale(const BatchShape& shape, const StepSummary* step, Tokens cap, double scale) {
-    if (shape.rows) {
-        const std::int64_t rows = std::max(*shape.rows, step != nullptr ? paddedRowsOf(*step).value_or(0) : 0);
-        return std::min(scale, (cap * rows).real() * *shape.scalePerToken);
+/// Of a padded pass's rows. In a packed one, only the step's longest sample is known, if the pass can hold it.
+std::optional<Tokens> longestIn(const BatchPass& pass) {
+    const StepSummary* step = pass.step;
+    if (pass.scale <= 0) return std::nullopt;
+    if (pass.rows > 0 && pass.tokens > Tokens()) {
+        const bool fillsStep = step != nullptr && pass.tokens == step->batchTokens && takesStepsSamples(pass.kind);
+        return *pass.tokens / std::max(*pass.rows, fillsStep ? paddedRowsOf(*step).value_or(0) : 0);
     }
-    if (step == nullptr || !(step->longest > cap)) return scale;
-    if (!shape.scalePerToken) return std::min(scale, step->scale * (cap / *step->longest));
-    const double excess = (*step->longest - cap).real() * *shape.scalePerToken;
-    return scale >= step->longest->real() * *shape.scalePerToken ? scale - excess : scale;
+    if (step == nullptr || !(step->longest > Tokens()) || !takesStepsSamples(pass.kind)) return std::nullopt;
+    if (pass.tokens) return pass.tokens >= step->longest ? step->longest : std::nullopt;
+    return step->scale > 0 ? Tokens::from(step->longest->real() * pass.scale / step->scale) : std::nullopt;
+}
+
+/// Padded rows all follow the longest sample. In a pack, the other samples stay as they are.
+bool setLongest(Program& program, BatchPass& pass, Tokens from, Tokens to) {
+    const bool packed = !pass.rows && pass.tokens > Tokens();
+    const double ratio = packed ? 1 + (to - from) / *pass.tokens : to / from;
+    if (ratio <= 0 || ratio == 1) return false;
+    resizeLength(program, pass, ratio);
+    // The longest sample lost its end, and the others at least as much of their padding.
+    if (pass.unpadded < 1)
+        pass.unpadded =
+            std::min(1.0, (pass.unpadded - (1 - ratio) / static_cast<double>(pass.samples.value_or(1))) / ratio);
+    return true;
+}
+
+/// Evaluation has samples of its own, which count only if it is what failed.
+bool isInFocus(const Program& program, const BatchPass& pass) {
+    const BatchPass* failing = program.failingPass();
+    return pass.step == program.focus && (failing != nullptr && !takesStepsSamples(failing->kind)
+                                              ? pass.kind == failing->kind && pass.kind != PassKind::Generation
+                                              : takesStepsSamples(pass.kind));
+}
+
+} // namespace
+
+std::optional<Tokens> longestSampleOf(const Program& program) {
+    std::optional<Tokens> longest;
+    for (const BatchPass& pass : program.passes)
+        if (isInFocus(program, pass)) longest = std::max(longest, longestIn(pass));
+    return longest;
+}
+
+bool knowsLengths(const Program& program) {
+    return std::ranges::any_of(program.passes, [](const BatchPass& pass) { return longestIn(pass).has_value(); });
 }
 
 /// The amount is the cap. Only what grows with that length shrinks.
 bool capLengths(Program& program, std::int64_t amount) {
-    bool knowsLengths = false;
-    for (BatchPass& pass : program.passes) {
-        if (pass.scale <= 0 || ((!pass.rows || !pass.tokens) && (pass.step == nullptr || !pass.step->longest)))
-            continue;
-        knowsLengths = true;
-        const std::optional<double> perToken =
-            pass.tokens > Tokens() ? std::optional(pass.scale / pass.tokens->real()) : std::nullopt;
-        const double ratio =
-            cappedScale({perToken, perToken ? pass.rows : std::nullopt}, pass.step, Tokens(amount), pass.scale) /
-            pass.scale;
-        if (ratio >= 1 || ratio <= 0) continue;
-        resizeLength(program, pass, ratio);
-        // The longest sample lost its end, and the others at least as much of their padding.
-        if (pass.unpadded < 1)
-            pass.unpadded =
-                std::min(1.0, (pass.unpadded - (1 - ratio) / static_cast<double>(pass.samples.value_or(1))) / ratio);
-    }
-    return knowsLengths;
+    bool changed = false;
+    for (BatchPass& pass : program.passes)
+        if (const std::optional<Tokens> longest = longestIn(pass); longest > Tokens(amount))
+            changed = setLongest(program, pass, *longest, Tokens(amount)) || changed;
+    return changed;
+}
+
+/// A cap, unless the amount is more than the deciding step's longest sample has. Any of its micro-batches may then get
+/// a sample of that length.
+bool setLongestSample(Program& program, std::int64_t amount) {
+    if (!(longestSampleOf(program) < Tokens(amount))) return capLengths(program, amount);
+    bool changed = capLengths(program, amount);
+    std::vector<BatchPass*> growing;
+    for (BatchPass& pass : program.passes)
+        if (isInFocus(program, pass) && longestIn(pass) > Tokens()) growing.push_back(&pass);
+    for (BatchPass* pass : growing) changed = setLongest(program, *pass, *longestIn(*pass), Tokens(amount)) || changed;
+    return changed;
 }
 
 } // namespace hw

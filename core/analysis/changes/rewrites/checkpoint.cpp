@@ -9,7 +9,7 @@ namespace {
 Tick recompute(std::span<Tensor> layer, const BatchPass& pass, std::vector<Tensor>& added) {
     const Tensor* result = resultOf(layer);
     const auto isSaved = [&](const Tensor& tensor) {
-        return (tensor.isForward() || tensor.use == Tensor::Use::WeightCopy) && tensor.dies > pass.backward &&
+        return (tensor.isForward() || tensor.use == Use::WeightCopy) && tensor.dies > pass.backward &&
                tensor.dies <= pass.limit && &tensor != result;
     };
     // What all layers share, such as a mask, is freed with the first layer, and so makes no difference here.
@@ -27,12 +27,12 @@ Tick recompute(std::span<Tensor> layer, const BatchPass& pass, std::vector<Tenso
     for (std::size_t i = 0; i < again.size(); ++i) {
         Tensor& copy = again[i];
         if (!isSaved(layer[i])) copy.dies = std::min(copy.dies, firstFree);
-        copy.work = Tensor::Work::Recompute;
+        copy.work = Work::Recompute;
         copy.layer = Tensor::none;
-        if (copy.use == Tensor::Use::Batch || copy.use == Tensor::Use::WeightCopy) added.push_back(copy);
+        if (copy.use == Use::Batch || copy.use == Use::WeightCopy) added.push_back(copy);
     }
     for (Tensor& tensor : layer)
-        if (tensor.use == Tensor::Use::WeightCopy) tensor.dies = std::min(tensor.dies, pass.backward);
+        if (tensor.use == Use::WeightCopy) tensor.dies = std::min(tensor.dies, pass.backward);
     std::vector<std::pair<Tensor*, Tick>> outliving;
     for (Tensor& tensor : layer)
         if (tensor.dies > pass.limit) outliving.emplace_back(&tensor, tensor.dies);
@@ -43,16 +43,15 @@ Tick recompute(std::span<Tensor> layer, const BatchPass& pass, std::vector<Tenso
 
 } // namespace
 
-/// The amount is a number of layers, from the first that saves anything, or 0 for all.
+/// The amount is a number of layers, from the first, or 0 for all.
 bool checkpoint(Program& program, std::int64_t amount) {
     std::vector<Tensor> added;
     for (const BatchPass& pass : program.passes) {
-        std::int64_t done = 0;
         for (const std::span<Tensor> layer : program.layersOf(pass)) {
-            if (pass.kind != BatchPass::Kind::Training || isCheckpointed(program, layer) ||
+            if (pass.kind != PassKind::Training || isCheckpointed(program, layer) ||
                 !savesUntil(layer, pass.backward + 1))
                 continue;
-            if (amount > 0 && done++ >= amount) break;
+            if (amount > 0 && layer.front().layer >= amount) continue;
             // Its input is the latest result that is as large as its own, else the latest of any size.
             const std::span<Tensor> earlier = program.between(pass.first, layer.front().born);
             const Bytes size = resultOf(layer)->size;

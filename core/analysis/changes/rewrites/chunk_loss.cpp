@@ -5,40 +5,45 @@
 namespace hw {
 namespace {
 
-bool isLogits(const Tensor& tensor) {
-    return tensor.use == Tensor::Use::Batch && tensor.part == ModelPart::LogitsAndLoss;
-}
+bool isLogits(const Tensor& tensor) { return tensor.use == Use::Batch && tensor.part == ModelPart::LogitsAndLoss; }
 
 /// What the backward pass does once for all tokens, it then does for each chunk, after making its logits again.
 void addRecomputation(Program& program, const BatchPass& pass, std::span<const Tensor> logits, Tick end,
                       std::vector<Tensor>& added) {
     for (Tensor tensor : logits) {
-        tensor.work = Tensor::Work::Recompute;
+        tensor.work = Work::Recompute;
         added.push_back(tensor.during(pass.backward + 0.5, tensor.dies));
     }
     // The head's gradient is a sum over the chunks, so it is there beside each chunk's share.
     for (Tensor tensor : program.between(pass.backward, end + 2)) {
-        if ((tensor.use != Tensor::Use::Gradient && tensor.use != Tensor::Use::GradientPiece) || tensor.size < mebibyte)
-            continue;
-        tensor.use = Tensor::Use::GradientPiece;
+        if ((tensor.use != Use::Gradient && tensor.use != Use::GradientPiece) || tensor.size < mebibyte) continue;
+        tensor.use = Use::GradientPiece;
         added.push_back(tensor.during(pass.backward + 0.5, tensor.born + 1));
         break;
     }
 }
 
-bool chunk(Program& program, const BatchPass& pass, std::int64_t chunks, std::vector<Tensor>& added) {
+/// The size of a pass's logits. Nothing if it has none, or computes them in chunks already.
+std::optional<Bytes> logitsOf(Program& program, const BatchPass& pass) {
     Bytes largest;
     for (const Tensor& tensor : program.forwardOf(pass)) {
         if (!isLogits(tensor) || (tensor.stack != emptyStack && !program.traitsOf(tensor).computesLoss)) continue;
-        if (program.traitsOf(tensor).roles.has(FrameRole::Checkpoint)) return false;
+        if (program.traitsOf(tensor).roles.has(FrameRole::Checkpoint)) return std::nullopt;
         largest = std::max(largest, tensor.size);
     }
     // A loss on anything that is no wider than the layers has no logits.
     const std::vector<std::span<Tensor>> layers = program.layersOf(pass);
     const Tensor* hidden = layers.empty() ? nullptr : resultOf(layers.back());
-    if (largest < mebibyte || (hidden != nullptr && largest <= hidden->size * 2)) return false;
+    return largest < mebibyte || (hidden != nullptr && largest <= hidden->size * 2) ? std::nullopt
+                                                                                    : std::optional(largest);
+}
 
-    const auto isWide = [&](const Tensor& tensor) { return isLogits(tensor) && tensor.size * 5 > largest * 2; };
+bool chunk(Program& program, const BatchPass& pass, std::int64_t chunks, std::vector<Tensor>& added) {
+    const std::optional<Bytes> logits = logitsOf(program, pass);
+    if (!logits) return false;
+    const auto isWide = [&](const Tensor& tensor) {
+        return isLogits(tensor) && tensor.size > *logits * threshold::narrowestLogits;
+    };
     Tick end = pass.backward;
     for (const Tensor& tensor : program.backwardOf(pass))
         if (isWide(tensor)) end = std::min(pass.limit, std::max(end, tensor.dies));

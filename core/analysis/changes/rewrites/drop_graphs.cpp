@@ -12,6 +12,7 @@ bool dropGraph(Program& program, const BatchPass& pass) {
     if (2 * std::ranges::count_if(layers, [&](std::span<Tensor> layer) { return savesUntil(layer, end); }) <=
         std::ssize(layers) + 1)
         return false;
+    program.needless.push_back(layers.front().front());
     for (std::size_t i = 0; i < layers.size(); ++i) {
         Tensor* result = resultOf(layers[i]);
         forgetSaved(layers[i], end);
@@ -22,10 +23,20 @@ bool dropGraph(Program& program, const BatchPass& pass) {
     bool sawLogits = false;
     for (Tensor& tensor : program.of(pass)) {
         const bool isLogits = tensor.part == ModelPart::LogitsAndLoss && !std::exchange(sawLogits, true);
-        if (!isLogits && (tensor.use == Tensor::Use::Batch || tensor.use == Tensor::Use::WeightCopy))
+        if (!isLogits && (tensor.use == Use::Batch || tensor.use == Use::WeightCopy))
             tensor.dies = std::min(tensor.dies, pass.limit);
     }
     return true;
+}
+
+/// A failure or the end of the trace may have come between a pass and its backward pass, unless the pass
+/// before had none either.
+bool mayAwaitBackward(const Program& program, const BatchPass& pass) {
+    if (pass.kind != PassKind::Scoring) return false;
+    if (pass.step != nullptr && pass.step->failedAt) return pass.cutShort || !program.hasWholeSteps;
+    const auto isOfEarlierPass = [&](const Tensor& tensor) { return isLeftover(program, tensor); };
+    return &pass == &program.passes.back() && (pass.step == nullptr || !pass.step->complete) &&
+           std::ranges::count_if(program.tensors, isOfEarlierPass) < pass.layers;
 }
 
 } // namespace
@@ -34,10 +45,7 @@ bool dropGraph(Program& program, const BatchPass& pass) {
 bool dropGraphs(Program& program, std::int64_t /*amount*/) {
     bool changed = false;
     for (const BatchPass& pass : program.passes) {
-        // A failure may have come between a pass and its backward pass.
-        const bool isCut = pass.step != nullptr && pass.step->failedAt && pass.kind == BatchPass::Kind::Scoring &&
-                           !program.hasWholeSteps;
-        if (pass.kind == BatchPass::Kind::Training || isCut || !dropGraph(program, pass)) continue;
+        if (pass.kind == PassKind::Training || mayAwaitBackward(program, pass) || !dropGraph(program, pass)) continue;
         for (Tensor& tensor : program.between(0, &pass == program.passes.data() ? pass.first : 0))
             if (isLeftover(program, tensor)) tensor.size = {};
         changed = true;

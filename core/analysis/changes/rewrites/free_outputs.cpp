@@ -8,7 +8,7 @@ bool freeOutputs(Program& program, std::int64_t /*amount*/) {
     std::vector<std::pair<Tensor*, Tick>> held;
     Bytes bytes;
     for (const BatchPass& pass : program.passes) {
-        if (pass.kind == BatchPass::Kind::Generation) continue;
+        if (pass.kind == PassKind::Generation) continue;
         std::set<StackId> stacks;
         for (const Tensor& tensor : program.forwardOf(pass)) stacks.insert(tensor.stack);
         const bool isFirst = &pass == program.passes.data();
@@ -20,13 +20,16 @@ bool freeOutputs(Program& program, std::int64_t /*amount*/) {
                                                              : tensor.isForward() && stacks.contains(tensor.stack);
             if (!isOutput || tensor.dies <= pass.first + 1 || tensor.dies > next) continue;
             // The last of an evaluation's results are used after its loop.
-            if (pass.kind == BatchPass::Kind::Evaluation && tensor.dies > pass.limit + 1) continue;
+            if (pass.kind == PassKind::Evaluation && tensor.dies > pass.limit + 1) continue;
             held.emplace_back(&tensor, pass.first);
             bytes += tensor.size;
         }
     }
     if (bytes < program.demand() * threshold::sizeTolerance) return false;
-    for (const auto& [tensor, tick] : held) tensor->dies = tick;
+    for (const auto& [tensor, tick] : held) {
+        program.needless.push_back(*tensor);
+        tensor->dies = tick;
+    }
     return true;
 }
 

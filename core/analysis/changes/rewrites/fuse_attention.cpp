@@ -16,12 +16,13 @@ bool fuseAttention(Program& program, std::int64_t /*amount*/) {
                                      program.traitsOf(tensor).roles.has(FrameRole::Attention);
             const bool isScores = tensor.part == ModelPart::AttentionScores || (tensor.power == 2 && inAttention);
             (isScores ? scores : others).insert(tensor.size);
+            if (isScores) program.needless.push_back(tensor);
             if (isScores) tensor.size = {};
         }
         changed = changed || !scores.empty();
         // Their gradients have their size, as do those that checkpointing makes again.
         for (Tensor& tensor : program.backwardOf(pass))
-            if (tensor.use == Tensor::Use::Batch && scores.contains(tensor.size) &&
+            if (tensor.use == Use::Batch && scores.contains(tensor.size) &&
                 (!others.contains(tensor.size) || tensor.power == 2))
                 tensor.size = {};
     }

@@ -5,7 +5,8 @@ namespace hw {
 bool fuseOptimizer(Program& program, std::int64_t /*amount*/) {
     bool changed = false;
     for (Tensor& tensor : program.tensors) {
-        if (tensor.use != Tensor::Use::Scratch || tensor.size < threshold::smallestTensor.bytes()) continue;
+        if (tensor.use != Use::Scratch || tensor.size < threshold::smallestTensor.bytes()) continue;
+        program.needless.push_back(tensor);
         tensor.size = {};
         changed = true;
     }

@@ -17,7 +17,7 @@ Bytes masksOf(Program& program, const BatchPass& pass) {
     const Bytes mask = Bytes::from(tokens * tokens * 2).value_or(Bytes());
     Bytes total = mask;
     for (const std::span<Tensor> layer : program.layersOf(pass))
-        if (pass.kind == BatchPass::Kind::Training && savesUntil(layer, pass.backward + 1))
+        if (pass.kind == PassKind::Training && savesUntil(layer, pass.backward + 1))
             total += mask + resultOf(layer)->size * 2;
     return total;
 }

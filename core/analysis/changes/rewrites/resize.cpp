@@ -6,20 +6,22 @@
 namespace hw {
 
 bool isLeftover(const Program& program, const Tensor& tensor) {
-    return tensor.use == Tensor::Use::Batch && program.isInherited(tensor) && tensor.dies != endless;
+    return tensor.use == Use::Batch && program.isInherited(tensor) && tensor.dies != endless;
 }
 
 void resizeRows(Program& program, BatchPass& pass, double ratio) {
     for (Tensor& tensor : program.of(pass))
-        if (tensor.use == Tensor::Use::Batch) tensor.resize(ratio);
+        if (tensor.use == Use::Batch) tensor.resize(ratio);
     pass.scale *= ratio;
     if (pass.tokens) pass.tokens = Tokens::from(pass.tokens->real() * ratio);
 }
 
 void resizeLength(Program& program, BatchPass& pass, double ratio) {
-    for (Tensor& tensor : program.of(pass))
-        if (tensor.use == Tensor::Use::Batch && tensor.power > 0)
-            tensor.resize(tensor.power == 1 ? ratio : ratio * ratio);
+    for (Tensor& tensor : program.of(pass)) {
+        if (tensor.use != Use::Batch || tensor.power == 0) continue;
+        const double growing = (tensor.size.real() - tensor.fixedBytes) * (tensor.power == 1 ? ratio : ratio * ratio);
+        tensor.size = std::max(Bytes(1), Bytes::from(std::max(0.0, growing + tensor.fixedBytes)).value_or(tensor.size));
+    }
     pass.scale *= ratio;
     if (pass.tokens) pass.tokens = Tokens::from(pass.tokens->real() * ratio);
 }

@@ -7,7 +7,8 @@ namespace hw {
 bool savesUntil(std::span<Tensor> layer, Tick tick) {
     const Tensor* result = resultOf(layer);
     return result != nullptr && std::ranges::any_of(layer, [&](const Tensor& tensor) {
-               return &tensor != result && tensor.isForward() && tensor.dies >= tick && tensor.size * 16 > result->size;
+               return &tensor != result && tensor.isForward() && tensor.dies >= tick &&
+                      tensor.size * threshold::resultOverStatistics > result->size;
            });
 }
 

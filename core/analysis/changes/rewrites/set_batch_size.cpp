@@ -6,8 +6,7 @@ namespace hw {
 bool setBatchSize(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
-        if ((pass.kind != BatchPass::Kind::Training && pass.kind != BatchPass::Kind::Scoring) || !pass.samples)
-            continue;
+        if ((pass.kind != PassKind::Training && pass.kind != PassKind::Scoring) || !pass.samples) continue;
         const double ratio = static_cast<double>(amount) / static_cast<double>(*pass.samples);
         const double share = ratio >= 1 || pass.largestSample == 0
                                  ? ratio

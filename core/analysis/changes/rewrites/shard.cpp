@@ -14,7 +14,7 @@ struct Groups {
 
 Groups groupsOf(const Program& program, std::int64_t layers) {
     Groups groups;
-    for (const auto& [size, count] : program.countOf(Tensor::Use::Weights)) {
+    for (const auto& [size, count] : program.countOf(Use::Weights)) {
         // An encoder's layers and a decoder's differ a little, so the count need not be a multiple.
         if (2 * count < layers || count <= 2) {
             groups.root += size * count;
@@ -32,7 +32,7 @@ void addGathering(Program& program, const BatchPass& pass, const Groups& groups,
     if (layers.empty()) return;
     const auto add = [&](Bytes size, Tick from, Tick until) {
         const Tensor& near = program.tensors[static_cast<std::size_t>(from)];
-        added.push_back({size, from - 0.5, until, Tensor::Use::GatheredWeights, near.work});
+        added.push_back({size, from - 0.5, until, Use::GatheredWeights, near.work});
         added.back().pass = near.pass;
         added.back().request = {.event = near.request.event};
     };
@@ -44,7 +44,7 @@ void addGathering(Program& program, const BatchPass& pass, const Groups& groups,
         add(groups.layer, layer.front().born,
             &layer.back() == &layers.back().back() ? layer.back().born + 1 : layer.back().born + 1.25);
     }
-    if (pass.kind != BatchPass::Kind::Training) return;
+    if (pass.kind != PassKind::Training) return;
 
     // A group's gradients are whole until it is done, and are then copied into a buffer and reduced.
     Bytes waiting;
@@ -53,10 +53,10 @@ void addGathering(Program& program, const BatchPass& pass, const Groups& groups,
     std::vector<std::size_t> pieces;
     Tick firstLayer = pass.limit - 1;
     for (Tensor& tensor : program.backwardOf(pass)) {
-        if (tensor.use != Tensor::Use::Gradient) continue;
+        if (tensor.use != Use::Gradient) continue;
         const bool isRoots = groups.rootSizes.contains(tensor.size);
         added.push_back(tensor.during(tensor.born, pass.limit));
-        added.back().use = Tensor::Use::GradientPiece;
+        added.back().use = Use::GradientPiece;
         (isRoots ? ofRoot : waiting) += tensor.size;
         if (!isRoots) pieces.push_back(added.size() - 1);
         tensor.size = tensor.size / gpus;
@@ -78,13 +78,13 @@ void addGathering(Program& program, const BatchPass& pass, const Groups& groups,
 bool shard(Program& program, std::int64_t amount) {
     std::size_t layers = 0;
     for (const BatchPass& pass : program.passes) layers = std::max(layers, program.layersOf(pass).size());
-    if (layers == 0 || amount < 2 || program.has(Tensor::Use::GatheredWeights)) return false;
+    if (layers == 0 || amount < 2 || program.has(Use::GatheredWeights)) return false;
     const Groups groups = groupsOf(program, static_cast<std::int64_t>(layers));
     if (groups.layer == Bytes()) return false;
     std::vector<Tensor> added;
     for (const BatchPass& pass : program.passes) addGathering(program, pass, groups, amount, added);
     for (Tensor& tensor : program.tensors) {
-        using enum Tensor::Use;
+        using enum Use;
         if (tensor.use == Communication) tensor.size = {}; // DDP's buckets
         if (tensor.use == Weights || tensor.use == State || tensor.use == Scratch ||
             (tensor.use == Gradient && tensor.pass == Tensor::none))

@@ -7,10 +7,10 @@ bool splitEvaluation(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
         const double share = largestPartOf(pass, amount);
-        if (pass.kind != BatchPass::Kind::Evaluation || share >= 1) continue;
+        if (pass.kind != PassKind::Evaluation || share >= 1) continue;
         const Tick next = &pass == &program.passes.back() ? endless : (&pass + 1)->limit;
         for (Tensor& tensor : program.of(pass)) {
-            if (tensor.use != Tensor::Use::Batch || tensor.dies > next) continue;
+            if (tensor.use != Use::Batch || tensor.dies > next) continue;
             tensor.resize(share);
             tensor.times *= static_cast<float>(amount);
         }

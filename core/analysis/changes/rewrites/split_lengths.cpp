@@ -6,7 +6,7 @@ namespace hw {
 bool splitLengths(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
-        if (!pass.tokens || pass.kind == BatchPass::Kind::Generation) continue;
+        if (!pass.tokens || pass.kind == PassKind::Generation) continue;
         resizeRows(program, pass, 1 / static_cast<double>(amount));
         changed = true;
     }

@@ -9,7 +9,7 @@ namespace {
 std::vector<std::span<Tensor>> recomputationsOf(Program& program, const BatchPass& pass) {
     std::vector<std::span<Tensor>> runs;
     for (Tensor& tensor : program.backwardOf(pass)) {
-        if (tensor.work != Tensor::Work::Recompute || tensor.part == ModelPart::LogitsAndLoss) continue;
+        if (tensor.work != Work::Recompute || tensor.part == ModelPart::LogitsAndLoss) continue;
         if (runs.empty() || &runs.back().back() + 1 != &tensor) runs.emplace_back(&tensor, 1);
         runs.back() = {runs.back().data(), &tensor + 1};
     }
@@ -36,13 +36,13 @@ bool stopCheckpointing(Program& program, std::int64_t amount) {
             for (Tensor& tensor : runs[i]) {
                 if (tensor.dies <= end) tensor.size = {};
                 // Autocast holds its copies through the forward pass already.
-                tensor.born = tensor.use == Tensor::Use::WeightCopy ? pass.backward - 0.5 : last.born + 0.5;
-                tensor.work = Tensor::Work::Forward;
+                tensor.born = tensor.use == Use::WeightCopy ? pass.backward - 0.5 : last.born + 0.5;
+                tensor.work = Work::Forward;
             }
         }
         for (std::size_t i = 0; i * each < count; ++i)
             for (Tensor& tensor : layers[layers.size() - 1 - i])
-                if (tensor.use == Tensor::Use::WeightCopy) tensor.dies = std::min(tensor.dies, pass.backward - 0.75);
+                if (tensor.use == Use::WeightCopy) tensor.dies = std::min(tensor.dies, pass.backward - 0.75);
         changed = true;
     }
     if (changed) program.settle();

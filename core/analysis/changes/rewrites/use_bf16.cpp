@@ -23,15 +23,15 @@ public:
             if (m_made[i].isForward()) allHalved.try_emplace(m_made[i].size, true).first->second &= m_halved[i] != 0;
         for (std::size_t i = 0; i < m_made.size(); ++i) {
             const auto like = allHalved.find(m_made[i].size);
-            const bool isGradient = m_made[i].use == Tensor::Use::Batch && m_made[i].work == Tensor::Work::Backward;
+            const bool isGradient = m_made[i].use == Use::Batch && m_made[i].work == Work::Backward;
             if (m_halved[i] != 0 || (isGradient && like != allHalved.end() && like->second)) m_made[i].resize(0.5);
         }
     }
 
 private:
     static bool computes(const Tensor& tensor) {
-        return tensor.use == Tensor::Use::Batch && tensor.size >= threshold::smallestTensor.bytes() &&
-               (tensor.work == Tensor::Work::Forward || tensor.work == Tensor::Work::Recompute);
+        return tensor.use == Use::Batch && tensor.size >= threshold::smallestTensor.bytes() &&
+               (tensor.work == Work::Forward || tensor.work == Work::Recompute);
     }
 
     /// The layers' sum stays in float32 if it begins with an embedding or goes through a norm.
@@ -71,10 +71,12 @@ private:
     void removeIfWidens(std::size_t index) {
         Tensor& cast = m_made[index];
         const std::size_t source = sourceOf(index, cast.size / 2);
-        if (source == index || isUserLine(cast) || m_made[index + 1].size * 16 < cast.size) return;
+        if (source == index || isUserLine(cast) || m_made[index + 1].size * threshold::resultOverStatistics < cast.size)
+            return;
         const Bytes wide = std::exchange(cast.size, {});
         m_made[source].dies = std::max(m_made[source].dies, cast.dies);
-        for (std::size_t i = index + 1; i < m_made.size() && (m_made[i].size == wide || m_made[i].size * 16 < wide);
+        for (std::size_t i = index + 1;
+             i < m_made.size() && (m_made[i].size == wide || m_made[i].size * threshold::resultOverStatistics < wide);
              ++i)
             m_halved[i] = m_made[i].size == wide ? 1 : 0;
     }
@@ -82,9 +84,8 @@ private:
     /// A product saves the cast of its operand, which follows the weight's in a linear layer.
     void removeIfNarrows(std::size_t index) {
         Tensor& cast = m_made[index];
-        const bool ofLinear = index > 0 && m_made[index - 1].use == Tensor::Use::WeightCopy;
-        const bool isSaved =
-            cast.dies > m_pass.backward && (cast.work == Tensor::Work::Forward || cast.dies > cast.born + 3);
+        const bool ofLinear = index > 0 && m_made[index - 1].use == Use::WeightCopy;
+        const bool isSaved = cast.dies > m_pass.backward && (cast.work == Work::Forward || cast.dies > cast.born + 3);
         const std::size_t source = sourceOf(index, cast.size * 2);
         if (source == index || (!ofLinear && !isSaved) || m_program.traitsOf(cast).computesLoss) return;
         const bool isScores = m_program.traitsOf(m_made[source]).innerRoles.has(FrameRole::Softmax);
@@ -128,13 +129,13 @@ private:
 
 bool useBf16(Program& program, std::int64_t /*amount*/) {
     if (program.halfPrecision == true) return false;
-    using enum Tensor::Use;
+    using enum Use;
     const bool autocasts = program.has(WeightCopy);
     for (const BatchPass& pass : autocasts ? std::span(program.passes) : std::span<BatchPass>())
         AutocastRemover(program, pass).run();
     for (Tensor& tensor : program.tensors) {
         // A loss is computed in float32, and indices are no floats.
-        const bool staysWide = tensor.part == ModelPart::LogitsAndLoss || tensor.work == Tensor::Work::Other;
+        const bool staysWide = tensor.part == ModelPart::LogitsAndLoss || tensor.work == Work::Other;
         if (tensor.use == WeightCopy || (autocasts && tensor.use == GradientPiece))
             tensor.size = {};
         else if (tensor.use == Batch ? !autocasts && !staysWide : tensor.use != Other && tensor.use != EmptyCache)

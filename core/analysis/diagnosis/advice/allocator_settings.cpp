@@ -64,16 +64,17 @@ void addAllocatorSettings(const FailureContext& context, std::vector<Advice>& ad
         return;
     }
     std::size_t offered = 0;
-    for (const SettingTrial& trial : context.trials()->settings) {
-        if (!trial.fits || (trial.expandable && refused) || offered == 2) continue;
-        Values& values = advice.emplace_back(settingAdvice(context, AdviceKind::SetAllocator, trial.conf)).values;
+    for (const Prediction& trial : context.trials()->settings) {
+        const std::string& conf = trial.changes.front().conf;
+        if (!trial.finishes || (conf == expandableConf && refused) || offered == 2) continue;
+        Values& values = advice.emplace_back(settingAdvice(context, AdviceKind::SetAllocator, conf)).values;
         values.add("second", offered++ > 0);
-        values.add("reserved", trial.peakReserved);
+        if (trial.peakReserved > Bytes()) values.add("reserved", trial.peakReserved);
         values.add("retries", trial.retries);
     }
-    const auto expandable = std::ranges::find(context.trials()->settings, expandableConf, &SettingTrial::conf);
-    if (expandable == context.trials()->settings.end()) return;
-    if (!expandable->fits)
+    const Prediction* expandable = context.trials()->find({Change::Kind::AllocatorConf, 0, expandableConf});
+    if (expandable == nullptr) return;
+    if (!expandable->finishes)
         advice.push_back(settingAdvice(context, AdviceKind::ExpandableWillNotHelp, expandableConf));
     else if (refused)
         advice.push_back({AdviceKind::ExpandableRefused});

@@ -6,8 +6,6 @@
 namespace hw {
 namespace {
 
-using Work = Running::Work;
-
 /// The kinds of work to which a cure applies. Unknown work is taken for training, but for what is marked as either.
 enum class For : std::uint8_t { Any, Training, Inference, Either, Serving, NotServing, NotTraining };
 
@@ -76,15 +74,15 @@ const std::vector<Cure>& cures() {
     return table;
 }
 
-bool suits(For wanted, Work work) {
+bool suits(For wanted, Running::Work work) {
     switch (wanted) {
     case For::Any: return true;
-    case For::Training: return work == Work::Training || work == Work::Unknown;
-    case For::Inference: return work == Work::Inference;
-    case For::Either: return work == Work::Unknown;
-    case For::Serving: return work == Work::Serving;
-    case For::NotServing: return work != Work::Serving;
-    case For::NotTraining: return work == Work::Inference || work == Work::Unknown;
+    case For::Training: return work == Running::Work::Training || work == Running::Work::Unknown;
+    case For::Inference: return work == Running::Work::Inference;
+    case For::Either: return work == Running::Work::Unknown;
+    case For::Serving: return work == Running::Work::Serving;
+    case For::NotServing: return work != Running::Work::Serving;
+    case For::NotTraining: return work == Running::Work::Inference || work == Running::Work::Unknown;
     }
     return false;
 }
@@ -124,7 +122,7 @@ std::vector<Advice> curesFor(const FailureContext& context, bool general) {
         if (cure.setting) advice.setting = context.nameOf(*cure.setting);
         advice.losesData = advice.kind == AdviceKind::SmallerInput || advice.kind == AdviceKind::GenerateShorter ||
                            advice.kind == AdviceKind::FewerPixels;
-        advice.values.add("inference", running.work == Work::Inference);
+        advice.values.add("inference", running.work == Running::Work::Inference);
         advice.values.add("pictures", running.has(Activity::Vae) || running.has(Activity::Pipeline) ||
                                           running.has(Activity::MatchingBoxes));
         advice.values.add("text", running.has(Activity::Logits) || running.has(Activity::Generation));

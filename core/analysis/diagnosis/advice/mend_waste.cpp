@@ -18,7 +18,7 @@ void addWaste(const Analysis& analysis, Verdict& verdict) {
     const DeviceDigest* device = analysis.device();
     if (device == nullptr || !device->model) return;
     for (const Waste& waste : device->model->waste) {
-        verdict.evidence.push_back({EvidenceKind::Wasted, Basis::Inferred, valuesOf(waste)});
+        verdict.add(EvidenceKind::Wasted, valuesOf(waste), Basis::Inferred);
         const Change cure{cureOf(waste.kind)};
         if (std::ranges::any_of(verdict.advice,
                                 [&](const Advice& each) { return std::ranges::count(each.changes, cure) > 0; }))

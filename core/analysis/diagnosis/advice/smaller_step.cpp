@@ -38,25 +38,6 @@ bool speaksForAllRanks(const Analysis& analysis, const DeviceDigest& device, con
     });
 }
 
-/// Version 1 of a digest has rougher trials of single changes in place of options.
-void addStoredTrials(const FailureContext& context, std::vector<Advice>& advice) {
-    std::vector<Trial> tried = context.trials()->changes;
-    std::erase_if(tried, [&](const Trial& trial) {
-        const Bytes need = context.trials()->memoryNeeded;
-        return trial.change.kind < Change::Kind::Packing ||
-               need - trial.memoryNeeded < need * threshold::significantShare;
-    });
-    std::ranges::stable_sort(tried, {},
-                             [](const Trial& trial) { return trial.finishes ? Bytes() : trial.memoryNeeded; });
-    for (const Trial& trial : tried) {
-        Advice& each = advice.emplace_back(adviceFor(context.analysis, context.device, trial.change));
-        each.outcome = {trial.finishes ? Fits::Unknown : Fits::No, Basis::Estimated, trial.memoryNeeded,
-                        context.trials()->memoryNeeded - trial.memoryNeeded};
-        each.values.add("probably", trial.finishes && context.step.ending() != Ending::Unknown);
-        each.values.add("partial", context.step.ending() == Ending::Unknown);
-    }
-}
-
 } // namespace
 
 void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, std::size_t most, bool alone) {
@@ -71,13 +52,11 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
             }
             found.push_back(adviceFor(analysis, *device, *device->remedies, option));
         }
-    else if (context.trials() != nullptr)
-        addStoredTrials(context, found);
     else if (context.traced == nullptr)
         found = curesFor(context);
     const bool capsLengths = findLongSample(context, std::nullopt).has_value(); // with advice of its own
     std::erase_if(found, [&](const Advice& each) {
-        const auto has = [&](Change::Kind kind) { return std::ranges::count(each.changes, kind, &Change::kind) > 0; };
+        const auto has = [&](Change::Kind kind) { return includes(each.changes, kind); };
         return (alone && (has(Change::Kind::SplitBatch) || each.kind == AdviceKind::SplitLogProbs)) ||
                (capsLengths && each.kind == AdviceKind::SmallerInput) ||
                (has(Change::Kind::AllocatorConf) && refusesExpandable(analysis));
@@ -92,21 +71,24 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
 }
 
 void addLengthCap(const FailureContext& context, std::vector<Advice>& advice) {
-    const std::optional<Tokens> longest = longestThatFits(context);
-    const Change cap{Change::Kind::LengthCap, longest.value_or(Tokens()).count};
-    advice.push_back({AdviceKind::CapLengths,
-                      {},
-                      context.framework.nameOf(Setting::LengthCap),
-                      {cap},
-                      testChange(context.step, cap),
-                      true,
-                      Cost::LosesData});
-    Values& values = advice.back().values;
-    values.add("longest", longest);
-    values.add("tool_output", context.framework.capMissesToolOutput);
-    if (context.trials() == nullptr) return;
-    values.add("batch", context.trials()->largestBatch);
-    values.add("share", Value::share(context.trials()->largestShare));
+    Advice& cap = advice.emplace_back(Advice{.kind = AdviceKind::CapLengths,
+                                             .setting = context.framework.nameOf(Setting::LengthCap),
+                                             .losesData = true,
+                                             .cost = Cost::LosesData});
+    cap.values.add("tool_output", context.framework.capMissesToolOutput);
+    const Trials* trials = context.trials();
+    if (trials == nullptr) return;
+    const std::optional<Tokens> longest = longestThatFits(context.analysis);
+    cap.values.add("longest", longest);
+    cap.values.add("batch", trials->largestBatch);
+    cap.values.add("share", Value::share(trials->largestShare));
+    if (longest || trials->largestShare) cap.outcome.basis = Basis::Simulated;
+    // Another rank may need a lower cap.
+    if (!trials->cap || !(Tokens(trials->cap->changes.front().amount) <= longest)) return;
+    cap.changes = trials->cap->changes;
+    cap.values.add("amount", Tokens(cap.changes.front().amount));
+    cap.outcome = {trials->cap->fits, Basis::Simulated, trials->cap->demand};
+    if (context.device->remedies) cap.outcome.saves = context.device->remedies->demand - trials->cap->demand;
 }
 
 } // namespace hw

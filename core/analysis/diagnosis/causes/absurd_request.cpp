@@ -7,12 +7,9 @@ Hypothesis absurdSize(const FailureContext& context) {
     const MemoryFigures& figures = context.figures;
     Hypothesis result(cause::absurdRequest, {ReasonKind::AbsurdSize, {{"size", figures.requested}}});
     if (figures.capacity > Bytes())
-        result.evidence.push_back(
-            {EvidenceKind::TimesTheGpu,
-             Basis::Recorded,
-             {{"times", figures.requested->count / figures.capacity->count}, {"capacity", figures.capacity}}});
-    if (context.failure.site)
-        result.evidence.push_back({EvidenceKind::RaisedIn, Basis::Recorded, {{"site", context.failure.site}}});
+        result.add(EvidenceKind::TimesTheGpu,
+                   {{"times", figures.requested->count / figures.capacity->count}, {"capacity", figures.capacity}});
+    if (context.failure.site) result.add(EvidenceKind::RaisedIn, {{"site", context.failure.site}});
     result.advice = {{AdviceKind::CheckShapes}, {AdviceKind::RebuildExtension}, {AdviceKind::NothingElseHelps}};
     return result;
 }
@@ -28,7 +25,7 @@ std::optional<Hypothesis> hugeRequest(const FailureContext& context) {
     if (!(context.figures.requested >= threshold::beyondAnyGpu.bytes()) || context.tracebackHas(FrameRole::Attention))
         return std::nullopt;
     Hypothesis result = absurdSize(context);
-    result.doubts.push_back({DoubtKind::MayBeRealSize, {}});
+    result.add(DoubtKind::MayBeRealSize);
     return result;
 }
 

@@ -26,10 +26,9 @@ std::optional<Hypothesis> longLoop(const FailureContext& context) {
     result.ownsFailedRequest = true;
     result.site = loop->site;
     result.sample = BlamedSample{.timesTypical = times, .inferred = true};
-    result.evidence.push_back(
-        {EvidenceKind::LoopWentLonger,
-         Basis::Inferred,
-         {{"loop", loop->loop}, {"passes", loop->passes}, {"usual", loop->usualPasses}, {"kept", loop->total}}});
+    result.add(EvidenceKind::LoopWentLonger,
+               {{"loop", loop->loop}, {"passes", loop->passes}, {"usual", loop->usualPasses}, {"kept", loop->total}},
+               Basis::Inferred);
     addSmallerStep(context, result.advice, 2);
     addLengthCap(context, result.advice);
     return result;
@@ -49,15 +48,13 @@ std::optional<Hypothesis> accumulation(const FailureContext& context) {
     if (joinsOutputs || context.tracebackHas("^evaluation_loop$"))
         result.advice = {{AdviceKind::MoveEvaluationOutputs}, {AdviceKind::ReduceLogits}};
     if (loop == nullptr) {
-        result.evidence.push_back({EvidenceKind::JoinsOutputs});
+        result.add(EvidenceKind::JoinsOutputs);
         context.addRequest(result);
     } else {
         result.reason = {ReasonKind::LoopKeepsResults, {{"loop", loop->loop}, {"kept", kept}}};
         result.site = loop->site;
         const auto passes = std::max<std::int64_t>(1, static_cast<std::int64_t>(loop->passes) - 1);
-        result.evidence.push_back({EvidenceKind::EachPassAdded,
-                                   Basis::Recorded,
-                                   {{"passes", passes}, {"each", kept / passes}, {"site", loop->site}}});
+        result.add(EvidenceKind::EachPassAdded, {{"passes", passes}, {"each", kept / passes}, {"site", loop->site}});
         result.advice.push_back(
             {.kind = AdviceKind::ReduceInLoop, .values = {{"loop", loop->loop}}, .outcome = savingOf(kept)});
     }

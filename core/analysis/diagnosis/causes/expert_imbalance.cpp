@@ -13,9 +13,8 @@ std::optional<Hypothesis> expertImbalance(const FailureContext& context) {
     Hypothesis result(cause::expertImbalance, {ReasonKind::ExpertLoad, {{"times", Value::times(surplus.ratio)}}},
                       {Change::Kind::UsualLoad}, blocks::beyondBatch);
     result.site = surplus.site;
-    result.evidence.push_back(
-        {EvidenceKind::ExpertsHeldMore, Basis::Inferred, {{"more", surplus.inExperts}, {"site", surplus.site}}});
-    if (!surplus.namedExperts) result.doubts.push_back({DoubtKind::ExpertsInferred, {}});
+    result.add(EvidenceKind::ExpertsHeldMore, {{"more", surplus.inExperts}, {"site", surplus.site}}, Basis::Inferred);
+    if (!surplus.namedExperts) result.add(DoubtKind::ExpertsInferred);
     addSmallerStep(context, result.advice, 2);
     // The router is the cause, but only a smaller step is sure to help.
     const bool fits = !result.advice.empty() && result.advice.front().outcome.fits == Fits::Yes;

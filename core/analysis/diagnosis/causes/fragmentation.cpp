@@ -25,15 +25,13 @@ std::optional<Hypothesis> fragmentation(const FailureContext& context) {
                        {{"cache", onOtherStreams ? stranded : cache}, {"private", inPrivatePools}}},
                       {Change::Kind::NoFragmentation}, blocks::cached);
     if (context.trials() == nullptr)
-        result.evidence.push_back(
-            {EvidenceKind::StepNeed,
-             Basis::Inferred,
-             {{"need", context.step.memoryNeeded()}, {"available", context.step.available}, {"far_below", true}}});
+        result.add(EvidenceKind::StepNeed,
+                   {{"need", context.step.memoryNeeded()}, {"available", context.step.available}, {"far_below", true}},
+                   Basis::Inferred);
     context.addStepNeed(result);
     context.addRequest(result);
     if (context.traced != nullptr && context.traced->state.largestFreeBlock > Bytes())
-        result.evidence.push_back(
-            {EvidenceKind::LargestFreeBlock, Basis::Recorded, {{"size", context.traced->state.largestFreeBlock}}});
+        result.add(EvidenceKind::LargestFreeBlock, {{"size", context.traced->state.largestFreeBlock}});
     if (inPrivatePools)
         result.advice.push_back({AdviceKind::CaptureFewerGraphs, {}, context.nameOf(Setting::Graphs)});
     else

@@ -13,8 +13,7 @@ std::optional<Hypothesis> growingCache(const FailureContext& context) {
         cause::tooLarge, {ReasonKind::KvCacheGrew, {{"cache", cache}}}, {Change::Kind::FreeBlocks, cache.count},
         blocks::ofEarlierSteps | blocks::cached); // each longer copy leaves the one before as a free piece
     result.ownsFailedRequest = true;
-    result.evidence.push_back(
-        {EvidenceKind::CacheGrows, Basis::Inferred, {{"each", context.device->finalGrowthPerStep()}}});
+    result.add(EvidenceKind::CacheGrows, {{"each", context.device->finalGrowthPerStep()}}, Basis::Inferred);
     result.advice = {{AdviceKind::GenerateFewer},
                      {AdviceKind::OffloadCache},
                      {.kind = AdviceKind::GenerateShorter, .losesData = true},

@@ -19,15 +19,14 @@ std::optional<Hypothesis> keptFailure(const FailureContext& context) {
         failed = each;
         left = stillHeld;
     }
-    if (failed == step || left < context.step.available.value_or(step->peaks.reserved) * threshold::stepSpread)
+    if (failed == step || left < context.step.available.value_or(step->peaks.reserved) * threshold::largeShare)
         return std::nullopt;
 
     const Value earlier = Value::step(failed->number);
     Hypothesis result(cause::leak, {ReasonKind::LeftFromFailure, {{"left", left}, {"step", earlier}}},
                       {Change::Kind::FreeBlocks, left.count}, blocks::ofEarlierSteps);
-    result.evidence.push_back({EvidenceKind::HeldAfterFailure,
-                               Basis::Recorded,
-                               {{"held", step->heldAtStart}, {"step", earlier}, {"before", failed->heldAtStart}}});
+    result.add(EvidenceKind::HeldAfterFailure,
+               {{"held", step->heldAtStart}, {"step", earlier}, {"before", failed->heldAtStart}});
     result.advice = {{AdviceKind::DropException}, {AdviceKind::CleanUpAfterFailure}};
     return result;
 }
@@ -43,12 +42,9 @@ std::optional<Hypothesis> failedRetry(const FailureContext& context) {
 
     Hypothesis result(cause::undetermined, {ReasonKind::RetryFailed, {}});
     if (const std::optional<LongSample> sample = findLongSample(context, std::nullopt); sample && sample->standsOut())
-        result.evidence.push_back({EvidenceKind::LongestSample,
-                                   Basis::Recorded,
-                                   {{"length", sample->tokens}, {"times", Value::times(sample->timesUsual())}}});
-    result.evidence.push_back({EvidenceKind::FirstTry,
-                               Basis::Recorded,
-                               {{"size", first->traced->requested}, {"held", first->traced->state.allocated}}});
+        result.add(EvidenceKind::LongestSample,
+                   {{"length", sample->tokens}, {"times", Value::times(sample->timesUsual())}});
+    result.add(EvidenceKind::FirstTry, {{"size", first->traced->requested}, {"held", first->traced->state.allocated}});
     context.addRequest(result);
     result.advice.push_back({AdviceKind::RetryAfterExcept});
     addSmallerStep(context, result.advice, 2);

@@ -7,9 +7,7 @@ std::optional<Hypothesis> engineReport(const FailureContext& context) {
     const Symptom symptom = context.failure.symptom;
     if (context.failure.kind != FailureKind::KvCache) return std::nullopt;
     Hypothesis result(cause::kvCache, {ReasonKind::EngineSays, {{"symptom", symptom}}});
-    result.evidence.push_back({EvidenceKind::EngineSaysSo,
-                               Basis::Recorded,
-                               {{"cache", figureOf<Bytes>(context.analysis.facts, "kv_cache_bytes")}}});
+    result.add(EvidenceKind::EngineSaysSo, {{"cache", figureOf<Bytes>(context.analysis.facts, "kv_cache_bytes")}});
     const RunFacts& facts = context.analysis.facts;
     const std::string_view share = context.nameOf(Setting::EngineShare);
     const std::optional<Tokens> wanted = figureOf<Tokens>(facts, "slots_wanted");
@@ -17,8 +15,7 @@ std::optional<Hypothesis> engineReport(const FailureContext& context) {
     if (symptom == Symptom::KvCacheTooLarge) {
         result.advice.push_back({AdviceKind::LowerEngineShare, {{"or_sequences", true}}, share});
     } else if (symptom == Symptom::KvCacheOutOfSlots && wanted && available >= wanted) {
-        result.evidence.push_back(
-            {EvidenceKind::SlotsWereFree, Basis::Recorded, {{"wanted", wanted}, {"available", available}}});
+        result.add(EvidenceKind::SlotsWereFree, {{"wanted", wanted}, {"available", available}});
         result.advice.push_back({AdviceKind::UpdateEngine});
     } else {
         result.advice.push_back({AdviceKind::RaiseEngineShare, {}, share});
@@ -39,7 +36,7 @@ std::optional<Hypothesis> engineShare(const FailureContext& context) {
     Hypothesis result(cause::kvCache, {ReasonKind::EngineShareTooLarge, {}},
                       {Change::Kind::MoreMemory, context.step.shortfall().value_or(Bytes()).count});
     result.ownsFailedRequest = true;
-    result.evidence.push_back({EvidenceKind::EngineFailedInOwnWork});
+    result.add(EvidenceKind::EngineFailedInOwnWork);
     context.addRequest(result);
     const std::string share = loggedSetting(facts, "gpu_memory_utilization|mem_fraction_static").value_or("");
     if (context.traced == nullptr)

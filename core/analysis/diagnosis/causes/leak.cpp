@@ -66,10 +66,9 @@ std::optional<Hypothesis> fallingFreeMemory(const std::vector<Bytes>& readings) 
     const Bytes total = readings.front() - readings.back();
     Hypothesis result(cause::leak, {ReasonKind::Leaked, {{"total", total}, {"each", each}, {"readings", true}}},
                       {Change::Kind::FreeBlocks, total.count}, blocks::ofEarlierSteps);
-    result.evidence.push_back({EvidenceKind::FreeMemoryFell,
-                               Basis::Recorded,
-                               {{"first", readings.front()}, {"last", readings.back()}, {"count", readings.size()}}});
-    result.doubts.push_back({DoubtKind::ReadingsWithoutSteps, {}});
+    result.add(EvidenceKind::FreeMemoryFell,
+               {{"first", readings.front()}, {"last", readings.back()}, {"count", readings.size()}});
+    result.add(DoubtKind::ReadingsWithoutSteps);
     result.advice = {{AdviceKind::FindKeeper}, {AdviceKind::RecordSnapshot}};
     return result;
 }
@@ -78,7 +77,7 @@ bool isTraced(const Leak& found) { return !found.site.function.empty(); }
 
 /// With many sites, a kept tensor probably keeps its whole graph.
 bool keepsGraph(const Leak& found) {
-    return found.bursts == 0 && found.total - found.ofSite > found.total * threshold::stepSpread;
+    return found.bursts == 0 && found.total - found.ofSite > found.total * threshold::restOfGraph;
 }
 
 Value lineOf(const Leak& found) { return found.site.file.empty() ? Value() : found.site; }
@@ -98,16 +97,14 @@ void explain(const Leak& found, Explanation& result) {
                               : found.regrown  ? EvidenceKind::BlockRegrown
                                                : EvidenceKind::BlocksPileUp;
     const bool ofGraph = isTraced(found) && keepsGraph(found);
-    result.evidence.push_back({kind,
-                               Basis::Recorded,
-                               {{"total", found.total},
-                                {"steps", found.steps},
-                                {"of_site", ofGraph ? Value::share(found.ofSite / found.total) : Value()}}});
+    result.add(kind, {{"total", found.total},
+                      {"steps", found.steps},
+                      {"of_site", ofGraph ? Value::share(found.ofSite / found.total) : Value()}});
     if (isTraced(found)) result.site = found.site;
-    if (!isTraced(found) || found.regrown) result.doubts.push_back({DoubtKind::LengthsWouldLookTheSame, {}});
+    if (!isTraced(found) || found.regrown) result.add(DoubtKind::LengthsWouldLookTheSame);
     if (!isTraced(found)) result.advice.push_back({AdviceKind::RecordLeak});
     if (found.bursts > 0) {
-        result.evidence.push_back({EvidenceKind::FreedInBursts, Basis::Inferred, {{"bursts", found.bursts}}});
+        result.add(EvidenceKind::FreedInBursts, {{"bursts", found.bursts}}, Basis::Inferred);
         result.advice = {{AdviceKind::BreakCycle}, {AdviceKind::CollectGarbage}};
     } else {
         result.advice.push_back(
@@ -155,7 +152,7 @@ std::optional<Hypothesis> leak(const FailureContext& context) {
     Hypothesis result(cause::leak, {ReasonKind::Leaked, valuesOf(*leaked)},
                       {Change::Kind::FreeBlocks, leaked->total.count}, blocks::ofEarlierSteps);
     explain(*leaked, result);
-    if (leaked->steps < threshold::leakingSteps) result.doubts.push_back({DoubtKind::BufferWouldLookTheSame, {}});
+    if (leaked->steps < threshold::leakingSteps) result.add(DoubtKind::BufferWouldLookTheSame);
     if (leaked->bursts == 0) result.advice.push_back({AdviceKind::OnlyPutsItOff});
     return result;
 }
@@ -177,9 +174,9 @@ std::optional<Explanation> leakAhead(const Analysis& analysis) {
     explain(*leaked, result);
     if (device != nullptr && analysis.hasSeveralRanks()) result.reason.values.add("rank", device->rank);
     if (leaked->steps < threshold::leakingSteps)
-        result.doubts.push_back({DoubtKind::FewLeakingSteps, {{"steps", leaked->steps}}});
+        result.add(DoubtKind::FewLeakingSteps, {{"steps", leaked->steps}});
     else if (leaked->steps <= threshold::stepsToSeeALeak || leaked->bursts > 0)
-        result.doubts.push_back({DoubtKind::BufferWouldLookTheSame, {{"emptied", leaked->bursts > 0}}});
+        result.add(DoubtKind::BufferWouldLookTheSame, {{"emptied", leaked->bursts > 0}});
     if (leaked->bursts > 0) return result;
 
     if (const std::optional<Bytes> available = availableMemoryOf(analysis, device)) {
@@ -188,9 +185,8 @@ std::optional<Explanation> leakAhead(const Analysis& analysis) {
     } else if (const auto gpu = device != nullptr ? smallestUsualGpu(device->peaks.reserved) : std::nullopt) {
         if (const auto step =
                 fatalStep(analysis, device, leaked->perStep, gpu->capacity - threshold::usualContext.bytes()))
-            result.evidence.push_back({EvidenceKind::GpuWouldFill,
-                                       Basis::Estimated,
-                                       {{"capacity", gpu->capacity}, {"step", Value::step(step)}}});
+            result.add(EvidenceKind::GpuWouldFill, {{"capacity", gpu->capacity}, {"step", Value::step(step)}},
+                       Basis::Estimated);
     }
     return result;
 }

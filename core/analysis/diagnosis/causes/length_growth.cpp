@@ -57,10 +57,8 @@ std::optional<Hypothesis> lengthGrowth(const FailureContext& context) {
                         {"times", Value::times(sizes.values.back() / trend->first)},
                         {"by", known < failing ? Value::step(known) : Value()}}},
                       {Change::Kind::EarlyBatch}, blocks::ofBatch);
-    result.evidence.push_back(
-        {EvidenceKind::SteadyRise,
-         Basis::Recorded,
-         {{"steps", sizes.values.size()}, {"each", trend->slope >= 1 ? length(trend->slope) : std::nullopt}}});
+    result.add(EvidenceKind::SteadyRise,
+               {{"steps", sizes.values.size()}, {"each", trend->slope >= 1 ? length(trend->slope) : std::nullopt}});
     if (context.step.ending() == Ending::Unknown) context.addRequest(result);
     addSmallerStep(context, result.advice, 3);
     if (context.trials() != nullptr) addAllocatorSettings(context, result.advice);

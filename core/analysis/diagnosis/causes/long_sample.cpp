@@ -3,6 +3,37 @@
 #include <algorithm>
 
 namespace hw {
+namespace {
+
+/// The step's longest may have gone to another rank, or to a micro-batch that was never reached.
+std::vector<const Sample*> candidatesIn(const LoggedStep& step, std::optional<int> rank, std::optional<Tokens> batch) {
+    std::vector<const Sample*> candidates;
+    for (const Sample& sample : step.samples)
+        if ((!sample.rank || !rank || sample.rank == rank) && sample.tokens <= batch.value_or(sample.tokens))
+            candidates.push_back(&sample);
+    return candidates;
+}
+
+/// The longest, unless the batch is a whole number of rows of another that is nearly as long.
+const Sample* likeliestOf(std::span<const Sample* const> candidates, std::optional<Tokens> batch) {
+    const auto exact = std::ranges::find_if(candidates, [&](const Sample* each) {
+        return batch && each->tokens * threshold::clearOutlier > candidates.front()->tokens &&
+               batch->count % each->tokens.count == 0;
+    });
+    return exact != candidates.end() ? *exact : candidates.front();
+}
+
+/// Without the steps that failed, whose samples were not usual ones.
+std::vector<double> earlierLengths(const Analysis& analysis, StepNumber failing) {
+    std::set<std::optional<StepNumber>> failed;
+    for (const Failure& each : analysis.failures) failed.insert(each.step);
+    std::vector<double> lengths;
+    for (const auto& [number, step] : analysis.logged.steps)
+        if (number < failing && step.longest && !failed.contains(number)) lengths.push_back(step.longest->real());
+    return lengths;
+}
+
+} // namespace
 
 double LongSample::timesUsual() const {
     if (score) return score->overMedian;
@@ -15,59 +46,43 @@ bool LongSample::standsOut() const { return score ? score->isOutlier() : timesUs
 std::optional<LongSample> findLongSample(const FailureContext& context, std::optional<Tokens> batchTokens) {
     const Failure& failure = context.failure;
     const DeviceDigest* device = context.device;
-    const bool joined = device == nullptr || (device->numbering.isLogs() && !device->numbering.ambiguous);
+    const bool joined = device == nullptr || device->numbering.isSurelyLogs();
     LongSample result;
     result.step = context.analysis.logged.find(failure.step);
     if (result.step == nullptr || !result.step->longest || failure.latestStep || !joined ||
         !usesStepsSamples(failure.phase.kind))
         return std::nullopt;
 
-    // The step's longest may have gone to another rank, or to a micro-batch that was never reached.
-    const auto couldBeIt = [&](const Sample& sample) {
-        return (!sample.rank || !failure.rank || sample.rank == failure.rank) &&
-               sample.tokens <= batchTokens.value_or(sample.tokens);
-    };
-    const std::vector<Sample>& samples = result.step->samples;
-    auto sample = std::ranges::find_if(samples, couldBeIt);
-    if (batchTokens) {
-        const auto exact = std::ranges::find_if(samples, [&](const Sample& each) {
-            return couldBeIt(each) && each.tokens * threshold::clearOutlier > sample->tokens &&
-                   batchTokens->count % each.tokens.count == 0;
-        });
-        if (exact != samples.end()) sample = exact;
-    }
-    if (sample != samples.end()) result.sample = &*sample;
-    result.tokens = result.sample != nullptr ? sample->tokens : *result.step->longest;
-    if ((!samples.empty() && result.sample == nullptr) || result.tokens == Tokens() ||
-        result.tokens > batchTokens.value_or(result.tokens))
-        return std::nullopt;
+    const std::vector<const Sample*> candidates = candidatesIn(*result.step, failure.rank, batchTokens);
+    if (candidates.empty() && !result.step->samples.empty()) return std::nullopt;
+    if (!candidates.empty()) result.sample = likeliestOf(candidates, batchTokens);
+    result.tokens = result.sample != nullptr ? result.sample->tokens : *result.step->longest;
+    if (result.tokens == Tokens() || result.tokens > batchTokens.value_or(result.tokens)) return std::nullopt;
 
-    std::vector<double> earlier;
-    std::set<std::optional<StepNumber>> failed; // their samples were not usual ones
-    for (const Failure& each : context.analysis.failures) failed.insert(each.step);
-    for (const auto& [number, step] : context.analysis.logged.steps)
-        if (number < *failure.step && step.longest && !failed.contains(number)) earlier.push_back(step.longest->real());
-    if (!earlier.empty()) {
+    if (const std::vector<double> earlier = earlierLengths(context.analysis, *failure.step); !earlier.empty()) {
         result.score = outlierScoreOf(result.tokens.real(), earlier);
         result.timesTypical = result.tokens.real() / median(earlier);
     }
-    result.alone = std::ranges::count_if(samples, [&](const Sample& each) {
-                       return couldBeIt(each) && each.tokens * threshold::grownTensor > result.tokens;
+    result.alone = std::ranges::count_if(candidates, [&](const Sample* each) {
+                       return each->tokens * threshold::grownTensor > result.tokens;
                    }) == 1;
     if (batchTokens) result.paddedRows = paddedRowsOf(*batchTokens, result.tokens);
     return result;
 }
 
-std::optional<Tokens> longestThatFits(const FailureContext& context) {
-    const Trials* trials = context.trials();
-    if (trials == nullptr || !trials->largestBatch || !usesStepsSamples(context.failure.phase.kind))
-        return std::nullopt;
-    if (context.device->shape.rows) return *trials->largestBatch / *context.device->shape.rows;
-    // In a packed micro-batch, the other samples stay as they are.
-    const std::optional<LongSample> sample = findLongSample(context, trials->batch);
-    if (!sample) return std::nullopt;
-    const Tokens longest = sample->tokens - (*trials->batch - *trials->largestBatch) / sample->paddedRows.value_or(1);
-    return longest > Tokens() ? std::optional(longest) : std::nullopt;
+std::optional<Tokens> longestThatFits(const Analysis& analysis) {
+    return longestOnEveryDevice(analysis, [&](const DeviceDigest& device) -> std::optional<Tokens> {
+        const TracedFailure* traced = device.decidingFailure();
+        if (traced == nullptr) return std::nullopt;
+        const Trials& trials = *traced->trials;
+        if (trials.longestSample || !trials.largestBatch || &device != analysis.device()) return trials.longestSample;
+        // A digest that was made without the lengths has only the batch that fits. In a pack, the other samples stay.
+        if (device.shape.rows && usesStepsSamples(traced->phase)) return *trials.largestBatch / *device.shape.rows;
+        const std::optional<LongSample> sample = findLongSample({analysis, *analysis.failure()}, trials.batch);
+        if (!sample) return std::nullopt;
+        const Tokens longest = sample->tokens - (*trials.batch - *trials.largestBatch) / sample->paddedRows.value_or(1);
+        return longest > Tokens() ? std::optional(longest) : std::nullopt;
+    });
 }
 
 } // namespace hw

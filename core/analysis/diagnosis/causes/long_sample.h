@@ -25,7 +25,8 @@ struct LongSample {
 /// Nothing if the logs have no length for the failing work, or none that its micro-batch can hold.
 std::optional<LongSample> findLongSample(const FailureContext& context, std::optional<Tokens> batchTokens);
 
-/// The longest that the failing micro-batch's longest sample could have been, for the whole step to finish.
-std::optional<Tokens> longestThatFits(const FailureContext& context);
+/// The longest that the failing micro-batch's longest sample could have been, for the whole step to finish on every
+/// rank that failed.
+std::optional<Tokens> longestThatFits(const Analysis& analysis);
 
 } // namespace hw

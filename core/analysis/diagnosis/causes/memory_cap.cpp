@@ -17,7 +17,7 @@ std::optional<Hypothesis> memoryCap(const FailureContext& context) {
                       {ReasonKind::Capped, {{"cap", cap}, {"inferred", !figures.allowed}, {"free", figures.free}}},
                       {Change::Kind::MoreMemory, (uncapped - cap).count});
     context.addRequest(result);
-    if (!figures.allowed) result.doubts.push_back({DoubtKind::LimitInferred, {}});
+    if (!figures.allowed) result.add(DoubtKind::LimitInferred);
     Advice& raise = result.advice.emplace_back(Advice{AdviceKind::RaiseCap});
     if (context.step.ending() == Ending::Modelled && figures.capacity > Bytes() &&
         cap + *context.step.shortfall() <= uncapped) {

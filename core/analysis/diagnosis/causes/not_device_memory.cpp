@@ -7,12 +7,11 @@ std::optional<Hypothesis> notDeviceMemory(const FailureContext& context) {
     if (failure.kind != FailureKind::HostOom && failure.kind != FailureKind::Other) return std::nullopt;
     const bool host = failure.kind == FailureKind::HostOom;
     Hypothesis result(host ? cause::hostMemory : cause::notMemory, {ReasonKind::Stated, symptomOf(failure)});
-    result.evidence.push_back({EvidenceKind::NoDeviceOom});
-    if (failure.site) result.evidence.push_back({EvidenceKind::RaisedIn, Basis::Recorded, {{"site", failure.site}}});
+    result.add(EvidenceKind::NoDeviceOom);
+    if (failure.site) result.add(EvidenceKind::RaisedIn, {{"site", failure.site}});
     if (failure.certainty != Certainty::Certain)
-        result.doubts.push_back(
-            {failure.symptom == Symptom::Killed ? DoubtKind::KillWouldLookTheSame : DoubtKind::CauseOfErrorInferred,
-             {}});
+        result.add(failure.symptom == Symptom::Killed ? DoubtKind::KillWouldLookTheSame
+                                                      : DoubtKind::CauseOfErrorInferred);
     result.advice.push_back({failure.symptom == Symptom::OutOfSharedMemory ? AdviceKind::MoreSharedMemory
                              : host                                        ? AdviceKind::MoreRam
                                                                            : AdviceKind::OpenOtherRanks});

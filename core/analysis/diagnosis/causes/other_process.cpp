@@ -38,7 +38,7 @@ std::optional<Hypothesis> otherProcess(const FailureContext& context) {
     Hypothesis result(cause::otherProcess, {ReasonKind::OtherProcesses, {{"held", foreign}, {"inferred", !stated}}},
                       {Change::Kind::MoreMemory, foreign->count});
     result.evidence.push_back(std::move(evidence));
-    if (!stated) result.doubts.push_back({DoubtKind::HolderInferred, {}});
+    if (!stated) result.add(DoubtKind::HolderInferred);
     result.advice.push_back({AdviceKind::FindProcesses});
     if (const std::string_view share = context.framework.nameOf(Setting::EngineShare);
         !share.empty() && !context.framework.isEngine)

@@ -22,7 +22,7 @@ std::optional<Factoring> factorByLoggedLength(const FailureContext& context, con
 bool isAloneInTheLog(const FailureContext& context, const LongSample& sample) {
     const MemoryFigures& figures = context.figures;
     if (context.traced != nullptr || sample.score || !(sample.alone || sample.step->samples.empty()) ||
-        !figures.capacity || !(figures.requested >= *figures.capacity * threshold::stepSpread))
+        !figures.capacity || !(figures.requested >= *figures.capacity * threshold::largeShare))
         return false;
     const std::optional<Factoring> factoring = factorByLoggedLength(context, sample);
     return factoring && (sample.alone || factoring->tokens == sample.tokens);
@@ -42,14 +42,14 @@ std::vector<const Sample*> tiedWith(const LongSample& longest) {
 void addSourceOfLength(const LongSample& longest, Hypothesis& result) {
     const LoggedStep& step = *longest.step;
     if (step.longestPart && longest.tokens / *step.longestPart >= threshold::grownTensor)
-        result.evidence.push_back({EvidenceKind::MetricHidesLength,
-                                   step.lengthIsInferred() ? Basis::Inferred : Basis::Recorded,
-                                   {{"metric", Value::term(step.longestPartName)},
-                                    {"logged", step.longestPart},
-                                    {"tool", longest.sample != nullptr ? longest.sample->toolTokens : std::nullopt},
-                                    {"by_rate", step.lengthSource == LoggedStep::LengthSource::RateTimesDuration}}});
+        result.add(EvidenceKind::MetricHidesLength,
+                   {{"metric", Value::term(step.longestPartName)},
+                    {"logged", step.longestPart},
+                    {"tool", longest.sample != nullptr ? longest.sample->toolTokens : std::nullopt},
+                    {"by_rate", step.lengthSource == LoggedStep::LengthSource::RateTimesDuration}},
+                   step.lengthIsInferred() ? Basis::Inferred : Basis::Recorded);
     if (step.lengthSource == LoggedStep::LengthSource::PromptPlusResponse)
-        result.evidence.push_back({EvidenceKind::LengthFromParts, Basis::Inferred});
+        result.add(EvidenceKind::LengthFromParts, {}, Basis::Inferred);
 }
 
 void blameSample(const FailureContext& context, const LongSample& longest, std::optional<Tokens> batchTokens,
@@ -78,14 +78,12 @@ void blameSample(const FailureContext& context, const LongSample& longest, std::
     if (!tied.empty() && !tied.front()->id.empty()) {
         std::vector<Value> ids(tied.size());
         std::ranges::transform(tied, ids.begin(), [](const Sample* each) { return Value::sampleId(each->id); });
-        result.evidence.push_back({EvidenceKind::TiedSamples, Basis::Recorded, {{"ids", ids}}});
+        result.add(EvidenceKind::TiedSamples, {{"ids", ids}});
     }
     if (longest.paddedRows > 1)
-        result.evidence.push_back(
-            {EvidenceKind::Padded, Basis::Inferred, {{"rows", longest.paddedRows}, {"batch", batchTokens}}});
+        result.add(EvidenceKind::Padded, {{"rows", longest.paddedRows}, {"batch", batchTokens}}, Basis::Inferred);
     context.addRequest(result);
-    if (first > longest.tokens)
-        result.evidence.push_back({EvidenceKind::LongerSampleElsewhere, Basis::Inferred, {{"length", first}}});
+    if (first > longest.tokens) result.add(EvidenceKind::LongerSampleElsewhere, {{"length", first}}, Basis::Inferred);
     addSourceOfLength(longest, result);
 }
 
@@ -115,12 +113,11 @@ void blameBatch(const FailureContext& context, Hypothesis& result) {
                                        {"times", times}}};
     context.addRequest(result);
     if (moreRows)
-        result.evidence.push_back({EvidenceKind::NoSampleStandsOut, Basis::Recorded, {{"length", step->longest}}});
+        result.add(EvidenceKind::NoSampleStandsOut, {{"length", step->longest}});
     else
-        result.evidence.push_back(
-            {EvidenceKind::SizeFromAllocations,
-             Basis::Inferred,
-             {{"other_samples", !trains}, {"logged", step->longest && !step->longestInferred}, {"rows", rows}}});
+        result.add(EvidenceKind::SizeFromAllocations,
+                   {{"other_samples", !trains}, {"logged", step->longest && !step->longestInferred}, {"rows", rows}},
+                   Basis::Inferred);
 }
 
 /// Where the simulator has no full step, the message's figures may still rule fragmentation out.
@@ -128,11 +125,10 @@ void ruleOutFragmentation(const FailureContext& context, Hypothesis& result) {
     const std::optional<Bytes> excess = context.excess();
     if (context.step.ending() != Ending::Unknown || !excess || !context.figures.reservedUnallocated) return;
     if (*excess > Bytes())
-        result.evidence.push_back({EvidenceKind::NotFragmentation, Basis::Recorded, {{"excess", excess}}});
+        result.add(EvidenceKind::NotFragmentation, {{"excess", excess}});
     else if (context.failure.phase.kind == Phase::Forward && Bytes() - *excess < context.figures.requested)
-        result.evidence.push_back({EvidenceKind::ProbablyNotFragmentation,
-                                   Basis::Inferred,
-                                   {{"cache", context.figures.reservedUnallocated}, {"left", Bytes() - *excess}}});
+        result.add(EvidenceKind::ProbablyNotFragmentation,
+                   {{"cache", context.figures.reservedUnallocated}, {"left", Bytes() - *excess}}, Basis::Inferred);
 }
 
 void adviseOnOutlier(const FailureContext& context, const std::optional<LongSample>& longest, Hypothesis& result) {
@@ -142,9 +138,7 @@ void adviseOnOutlier(const FailureContext& context, const std::optional<LongSamp
                                              ? std::nullopt
                                              : Tokens::from(wholeNumber(logged->second).value_or(-1));
     const bool overBudget = !budgetName.empty() && longest && longest->tokens > budget;
-    if (overBudget)
-        result.evidence.push_back(
-            {EvidenceKind::TokenBudget, Basis::Recorded, {{"name", Value::term(budgetName)}, {"budget", budget}}});
+    if (overBudget) result.add(EvidenceKind::TokenBudget, {{"name", Value::term(budgetName)}, {"budget", budget}});
 
     const bool mayPack = longest && longest->paddedRows > 1 && longest->alone;
     if (mayPack && context.trials() == nullptr)
@@ -157,6 +151,42 @@ void adviseOnOutlier(const FailureContext& context, const std::optional<LongSamp
     addLengthCap(context, result.advice);
 }
 
+/// Where the trace has lost the steps before, the log's peaks show what they needed on top of what this one began with.
+bool standsOutInLog(const FailureContext& context) {
+    const StepSummary* step =
+        context.step.earlierStepsUnseen ? context.device->findStep(context.failure.step) : nullptr;
+    if (step == nullptr || context.traced->loopAccumulation || !usesStepsSamples(context.failure.phase.kind))
+        return false;
+    const auto riseTo = [step](Bytes peak) { return std::max(1.0, (peak - step->heldAtStart).real()); };
+    std::vector<double> rises;
+    std::ranges::transform(context.loggedPeaks(), std::back_inserter(rises), riseTo);
+    const CategoryBytes& held = context.traced->state.categories;
+    const Bytes results = held[Category::Activations] + held[Category::LogitsAndLoss] + held[Category::Temporaries];
+    return !rises.empty() && 2 * results.real() > riseTo(held.total()) &&
+           outlierScoreOf(riseTo(*context.step.memoryNeeded()), rises).isOutlier();
+}
+
+/// A log shows that the step had a long sample. Only the sizes show that this sample made it fail.
+bool isShown(const FailureContext& context, const std::optional<LongSample>& longest, bool factors) {
+    if (const BatchComparison* batch = context.batch())
+        return batch->score.isOutlier() ||
+               (batch->score.overMedian >= threshold::grownTensor && (longest || standsOutInLog(context)));
+    if (longest) return factors || longest->timesUsual() >= threshold::overwhelmingOutlier || standsOutInLog(context);
+    return !findLongSample(context, std::nullopt) && standsOutInLog(context);
+}
+
+void addDoubts(const FailureContext& context, const std::optional<LongSample>& longest, Hypothesis& result) {
+    if (context.batch() == nullptr && !longest)
+        return result.add(DoubtKind::EarlierStepsUnseen, {{"steps", context.device->steps.size()}});
+    const std::optional<OutlierScore> score = context.batch() != nullptr ? context.batch()->score : longest->score;
+    const bool compares = score || (result.factoring && (longest->standsOut() || longest->step->samples.size() > 1));
+    if (!score || score->neighbours < threshold::fewNeighbours)
+        result.add(compares ? DoubtKind::FewToCompare : DoubtKind::NothingToCompare,
+                   {{"factors", result.factoring.has_value()}});
+    else if (score->overMedian < threshold::clearOutlier)
+        result.add(DoubtKind::NearUsualSpread, {{"times", Value::times(score->overMedian)}});
+}
+
 } // namespace
 
 std::optional<Hypothesis> outlierSample(const FailureContext& context) {
@@ -167,7 +197,7 @@ std::optional<Hypothesis> outlierSample(const FailureContext& context) {
     std::optional<LongSample> longest = findLongSample(context, batchTokens);
     if (longest && !longest->standsOut() && !isAloneInTheLog(context, *longest)) longest.reset();
 
-    Hypothesis result(cause::outlierSample, {}, {Change::Kind::UsualBatch}, blocks::ofBatch);
+    Hypothesis result(cause::outlierSample, {ReasonKind::LargeBatch, {}}, {Change::Kind::UsualBatch}, blocks::ofBatch);
     result.ownsFailedRequest = true;
     if (context.traced != nullptr) result.factoring = context.traced->factoring;
     if (longest && !batchTokens) result.factoring = factorByLoggedLength(context, *longest);
@@ -175,23 +205,17 @@ std::optional<Hypothesis> outlierSample(const FailureContext& context) {
         batchTokens = result.factoring->tokens;
         longest->paddedRows = paddedRowsOf(*batchTokens, longest->tokens);
     }
-    // A log shows that the step had a long sample. Only the sizes show that this sample made it fail.
-    const bool isShown =
-        batch != nullptr ? batch->score.isOutlier() || (longest && batch->score.overMedian >= threshold::grownTensor)
-                         : longest && (result.factoring || longest->timesUsual() >= threshold::overwhelmingOutlier);
-    if (!isShown) return std::nullopt;
+    if (!isShown(context, longest, result.factoring.has_value())) return std::nullopt;
 
-    longest ? blameSample(context, *longest, batchTokens, result) : blameBatch(context, result);
+    if (longest)
+        blameSample(context, *longest, batchTokens, result);
+    else if (batch != nullptr)
+        blameBatch(context, result);
+    else
+        context.addRequest(result);
+    context.addLoggedPeaks(result);
     ruleOutFragmentation(context, result);
-    const std::optional<OutlierScore> score = batch != nullptr ? batch->score : longest->score;
-    if (!score || score->neighbours < threshold::fewNeighbours)
-        result.doubts.push_back(
-            {score || (result.factoring && (longest->standsOut() || longest->step->samples.size() > 1))
-                 ? DoubtKind::FewToCompare
-                 : DoubtKind::NothingToCompare,
-             {{"factors", result.factoring.has_value()}}});
-    else if (score->overMedian < threshold::clearOutlier)
-        result.doubts.push_back({DoubtKind::NearUsualSpread, {{"times", Value::times(score->overMedian)}}});
+    addDoubts(context, longest, result);
     adviseOnOutlier(context, longest, result);
     return result;
 }

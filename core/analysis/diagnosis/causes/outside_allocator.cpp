@@ -19,8 +19,8 @@ std::optional<std::pair<Bytes, Bytes>> lastFiguresOf(const Analysis& analysis) {
 Hypothesis sharedWithEngine(const FailureContext& context, bool waking) {
     Hypothesis result(cause::otherProcess, {waking ? ReasonKind::EngineCannotWake : ReasonKind::EngineSays,
                                             {{"symptom", context.failure.symptom}, {"busy", true}}});
-    result.evidence.push_back({waking ? EvidenceKind::EngineFailedWaking : EvidenceKind::EngineSaysSo});
-    if (waking) result.doubts.push_back({DoubtKind::HolderInferred, {{"trainer", true}}});
+    result.add(waking ? EvidenceKind::EngineFailedWaking : EvidenceKind::EngineSaysSo);
+    if (waking) result.add(DoubtKind::HolderInferred, {{"trainer", true}});
     result.advice = {{waking ? AdviceKind::OffloadBeforeWaking : AdviceKind::FindProcesses},
                      {AdviceKind::LowerEngineShare, {}, context.nameOf(Setting::EngineShare)}};
     return result;
@@ -39,7 +39,7 @@ std::optional<Hypothesis> outsideAllocator(const FailureContext& context) {
     Hypothesis result(cause::outsideAllocator, {ReasonKind::LibraryFoundNone, symptomOf(context.failure)});
     const auto last = lastFiguresOf(context.analysis);
     if (!last) {
-        result.doubts.push_back({DoubtKind::NothingKnownOfCache, {}});
+        result.add(DoubtKind::NothingKnownOfCache);
         result.advice = curesFor(context, running.work == Running::Work::Serving);
         result.advice.resize(std::min<std::size_t>(result.advice.size(), 3));
         if (running.work == Running::Work::Serving || running.has(Activity::PinningMemory)) return result;
@@ -50,17 +50,16 @@ std::optional<Hypothesis> outsideAllocator(const FailureContext& context) {
     const auto [allocated, reserved] = *last;
     const Bytes cache = reserved - allocated;
     const std::optional<Bytes> used = figureOf<Bytes>(context.analysis.facts, "device_used_bytes");
-    result.evidence.push_back(
-        {EvidenceKind::LastSeen, Basis::Recorded, {{"reserved", reserved}, {"allocated", allocated}}});
+    result.add(EvidenceKind::LastSeen, {{"reserved", reserved}, {"allocated", allocated}});
     if (cache >= threshold::usualContext.bytes()) {
         result.reason.values.add("cache", cache);
-        if (cache < reserved * threshold::stepSpread) result.doubts.push_back({DoubtKind::LittleCache, {}});
+        if (cache < reserved * threshold::littleCache) result.add(DoubtKind::LittleCache);
         result.advice = {{.kind = AdviceKind::EmptyCache, .outcome = savingOf(cache)},
                          {AdviceKind::LeaveMemoryForLibraries}};
     } else if (used && *used - reserved > *used * threshold::dominantShare) {
         result.cause = cause::otherProcess;
         result.reason.values.add("outside", *used - reserved);
-        result.doubts.push_back({DoubtKind::HolderInferred, {}});
+        result.add(DoubtKind::HolderInferred);
         result.advice = {{AdviceKind::FindProcesses}};
     } else {
         result.cause = cause::undetermined;

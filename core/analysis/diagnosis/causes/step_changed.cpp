@@ -38,12 +38,10 @@ std::optional<Hypothesis> stepChanged(const FailureContext& context) {
         result.site = difference->sites.front().site;
         for (const auto& [site, more] : difference->sites)
             if (more >= difference->more * threshold::significantShare)
-                result.evidence.push_back(
-                    {EvidenceKind::SitesGrew, Basis::Estimated, {{"site", site}, {"more", more}}});
+                result.add(EvidenceKind::SitesGrew, {{"site", site}, {"more", more}}, Basis::Estimated);
     }
     context.addRequest(result);
-    if (!sitesGrew && batch->score.neighbours < threshold::fewNeighbours)
-        result.doubts.push_back({DoubtKind::FewToCompare, {}});
+    if (!sitesGrew && batch->score.neighbours < threshold::fewNeighbours) result.add(DoubtKind::FewToCompare);
     if (sitesGrew) result.advice.push_back({AdviceKind::FindChange});
     addSmallerStep(context, result.advice, 3);
     if (!sitesGrew) addLengthCap(context, result.advice);

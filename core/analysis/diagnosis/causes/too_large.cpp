@@ -1,17 +1,10 @@
+#include "core/analysis/changes/complete.h"
 #include "core/analysis/diagnosis/causes/causes.h"
 
 #include <algorithm>
 
 namespace hw {
 namespace {
-
-/// The least that a first step would still have asked for. Adam keeps two values for each gradient, and makes a third.
-Bytes stillToCome(const TracedFailure& traced) {
-    const CategoryBytes& held = traced.state.categories;
-    if (traced.phase == Phase::Optimizer)
-        return std::max(Bytes(), held[Category::Gradients] * 3 - held[Category::OptimizerState] - traced.requested);
-    return traced.phase == Phase::Backward ? traced.requested : traced.requested * 2;
-}
 
 Hypothesis doesNotFit(const FailureContext& context, Reason reason) {
     Hypothesis result(cause::tooLarge, std::move(reason),
@@ -22,9 +15,7 @@ Hypothesis doesNotFit(const FailureContext& context, Reason reason) {
 
 /// Unless the search has said over how many GPUs.
 void addSharding(const FailureContext& context, std::vector<Advice>& advice) {
-    const auto shards = [](const Advice& each) {
-        return std::ranges::count(each.changes, Change::Kind::Shard, &Change::kind) > 0;
-    };
+    const auto shards = [](const Advice& each) { return includes(each.changes, Change::Kind::Shard); };
     if (std::ranges::none_of(advice, shards))
         advice.push_back(adviceFor(context.analysis, context.device, {Change::Kind::Shard}));
 }
@@ -43,7 +34,8 @@ bool isUsualStep(const FailureContext& context) {
 std::optional<Hypothesis> tooLargeByModel(const FailureContext& context) {
     const std::optional<ModelSummary>& model = context.device->model;
     const Bytes available = context.trials()->available;
-    if (!model || !model->completesFirstStep || model->demand <= available) return std::nullopt;
+    if (!model || !model->completesFirstStep || model->demand <= available || context.step.earlierStepsUnseen)
+        return std::nullopt;
     const bool noBatchFits = model->state() > available;
     const bool atLeast = std::ranges::count(model->assumptions, Assumption::RestUnknown) > 0;
     Hypothesis result = doesNotFit(context, {ReasonKind::FirstStepTooLarge,
@@ -54,16 +46,16 @@ std::optional<Hypothesis> tooLargeByModel(const FailureContext& context) {
                                               {"no_batch", noBatchFits}}});
     Values assumed;
     for (const Assumption each : model->assumptions) assumed.add(keyOf(each), true);
-    result.evidence.push_back({EvidenceKind::Completed, Basis::Estimated, assumed});
+    result.add(EvidenceKind::Completed, assumed, Basis::Estimated);
     if (noBatchFits)
-        result.evidence.push_back({EvidenceKind::NoBatchFits,
-                                   Basis::Estimated,
-                                   {{"parameters", model->parameters},
-                                    {"gradients", model->gradients},
-                                    {"optimizer", model->optimizerState},
-                                    {"available", available}}});
+        result.add(EvidenceKind::NoBatchFits,
+                   {{"parameters", model->parameters},
+                    {"gradients", model->gradients},
+                    {"optimizer", model->optimizerState},
+                    {"available", available}},
+                   Basis::Estimated);
     context.addRequest(result);
-    if (!context.figures.capacity) result.doubts.push_back({DoubtKind::GpuSizeUnknown, {{"available", available}}});
+    if (!context.figures.capacity) result.add(DoubtKind::GpuSizeUnknown, {{"available", available}});
 
     const bool inOptimizer = context.traced->phase == Phase::Optimizer;
     addSmallerStep(context, result.advice, 3);
@@ -73,6 +65,29 @@ std::optional<Hypothesis> tooLargeByModel(const FailureContext& context) {
     return result;
 }
 
+void addUsualBatch(const BatchComparison& batch, Hypothesis& result) {
+    const OutlierScore& score = batch.score;
+    result.add(EvidenceKind::UsualBatchSize,
+               {{"times", Value::times(score.overMedian)},
+                {"steps", score.neighbours},
+                {"usual", score.overLargest < threshold::outlierOverLargest}},
+               Basis::Inferred);
+    // So few steps cannot show whether the batches are growing.
+    if (score.neighbours < threshold::stepsToSeeALeak && score.overMedian - 1 >= threshold::leastRise)
+        result.add(DoubtKind::FewToCompare);
+}
+
+void adviseOnSize(const FailureContext& context, bool stateDominates, bool certain, std::vector<Advice>& advice) {
+    const Phase phase = context.traced->phase;
+    const bool settingUp = phase == Phase::Init || phase == Phase::Load;
+    if (!settingUp) addSmallerStep(context, advice, 3);
+    if (stateDominates) addSharding(context, advice);
+    if (phase == Phase::Optimizer || settingUp) advice.push_back({AdviceKind::SmallerBatchWillNotHelp});
+    if (certain) addAllocatorSettings(context, advice);
+    if (!stateDominates && (context.trials()->largestShare || context.trials()->longestSample))
+        addLengthCap(context, advice);
+}
+
 std::optional<Hypothesis> tooLargeByTrace(const FailureContext& context) {
     if (std::optional<Hypothesis> completed = tooLargeByModel(context)) return completed;
     const Trials& trials = *context.trials();
@@ -80,7 +95,8 @@ std::optional<Hypothesis> tooLargeByTrace(const FailureContext& context) {
     const bool full = trials.ending != Ending::Unknown;
     const bool certain =
         *context.excess() + (full ? trials.available * threshold::unavoidableWaste : Bytes()) > Bytes();
-    const Bytes toCome = certain || full ? Bytes() : stillToCome(traced);
+    const Bytes toCome =
+        certain || full ? Bytes() : leastStillToCome(traced.phase, traced.state.categories, traced.requested);
     if (!isUsualStep(context) || (!certain && *context.excess() + toCome <= Bytes())) return std::nullopt;
 
     const bool settingUp = traced.phase == Phase::Init || traced.phase == Phase::Load;
@@ -96,29 +112,15 @@ std::optional<Hypothesis> tooLargeByTrace(const FailureContext& context) {
                                               {"batch", isNewWork}}});
     context.addStepNeed(result);
     if (!certain)
-        result.evidence.push_back({EvidenceKind::StillToCome,
-                                   Basis::Inferred,
-                                   {{"more", toCome}, {"adam", traced.phase == Phase::Optimizer}}});
-    if (full && traced.batch)
-        result.evidence.push_back({EvidenceKind::UsualBatchSize,
-                                   Basis::Inferred,
-                                   {{"times", Value::times(traced.batch->score.overMedian)},
-                                    {"steps", traced.batch->score.neighbours},
-                                    {"usual", traced.batch->score.overLargest < threshold::outlierOverLargest}}});
+        result.add(EvidenceKind::StillToCome, {{"more", toCome}, {"adam", traced.phase == Phase::Optimizer}},
+                   Basis::Inferred);
+    if (full && traced.batch) addUsualBatch(*traced.batch, result);
     context.addRequest(result);
-    // So few steps cannot show whether the batches are growing.
-    const bool mayGrow = full && traced.batch && traced.batch->score.neighbours < threshold::stepsToSeeALeak &&
-                         traced.batch->score.overMedian - 1 >= threshold::leastRise;
-    if ((isNewWork && !stateDominates) || mayGrow) result.doubts.push_back({DoubtKind::FewToCompare, {}});
-    if (settingUp) result.doubts.push_back({DoubtKind::MayBeCopyInSetUp, {}});
-    if (!context.figures.capacity)
-        result.doubts.push_back({DoubtKind::GpuSizeUnknown, {{"available", trials.available}}});
+    if (isNewWork && !stateDominates) result.add(DoubtKind::FewToCompare);
+    if (settingUp) result.add(DoubtKind::MayBeCopyInSetUp);
+    if (!context.figures.capacity) result.add(DoubtKind::GpuSizeUnknown, {{"available", trials.available}});
 
-    if (!settingUp) addSmallerStep(context, result.advice, 3);
-    if (stateDominates && state > Bytes()) addSharding(context, result.advice);
-    if (traced.phase == Phase::Optimizer || settingUp) result.advice.push_back({AdviceKind::SmallerBatchWillNotHelp});
-    if (certain) addAllocatorSettings(context, result.advice);
-    if (!stateDominates && trials.largestShare) addLengthCap(context, result.advice);
+    adviseOnSize(context, stateDominates && state > Bytes(), certain, result.advice);
     return result;
 }
 
@@ -139,9 +141,9 @@ std::optional<Hypothesis> tooLargeByLog(const FailureContext& context) {
         wholeProgram ? Hypothesis(cause::tooLarge, {ReasonKind::ProgramTooLarge,
                                                     {{"need", figures.requested}, {"capacity", figures.capacity}}})
                      : doesNotFit(context, {makesState ? ReasonKind::StateTooLarge : ReasonKind::StepTooLarge, {}});
-    result.evidence.push_back({wholeProgram ? EvidenceKind::FixedShapes
-                               : makesState ? EvidenceKind::MakingState
-                                            : EvidenceKind::FirstStepFailed});
+    result.add(wholeProgram ? EvidenceKind::FixedShapes
+               : makesState ? EvidenceKind::MakingState
+                            : EvidenceKind::FirstStepFailed);
     if (!wholeProgram) context.addRequest(result);
     const Running& running = context.analysis.running;
     result.reason.values.add("weights", running.has(Activity::LoadingModel));

@@ -37,12 +37,12 @@ std::optional<Hypothesis> transition(const FailureContext& context) {
         result.owns |= blocks::ofEarlierPasses;
     if (copy) {
         result.site = copy->site;
-        result.evidence.push_back(
-            {EvidenceKind::CopyOnTop,
-             phase == Phase::Unknown ? Basis::Inferred : Basis::Recorded,
-             {{"site", copy->site}, {"under_way", underWay}, {"size", bytes}, {"by_sizes", phase == Phase::Unknown}}});
+        result.add(
+            EvidenceKind::CopyOnTop,
+            {{"site", copy->site}, {"under_way", underWay}, {"size", bytes}, {"by_sizes", phase == Phase::Unknown}},
+            phase == Phase::Unknown ? Basis::Inferred : Basis::Recorded);
     } else {
-        result.doubts.push_back({DoubtKind::FromLogAlone, {{"place", true}}});
+        result.add(DoubtKind::FromLogAlone, {{"place", true}});
     }
     context.addRequest(result);
 

@@ -10,27 +10,24 @@ namespace {
 /// Figures that bear on the cause, without a claim that any of them is it.
 void addObservations(const FailureContext& context, Hypothesis& result) {
     const MemoryFigures& figures = context.figures;
-    std::vector<Evidence>& evidence = result.evidence;
     if (figures.allocated && figures.reservedUnallocated > Bytes())
-        evidence.push_back({EvidenceKind::CacheDidNotServe,
-                            Basis::Recorded,
-                            {{"allocated", figures.allocated},
-                             {"cache", figures.reservedUnallocated},
-                             {"private", figures.cachedInPrivatePools}}});
-    if (figures.allowed) evidence.push_back({EvidenceKind::ProcessLimit, Basis::Recorded, {{"cap", figures.allowed}}});
-    if (context.failure.otherProcesses() > Bytes())
-        evidence.push_back({EvidenceKind::OthersHeld, Basis::Recorded, {{"held", context.failure.otherProcesses()}}});
+        result.add(EvidenceKind::CacheDidNotServe, {{"allocated", figures.allocated},
+                                                    {"cache", figures.reservedUnallocated},
+                                                    {"private", figures.cachedInPrivatePools}});
+    if (figures.allowed) result.add(EvidenceKind::ProcessLimit, {{"cap", figures.allowed}});
+    if (const auto others = context.failure.otherProcesses(); others > Bytes())
+        result.add(EvidenceKind::OthersHeld, {{"held", others}});
     context.addStepNeed(result);
+    context.addLoggedPeaks(result);
     if (const Trials* trials = context.trials();
         trials != nullptr && trials->surplus &&
         trials->surplus->bytes > trials->available * threshold::significantShare)
-        evidence.push_back({EvidenceKind::SitesGrew,
-                            Basis::Estimated,
-                            {{"site", trials->surplus->site}, {"more", trials->surplus->bytes}}});
+        result.add(EvidenceKind::SitesGrew, {{"site", trials->surplus->site}, {"more", trials->surplus->bytes}},
+                   Basis::Estimated);
     if (const BatchComparison* batch = context.batch(); batch != nullptr && !isInterlude(context.failure.phase.kind))
-        evidence.push_back({EvidenceKind::UsualBatchSize,
-                            Basis::Inferred,
-                            {{"times", Value::times(batch->score.overMedian)}, {"steps", batch->score.neighbours}}});
+        result.add(EvidenceKind::UsualBatchSize,
+                   {{"times", Value::times(batch->score.overMedian)}, {"steps", batch->score.neighbours}},
+                   Basis::Inferred);
 }
 
 /// A size alone fits any vocabulary, with some number of tokens. So the alternatives are given, and none is chosen.
@@ -58,7 +55,20 @@ void addAsLogits(const FailureContext& context, Hypothesis& result) {
     std::vector<Value> ways;
     for (const Factoring& way : factorAsLogits(*failure.figures.requested, vocabulary, parts || mayDivide ? parts : 1))
         ways.push_back(way.value());
-    result.evidence.push_back({EvidenceKind::AsLogits, Basis::Inferred, {{"in_loss", inLoss}, {"ways", ways}}});
+    result.add(EvidenceKind::AsLogits, {{"in_loss", inLoss}, {"ways", ways}}, Basis::Inferred);
+}
+
+void adviseOnRecording(const FailureContext& context, std::vector<Advice>& advice) {
+    const bool lacksWholeStep = context.device != nullptr &&
+                                std::ranges::none_of(context.device->steps, &StepSummary::complete) &&
+                                context.device->startsLate;
+    advice.push_back({context.traced == nullptr ? AdviceKind::RecordSnapshot
+                      : lacksWholeStep          ? AdviceKind::RecordMoreEntries
+                                                : AdviceKind::LookAtSites});
+    const LoggedStep* step = context.analysis.logged.find(context.failure.step);
+    if ((step == nullptr || !step->longest) && (context.traced != nullptr || context.failure.step) &&
+        context.analysis.running.work <= Running::Work::Training)
+        advice.push_back({AdviceKind::RecordLengths});
 }
 
 } // namespace
@@ -69,21 +79,21 @@ std::optional<Hypothesis> undetermined(const FailureContext& context) {
     if (context.traced == nullptr) addAsLogits(context, result);
     addObservations(context, result);
     const MemoryFigures& figures = context.figures;
-    const bool large = figures.capacity && figures.requested >= *figures.capacity * threshold::stepSpread;
+    const bool large = figures.capacity && figures.requested >= *figures.capacity * threshold::largeShare;
     const Running& running = context.analysis.running;
     const bool hadRoom =
         figures.requested && !figures.allowed && figures.free > *figures.requested + threshold::usualContext.bytes();
     const bool mayBeFragmented = context.excess() && *context.excess() <= Bytes() &&
                                  figures.reservedUnallocated >= *context.step.available * threshold::significantShare;
-    if (hadRoom) result.evidence.push_back({EvidenceKind::RefusedWithRoom});
-    result.evidence.push_back({EvidenceKind::LikelyCauses,
-                               Basis::Inferred,
-                               {{"had_room", hadRoom},
-                                {"inference", running.work >= Running::Work::Inference},
-                                {"optimizer", context.failure.phase.kind == Phase::Optimizer},
-                                {"experts", context.tracebackHas(FrameRole::Experts)},
-                                {"large_request", large},
-                                {"fragmentation", mayBeFragmented}}});
+    if (hadRoom) result.add(EvidenceKind::RefusedWithRoom);
+    result.add(EvidenceKind::LikelyCauses,
+               {{"had_room", hadRoom},
+                {"inference", running.work >= Running::Work::Inference},
+                {"optimizer", context.failure.phase.kind == Phase::Optimizer},
+                {"experts", context.tracebackHas(FrameRole::Experts)},
+                {"large_request", large},
+                {"fragmentation", mayBeFragmented}},
+               Basis::Inferred);
     if (context.traced == nullptr) {
         if (hadRoom) result.advice.push_back({AdviceKind::FindHiddenLimit});
         addSmallerStep(context, result.advice, 4);
@@ -91,16 +101,7 @@ std::optional<Hypothesis> undetermined(const FailureContext& context) {
         if (!context.framework.usesPyTorch || running.work == Running::Work::Serving) return result;
     }
 
-    const bool lacksWholeStep = context.device != nullptr &&
-                                std::ranges::none_of(context.device->steps, &StepSummary::complete) &&
-                                context.device->startsLate;
-    result.advice.push_back({context.traced == nullptr ? AdviceKind::RecordSnapshot
-                             : lacksWholeStep          ? AdviceKind::RecordMoreEntries
-                                                       : AdviceKind::LookAtSites});
-    const LoggedStep* step = context.analysis.logged.find(context.failure.step);
-    if ((step == nullptr || !step->longest) && (context.traced != nullptr || context.failure.step) &&
-        running.work <= Running::Work::Training)
-        result.advice.push_back({AdviceKind::RecordLengths});
+    adviseOnRecording(context, result.advice);
     if (context.traced != nullptr) addSmallerStep(context, result.advice, 2);
     return result;
 }

@@ -38,8 +38,7 @@ std::optional<FirstFailure> firstFailureOf(const Analysis& analysis) {
 
     const auto step = [&](const Failure* each) {
         const DeviceDigest* device = each->digest ? &analysis.devices[*each->digest] : nullptr;
-        return device == nullptr || (device->numbering.isLogs() && !device->numbering.ambiguous) ? each->step
-                                                                                                 : std::nullopt;
+        return device == nullptr || device->numbering.isSurelyLogs() ? each->step : std::nullopt;
     };
     const auto latestStep = [](const Failure* each) { return std::max(each->step, each->latestStep); };
     const auto tracedTime = [](const Failure* each) { return each->traced ? each->traced->time : std::nullopt; };

@@ -1,0 +1,90 @@
+#include "core/analysis/changes/largest.h"
+
+#include "core/analysis/changes/rewrites.h"
+#include "core/analysis/trace/thresholds.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace hw {
+namespace {
+
+/// The lowest of some values a little below one that fails, or 0.
+std::int64_t lowestFailureBelow(std::int64_t value, const Holds& fits) {
+    const auto reach = static_cast<std::int64_t>(value * threshold::reachOfLuck);
+    const auto stride = std::max<std::int64_t>(1, reach / static_cast<std::int64_t>(threshold::triesForLuck.count()));
+    for (std::int64_t lower = value - reach / stride * stride; lower < value; lower += stride)
+        if (!fits(lower)) return lower;
+    return 0;
+}
+
+} // namespace
+
+std::int64_t bisect(std::int64_t holding, std::int64_t failing, const Holds& holds) {
+    while (std::abs(failing - holding) > 1) {
+        const std::int64_t middle = (holding + failing) / 2;
+        (holds(middle) ? holding : failing) = middle;
+    }
+    return holding;
+}
+
+std::optional<std::int64_t> largestThatFits(std::int64_t start, const Holds& mayFit, const Holds& fits) {
+    constexpr std::int64_t mostDoublings = 16;
+    constexpr std::int64_t finestSteps = 512;
+    std::int64_t beyond = std::max<std::int64_t>(1, start);
+    for (std::int64_t doublings = 0; mayFit(beyond); beyond *= 2)
+        if (++doublings > mostDoublings) return std::nullopt;
+    while (beyond > 1 && !mayFit(beyond / 2)) beyond /= 2;
+
+    const std::int64_t unit = beyond / finestSteps + 1;
+    const auto inUnits = [unit](const Holds& holds) {
+        return [&holds, unit](std::int64_t units) { return holds(units * unit); };
+    };
+    std::int64_t found = 0;
+    for (std::int64_t failing = bisect(beyond / 2 / unit, beyond / unit + 1, inUnits(mayFit)) + 1; failing > 0;
+         failing = lowestFailureBelow(found, inUnits(fits)))
+        found = bisect(0, failing, inUnits(fits));
+    return found * unit;
+}
+
+std::optional<std::int64_t> largestThatFits(const Predictor& predictor, Change start, const Machine& machine,
+                                            const Changes& others) {
+    const auto with = [&](std::int64_t amount) {
+        Changes changes = others;
+        changes.push_back({start.kind, amount});
+        return changes;
+    };
+    const auto mayFit = [&](std::int64_t amount) {
+        return rewritten(predictor.steps().front(), with(amount)).demand() <= machine.limit();
+    };
+    // No value above the run's own counts, unless the run fits with that.
+    std::optional<bool> fitsAsItIs;
+    return largestThatFits(start.amount, mayFit, [&](std::int64_t amount) {
+        if (amount >= start.amount && !fitsAsItIs) fitsAsItIs = predictor.isSure(others, machine);
+        if (amount >= start.amount && (amount == start.amount || !*fitsAsItIs)) return *fitsAsItIs;
+        return predictor.isSure(with(amount), machine);
+    });
+}
+
+std::optional<Tokens> longestThatFits(const Predictor& predictor, const Changes& changes, const Machine& machine) {
+    // What fits in a pack depends on its other samples.
+    if (!machine.limit() || includes(changes, Change::Kind::Packing)) return std::nullopt;
+    const std::optional<Tokens> now = longestSampleOf(predictor.steps().front());
+    if (!now) return std::nullopt;
+    const auto longest = largestThatFits(predictor, {Change::Kind::LongestSample, now->count}, machine, changes);
+    return longest > 0 ? std::optional(Tokens(*longest)) : std::nullopt;
+}
+
+std::optional<Prediction> capBelow(const Predictor& predictor, Tokens longest, const Machine& machine) {
+    constexpr std::uint64_t roundParts = 8; // of a power of two, which gives 4,096, 4,608 and 5,120
+    constexpr int tries = 3;
+    auto cap = static_cast<std::uint64_t>((longest - longest * threshold::headroomOfCap).count);
+    for (int attempt = 0; attempt < tries && cap > 0; ++attempt, --cap) {
+        cap -= cap % std::max<std::uint64_t>(1, std::bit_floor(cap) / roundParts);
+        const Changes capped{{Change::Kind::LengthCap, static_cast<std::int64_t>(cap)}};
+        if (Prediction result = predictor.predict(capped, machine); result.fits == Fits::Yes) return result;
+    }
+    return std::nullopt;
+}
+
+} // namespace hw
