@@ -1,7 +1,7 @@
 #include "app/commands/amounts.h"
 
 #include "app/commands/command.h"
-#include "core/analysis/diagnosis/gpu_models.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/model/numbers.h"
 #include "core/text/text.h"
 

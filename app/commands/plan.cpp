@@ -1,7 +1,7 @@
 #include "app/commands/command.h"
 #include "app/commands/flags.h"
-#include "core/analysis/diagnosis/gpu_models.h"
 #include "core/analysis/plan/what_if.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/output/json/plan_json.h"
 #include "core/output/text/plan_report.h"
 #include "core/output/wording/remarks.h"

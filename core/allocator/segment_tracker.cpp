@@ -8,7 +8,6 @@
 namespace hw {
 namespace {
 
-bool grows(Action action) { return action == Action::SegmentAlloc || action == Action::SegmentMap; }
 bool joins(const Segment& low, const Segment& high) {
     return low.expandable && high.expandable && low.end() == high.address && low.stream == high.stream;
 }

@@ -24,6 +24,7 @@ enum class Action : std::uint8_t {
 };
 
 constexpr bool concernsBlock(Action action) { return action >= Action::Alloc && action <= Action::FreeCompleted; }
+constexpr bool grows(Action action) { return action == Action::SegmentAlloc || action == Action::SegmentMap; }
 constexpr bool shrinks(Action action) { return action == Action::SegmentFree || action == Action::SegmentUnmap; }
 
 struct Event {

@@ -39,7 +39,15 @@ enum class Meaning : std::uint8_t {
     Capacity,
 };
 
-constexpr bool isSize(Meaning meaning) { return meaning >= Meaning::PeakAllocated; }
+constexpr bool isPeak(Meaning meaning) {
+    using enum Meaning;
+    return meaning == PeakAllocated || meaning == PeakReserved || meaning == PeakAllocatedSinceStart ||
+           meaning == PeakReservedSinceStart;
+}
+constexpr bool isSize(Meaning meaning) {
+    using enum Meaning;
+    return isPeak(meaning) || meaning == Memory || meaning == Allocated || meaning == Reserved || meaning == Capacity;
+}
 
 struct Series {
     struct Point {

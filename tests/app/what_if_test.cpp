@@ -1,5 +1,5 @@
 #include "app/commands/command.h"
-#include "core/analysis/diagnosis/gpu_models.h"
+#include "core/frameworks/gpu_models.h"
 #include "tests/support/files.h"
 #include "tests/support/redirection.h"
 

@@ -1,4 +1,4 @@
-#include "core/analysis/diagnosis/gpu_models.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/output/wording/remarks.h"
 #include "widgets/controls/theme.h"
 #include "widgets/state/chosen_changes.h"

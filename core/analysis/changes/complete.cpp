@@ -1,5 +1,7 @@
 #include "core/analysis/changes/complete.h"
 
+#include <algorithm>
+
 namespace hw {
 
 Program complete(const StepTable& table, EventRange events, Rest rest) {
@@ -22,6 +24,42 @@ Bytes leastStillToCome(Phase phase, const CategoryBytes& held, Bytes requested) 
     if (phase == Phase::Optimizer)
         return std::max(Bytes(), held[Category::Gradients] * 3 - held[Category::OptimizerState] - requested);
     return phase == Phase::Backward ? requested : requested * 2;
+}
+
+void addSteadyStep(Program& program) {
+    if (program.passes.empty()) return;
+    const auto first = std::ranges::find(program.passes, program.passes.back().step, &BatchPass::step);
+    const Tick start = first->first;
+    const auto end = static_cast<Tick>(program.tensors.size());
+    const auto passes = static_cast<std::int32_t>(program.passes.end() - first);
+    const std::vector<BatchPass> again(first, program.passes.end());
+    program.passes.insert(program.passes.end(), again.begin(), again.end());
+    std::vector<Tensor> added;
+    for (Tensor& tensor : program.between(start, end)) {
+        // The gradients that the trace ends with would be cleared.
+        if (tensor.dies == endless && tensor.use == Use::Gradient) tensor.dies = end;
+        if (tensor.dies == endless) continue;
+        added.push_back(tensor.during(tensor.born - start + end, tensor.dies - start + end));
+        if (tensor.pass != Tensor::none) added.back().pass += passes;
+    }
+    program.settle(added);
+    program.hasSteadyStep = true;
+}
+
+std::optional<Program> startedAnew(const Program& program) {
+    const auto isOldState = [&](const Tensor& tensor) {
+        return tensor.use == Use::State && program.isInherited(tensor);
+    };
+    const auto trained = std::find_if(program.passes.rbegin(), program.passes.rend(),
+                                      [](const BatchPass& pass) { return pass.kind == PassKind::Training; });
+    if (trained == program.passes.rend() || std::ranges::none_of(program.tensors, isOldState)) return std::nullopt;
+    Program anew = program;
+    addSteadyStep(anew);
+    for (Tensor& tensor : anew.tensors)
+        if (isOldState(tensor) && tensor.dies == endless) tensor.born = trained->limit - 0.5;
+    anew.segments.clear();
+    anew.settle();
+    return anew;
 }
 
 } // namespace hw

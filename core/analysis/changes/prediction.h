@@ -56,9 +56,14 @@ struct StepHabits {
 
 /// The change that takes a kind of waste away.
 constexpr Change::Kind cureOf(WasteKind kind) {
-    using enum Change::Kind;
-    return std::array{FusedAttention, NoGrad, FreeOutputs, EarlyZeroGrad, FusedOptimizer}.at(
-        static_cast<std::size_t>(kind));
+    switch (kind) {
+    case WasteKind::UnfusedAttention: return Change::Kind::FusedAttention;
+    case WasteKind::UnusedGraph: return Change::Kind::NoGrad;
+    case WasteKind::HeldOutput: return Change::Kind::FreeOutputs;
+    case WasteKind::LateZeroGrad: return Change::Kind::EarlyZeroGrad;
+    case WasteKind::OptimizerScratch: break;
+    }
+    return Change::Kind::FusedOptimizer;
 }
 
 /// How a device could do with less memory.

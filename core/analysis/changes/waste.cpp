@@ -34,7 +34,7 @@ Frame siteOf(const History& history, WasteKind kind, std::span<const Tensor> ten
     std::optional<FrameId> line;
     if (kind == WasteKind::HeldOutput || kind == WasteKind::LateZeroGrad) line = releaseOf(history, tensors);
     if (kind == WasteKind::UnusedGraph) line = callerOf(history, tensors.front());
-    return line ? history.recording.stacks->frame(*line) : makerOf(history, tensors);
+    return line ? history.frame(*line) : makerOf(history, tensors);
 }
 
 /// What the model adds to a failed step is only assumed, so it is no evidence of waste.

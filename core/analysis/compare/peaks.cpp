@@ -11,17 +11,13 @@ struct Peak {
 
 Peak loggedPeak(const Analysis& analysis) {
     Peak peak;
-    for (const auto& [number, step] : analysis.logged.steps) {
-        if (step.peakAllocated > peak.allocated) peak.step = number;
-        peak.allocated = std::max(peak.allocated, step.peakAllocated);
-        peak.reserved = std::max(peak.reserved, step.peakReserved);
-    }
     const auto raise = [&](std::optional<Bytes> allocated, std::optional<Bytes> reserved,
                            std::optional<StepNumber> step) {
         if (allocated > peak.allocated) peak.step = step;
         peak.allocated = std::max(peak.allocated, allocated);
         peak.reserved = std::max(peak.reserved, reserved);
     };
+    for (const auto& [number, step] : analysis.logged.steps) raise(step.peakAllocated, step.peakReserved, number);
     raise(figureOf<Bytes>(analysis.facts, "max_allocated_since_start_bytes"),
           figureOf<Bytes>(analysis.facts, "max_reserved_since_start_bytes"), std::nullopt);
     for (const Failure& failure : analysis.failures)

@@ -13,11 +13,6 @@ bool isComplete(const StepRow& row) {
     return row.traced != nullptr ? row.traced->complete : row.logged != nullptr && row.logged->finished;
 }
 
-/// A peak since the start is no step's own, so it is set only beside another of its kind.
-bool peaksSinceStart(const StepRow& row) {
-    return row.traced == nullptr && row.logged != nullptr && row.logged->peaksSinceStart;
-}
-
 Difference<double> secondsIn(const Side& base, const StepRow& a, const Side& head, const StepRow& b) {
     const auto logged = [](const StepRow& row) { return row.logged != nullptr ? row.logged->seconds : std::nullopt; };
     const auto traced = [](const Side& side, const StepRow& row) {
@@ -51,9 +46,11 @@ void addSteps(Comparison& result, const Side& base, const Side& head) {
                         {a.peakReserved, b->peakReserved},
                         {a.longest, b->longest},
                         secondsIn(base, a, head, *b)};
-        if (peaksSinceStart(a) && !peaksSinceStart(*b)) step.peakAllocated.base = step.peakReserved.base = std::nullopt;
-        if (!peaksSinceStart(a) && peaksSinceStart(*b)) step.peakAllocated.head = step.peakReserved.head = std::nullopt;
-        sinceStart = sinceStart || (peaksSinceStart(a) && peaksSinceStart(*b));
+        if (a.peaksSinceStart() && !b->peaksSinceStart())
+            step.peakAllocated.base = step.peakReserved.base = std::nullopt;
+        if (!a.peaksSinceStart() && b->peaksSinceStart())
+            step.peakAllocated.head = step.peakReserved.head = std::nullopt;
+        sinceStart = sinceStart || (a.peaksSinceStart() && b->peaksSinceStart());
         result.steps.push_back(step);
     }
     if (sinceStart) result.caveats.push_back({CaveatKind::PeaksNeverReset, {}});

@@ -141,7 +141,7 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
 
     const Failure* failure = analysis.failure();
     const DeviceDigest* device = analysis.device();
-    const auto capacity = device != nullptr && device->capacity ? device->capacity : analysis.logged.capacity;
+    const auto capacity = analysis.capacityOf(device);
     if (failure != nullptr && isAboutMemory(failure->kind))
         analysis.budget = budgetAt(*failure, capacity);
     else

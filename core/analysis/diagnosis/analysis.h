@@ -2,8 +2,8 @@
 
 #include "core/analysis/diagnosis/budget.h"
 #include "core/analysis/diagnosis/ranks/ranks.h"
-#include "core/analysis/diagnosis/running.h"
 #include "core/analysis/diagnosis/verdict.h"
+#include "core/frameworks/running.h"
 
 namespace hw {
 
@@ -36,6 +36,10 @@ struct Analysis {
     [[nodiscard]] const DeviceDigest* device() const { return deviceIndex ? &devices[*deviceIndex] : nullptr; }
     [[nodiscard]] const ModelSummary* model() const {
         return deviceIndex && device()->model ? &*device()->model : nullptr;
+    }
+    /// As that device, which may be null, or else the log states it.
+    [[nodiscard]] std::optional<Bytes> capacityOf(const DeviceDigest* one) const {
+        return one != nullptr && one->capacity ? one->capacity : logged.capacity;
     }
     [[nodiscard]] bool hasSeveralRanks() const;
     /// Whether memory ran out where no trace shows it.

@@ -10,9 +10,8 @@ namespace {
 /// A step that came close to the available memory or, where that is unknown, one that took far more than the others.
 void addNearMisses(const Analysis& analysis, Verdict& verdict) {
     std::vector<StepRow> rows = stepRows(analysis, analysis.device());
-    std::erase_if(rows, [](const StepRow& row) {
-        return !row.peakAllocated || row.failure != nullptr || (row.traced == nullptr && row.logged->peaksSinceStart);
-    });
+    std::erase_if(
+        rows, [](const StepRow& row) { return !row.peakAllocated || row.failure != nullptr || row.peaksSinceStart(); });
     if (rows.empty()) return;
     const StepRow& highest = *std::ranges::max_element(rows, {}, &StepRow::peakAllocated);
     Values values{{"step", Value::step(highest.number)}, {"peak", highest.peakAllocated}, {"length", highest.longest}};

@@ -119,8 +119,7 @@ std::optional<Bytes> availableMemoryOf(const Analysis& analysis, const DeviceDig
     // The allocator retries only when the GPU is full.
     const bool retried =
         device != nullptr && device->has.segments && std::ranges::any_of(device->steps, &StepSummary::retries);
-    const std::optional<Bytes> gpuSize =
-        device != nullptr && device->capacity ? device->capacity : analysis.logged.capacity;
+    const std::optional<Bytes> gpuSize = analysis.capacityOf(device);
     if (gpuSize) return std::max(reserved, *gpuSize - threshold::usualContext.bytes());
     return retried ? std::optional(reserved) : std::nullopt;
 }

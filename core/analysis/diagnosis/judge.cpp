@@ -186,7 +186,7 @@ void addCircumstances(const FailureContext& context, Verdict& verdict) {
     if (failure.step && last > failure.latestStep.value_or(*failure.step) && failure.certainty == Certainty::Certain)
         verdict.add(EvidenceKind::WentOn, {{"step", Value::step(last)}});
     if (!failure.step && analysis.logged.steps.empty() && !analysis.facts.columns.empty() &&
-        analysis.running.work <= Running::Work::Training && !analysis.running.loads())
+        !analysis.running.infers() && !analysis.running.loads())
         verdict.advice.push_back({AdviceKind::NameSteps});
 }
 

@@ -24,8 +24,7 @@ void mark(std::span<StepRow> rows, std::optional<Bytes> available) {
     std::vector<double> sizes;
     double usual = 0;
     for (StepRow& row : rows) {
-        const bool ownPeak = row.traced != nullptr || (row.logged != nullptr && !row.logged->peaksSinceStart);
-        row.nearMiss = available && ownPeak && row.failure == nullptr && row.peakAllocated &&
+        row.nearMiss = available && !row.peaksSinceStart() && row.failure == nullptr && row.peakAllocated &&
                        1 - *row.peakAllocated / *available <= threshold::nearMiss;
         const double size = sizeOf(row);
         if (size <= 0) continue;

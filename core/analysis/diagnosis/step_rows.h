@@ -17,6 +17,9 @@ struct StepRow {
     bool outlier = false;  ///< its batch is far larger than those before it
     bool nearMiss = false; ///< it finished, within a tenth of the available memory
 
+    [[nodiscard]] bool peaksSinceStart() const {
+        return traced == nullptr && logged != nullptr && logged->peaksSinceStart;
+    }
     [[nodiscard]] bool isMarked() const { return failure != nullptr || outlier || nearMiss; }
 };
 

@@ -76,8 +76,7 @@ void DeviceDigest::append(DeviceDigest later) {
     failures.insert(failures.end(), later.failures.begin(), later.failures.end());
     siteSummary.append(std::move(later.siteSummary), later.peaks.allocated >= peaks.allocated);
     if (later.peaks.allocated >= peaks.allocated) atPeak = later.atPeak;
-    peaks = {std::max(peaks.requested, later.peaks.requested), std::max(peaks.allocated, later.peaks.allocated),
-             std::max(peaks.reserved, later.peaks.reserved)};
+    peaks.raiseTo(later.peaks);
     recordings.insert(recordings.end(), later.recordings.begin(), later.recordings.end());
     if (later.events > events) has = later.has;
     events += later.events;

@@ -76,7 +76,7 @@ struct DeviceDigest {
     std::optional<Leak> leak;
     /// For a run that retried but did not fail: how other allocator settings would have done in the same memory.
     std::vector<Prediction> settingTrials;
-    /// The largest, at the last failure or else at the peak.
+    /// The largest, at the deciding failure or else at the peak.
     std::vector<SiteUsage> sites;
     std::vector<Warning> warnings;
 

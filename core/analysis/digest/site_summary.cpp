@@ -18,7 +18,7 @@ void addSites(SiteSummary& siteSummary, const History& history, EventId peak) {
         siteSummary.embeds = siteSummary.embeds || (inForward && traits.roles.has(FrameRole::Embedding));
         siteSummary.computesLoss = siteSummary.computesLoss || (inForward && traits.computesLoss);
         if (!traits.site) continue;
-        const auto [entry, isNew] = sites.try_emplace(history.recording.stacks->frame(*traits.site));
+        const auto [entry, isNew] = sites.try_emplace(history.frame(*traits.site));
         if (isNew) entry->second.firstRequest = blocks.requested[block];
         entry->second.inForward = entry->second.inForward || inForward;
     }

@@ -13,7 +13,7 @@ std::string operatorOf(const History& history, StackId stack) {
     static const Pattern module = R"((?:^|/)torch/nn/modules/(linear|conv)\.py$)";
     std::string fallback;
     for (const FrameId id : history.recording.stacks->frames(stack)) {
-        const Frame& frame = history.recording.stacks->frame(id);
+        const Frame& frame = history.frame(id);
         std::optional<std::string_view> name = dispatched.capture(frame.function);
         if (!name)
             name = functional.foundIn(frame.file) ? std::optional<std::string_view>(frame.function)

@@ -5,15 +5,12 @@
 #include "core/model/format.h"
 #include "core/text/text.h"
 
-#include <algorithm>
-
 namespace hw {
 
-BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view filter, BlockTable::Order order,
-                        bool descending) {
+BlockTable blockTableAt(HistoryPtr history, EventId moment, const TableQuery<BlockTable::Order>& query) {
     BlockTable table{std::move(history), {}, {}, {}};
     const Allocations& blocks = table.history->blocks();
-    const WordFilter wanted(*table.history, filter);
+    const WordFilter wanted(*table.history, query.filter);
     std::map<Site, std::size_t> indexes;
     std::vector<std::string> texts;
     for (const AllocId block : table.history->inUseAt(moment)) {
@@ -26,9 +23,9 @@ BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view fil
         table.rows.push_back({block, entry->second});
         table.bytes += blocks.size[block];
     }
-    const auto keyOf = [&](const BlockTable::Row& row) -> std::pair<std::uint64_t, std::string_view> {
+    query.sort(table.rows, [&](const BlockTable::Row& row) -> std::pair<std::uint64_t, std::string_view> {
         using enum BlockTable::Order;
-        switch (order) {
+        switch (query.order) {
         case Size: return {blocks.size[row.block].bits(), {}};
         case Category: return {static_cast<std::uint64_t>(table.history->categories[row.block]), {}};
         case Site: return {0, texts[row.site]};
@@ -37,9 +34,7 @@ BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view fil
         case Address: break;
         }
         return {static_cast<std::uint64_t>(blocks.address[row.block]), {}};
-    };
-    std::ranges::stable_sort(
-        table.rows, [descending](const auto& a, const auto& b) { return descending ? b < a : a < b; }, keyOf);
+    });
     return table;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/explore/table_query.h"
 #include "core/analysis/trace/backward_ties.h"
 
 namespace hw {
@@ -18,8 +19,6 @@ struct BlockTable {
     Bytes bytes; ///< of the rows
 };
 
-/// The filter is a WordFilter's text.
-BlockTable blockTableAt(HistoryPtr history, EventId moment, std::string_view filter, BlockTable::Order order,
-                        bool descending);
+BlockTable blockTableAt(HistoryPtr history, EventId moment, const TableQuery<BlockTable::Order>& query);
 
 } // namespace hw

@@ -28,8 +28,6 @@ public:
 
     void add(const BlockSet& set, Bytes Flame::Node::* side) {
         const History& history = *set.history;
-        // Ties take a search each, which millions of blocks cannot afford.
-        constexpr std::size_t mostTied = 200'000;
         std::map<std::tuple<StackId, Category, bool, bool, const FrameId*, std::size_t>, std::size_t> leaves;
         for (const AllocId block : set.blocks) {
             const auto tie = set.blocks.size() <= mostTied ? tiedCallsOf(history, block) : std::span<const FrameId>();

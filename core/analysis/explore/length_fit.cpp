@@ -65,9 +65,7 @@ LengthFit fitLengths(std::span<const StepRow> rows) {
         for (std::size_t i = 0; i < rows.size(); ++i) {
             const StepRow& row = rows[i];
             const std::optional<Tokens> length = lengthOf(row, measure);
-            if (!length || !row.peakAllocated ||
-                (row.traced == nullptr && row.logged != nullptr && row.logged->peaksSinceStart))
-                continue;
+            if (!length || !row.peakAllocated || row.peaksSinceStart()) continue;
             const Trials* trials = row.failure != nullptr && row.failure->traced && row.failure->traced->trials
                                        ? &*row.failure->traced->trials
                                        : nullptr;

@@ -4,7 +4,7 @@
 
 namespace hw {
 
-SiteFinder::SiteFinder(const History& history, std::size_t blocks) : m_history(history), m_ties(blocks <= 200'000) {}
+SiteFinder::SiteFinder(const History& history, std::size_t blocks) : m_history(history), m_ties(blocks <= mostTied) {}
 
 std::size_t SiteFinder::find(AllocId block) {
     const StackId stack = m_history.stackOf(block);

@@ -14,7 +14,7 @@ public:
         auto operator<=>(const Origin&) const = default;
     };
 
-    /// Ties to the forward pass take a search each, so they are left out if there are very many blocks to come.
+    /// Ties to the forward pass are left out if more than `mostTied` blocks are to come.
     SiteFinder(const History& history, std::size_t blocks);
 
     /// An index for `operator[]`.

@@ -32,7 +32,7 @@ void flatten(const History& history, const CallNode& node, int depth, Bytes leas
         const CallNode* last = &each;
         while (last->callees.size() == 1 && last->callees.front().saved == each.saved) last = &last->callees.front();
         const std::int64_t layers = each.layers.contains(0) ? 0 : std::ssize(each.layers);
-        calls.push_back({depth, history.recording.stacks->frame(each.frame), each.part(), layers, each.saved});
+        calls.push_back({depth, history.frame(each.frame), each.part(), layers, each.saved});
         if (!each.part()) flatten(history, *last, depth + 1, least, calls);
     }
 }

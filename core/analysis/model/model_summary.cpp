@@ -21,4 +21,52 @@ Values valuesOf(const Waste& waste) {
     return values;
 }
 
+namespace {
+
+/// A whole training pass where there is one, and the one at the subject of the verdict before any other.
+const Pass* passToShow(const StepTable& table, const Pass* subject) {
+    if (subject != nullptr && subject->trains() && !subject->lacksStart) return subject;
+    const EventId last = table.failure.value_or(table.history.events().ids().last());
+    const Pass* trained = table.history.recording.has.stacks ? table.trainingPassBefore(last) : nullptr;
+    if (trained != nullptr && trained->trains() && !trained->calls.empty() &&
+        (!trained->layers.empty() || subject == nullptr || subject->layers.empty()))
+        return trained;
+    return subject != nullptr ? subject : table.passBefore(last);
+}
+
+void addState(const StepTable& table, const Pass* pass, EventId subject, ModelSummary& model) {
+    const History& history = table.history;
+    model.parameters = table.state.parameters;
+    model.gradients = table.state.gradients;
+    model.optimizerState = table.state.optimizerState;
+    model.named = !history.recording.tensors.empty();
+    const bool mayHideThem = !history.recording.has.stacks || !history.recording.has.totals ||
+                             (history.startsLate() && history.categoryBytesAt(subject)[Category::Unknown] > Bytes());
+    model.parametersUnknown = model.parameters == Bytes() && mayHideThem;
+    const bool onlyInfers = pass != nullptr && pass->layers.size() > 1 && !isTraining(history, *pass);
+    const bool mayComeLater = table.failure && table.state.lastUpdate == nullptr && !onlyInfers;
+    model.trainingUnknown =
+        model.gradients + model.optimizerState == Bytes() && (model.parametersUnknown || mayComeLater);
+}
+
+} // namespace
+
+ModelSummary summarizeModel(const StepTable& table) {
+    const History& history = table.history;
+    const EventId subject = table.failure.value_or(history.replay.allocated.peakAt(history.events().ids()));
+    const Pass* pass = table.passBefore(subject);
+    ModelSummary model{.layerClass = history.recording.layerClass};
+    addState(table, pass, subject, model);
+    if (pass != nullptr && !table.failure && history.events().action[subject] == Action::Alloc)
+        model.layerOfPeak = pass->numberOfLayer(history.replay.allocationOfEvent[subject]);
+
+    const Pass* shown = passToShow(table, pass);
+    if (shown == nullptr) return model;
+    if (!shown->layers.empty() && !shown->failedLayer && !shown->lacksStart) model.layers = shown->layerCount();
+    if (model.layers && pass != nullptr && pass->end == table.failure) model.failedLayer = pass->failedLayer;
+    model.savesForBackward = shown->trains() || buildsGraph(history, *shown);
+    addSavedTensors(table, *shown, model);
+    return model;
+}
+
 } // namespace hw

@@ -1,7 +1,7 @@
 #include "core/analysis/plan/engine_plan.h"
 
-#include "core/analysis/diagnosis/gpu_models.h"
 #include "core/frameworks/framework.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/model/numbers.h"
 
 #include <cmath>

@@ -18,7 +18,7 @@ struct FittedDevice {
     FittedDevice(const Analysis& analysis, const DeviceDigest& device, HistoryPtr recorded, const FitQuestion& question,
                  const Progress& progress)
         : history(std::move(recorded)),
-          table(tableOf(device, recordingToSimulate(device), *history, analysis.logged)),
+          table(tableToSimulate(analysis, device, *history)),
           predictor(*table, progress),
           machine(machineFor(analysis, device, {.available = question.available, .gpuSize = question.gpuSize}, notes)) {
         if (!machine.limit()) throw NoAnswer(RemarkKind::NeedsGpuSize);

@@ -46,8 +46,7 @@ public:
     SweepModel(std::span<const SweptRun> runs, const Progress& progress)
         : m_base(runs.back()),
           m_progress(progress),
-          m_table(tableOf(*m_base.analysis->device(), recordingToSimulate(*m_base.analysis->device()), *m_base.history,
-                          m_base.analysis->logged)),
+          m_table(tableToSimulate(*m_base.analysis, *m_base.analysis->device(), *m_base.history)),
           m_program(complete(*m_table, m_base.history->events().ids(), Rest::OfWholeStep)),
           m_keys(keysOf(*m_base.history->recording.stacks)) {
         std::vector<SizeLaw::Sample> samples;

@@ -1,33 +1,15 @@
 #include "core/analysis/plan/sweep_plan.h"
+#include "core/analysis/trace/statistics.h"
 
 #include <cmath>
 
 namespace hw {
 namespace {
 
-struct Line {
-    double fixed = 0;
-    double slope = 0;
-
-    [[nodiscard]] double at(std::int64_t value) const { return fixed + slope * static_cast<double>(value); }
-};
-
-/// By least squares.
-Line lineThrough(std::span<const SweepPoint> points) {
-    double meanValue = 0;
-    double meanPeak = 0;
-    for (const SweepPoint& point : points) {
-        meanValue += static_cast<double>(point.value) / static_cast<double>(points.size());
-        meanPeak += point.peak->real() / static_cast<double>(points.size());
-    }
-    double together = 0;
-    double spread = 0;
-    for (const SweepPoint& point : points) {
-        const double offset = static_cast<double>(point.value) - meanValue;
-        together += offset * (point.peak->real() - meanPeak);
-        spread += offset * offset;
-    }
-    return {meanPeak - together / spread * meanValue, together / spread};
+StraightLine lineThrough(std::span<const SweepPoint> points) {
+    StepSeries peaks;
+    for (const SweepPoint& point : points) peaks.add(point.value, point.peak->real());
+    return hw::lineThrough(peaks.steps, peaks.values);
 }
 
 /// The highest peak of each value that finished.
@@ -69,7 +51,7 @@ SweepPlan planFromTable(std::vector<SweepPoint> points, const PlanLimits& limits
     SweepPlan plan{.points = points,
                    .available = *available,
                    .budget = Bytes::from(available->real() * (1 - limits.headroom)).value_or(Bytes())};
-    Line line = lineThrough(finished);
+    StraightLine line = lineThrough(finished);
     if (!(line.slope >= 1 && line.slope < 1e17)) throw NoAnswer(RemarkKind::PeaksDoNotRise);
     plan.fixed = Bytes(std::llround(std::max(line.fixed, -1e18)));
     plan.perUnit = Bytes(std::llround(line.slope));
@@ -78,7 +60,7 @@ SweepPlan planFromTable(std::vector<SweepPoint> points, const PlanLimits& limits
         })) {
         const auto above = std::ranges::find_if(finished.begin() + 1, finished.end() - 1,
                                                 [&](const SweepPoint& point) { return point.peak > plan.budget; });
-        if (const Line local = lineThrough({above - 1, above + 1}); local.slope >= 1) line = local;
+        if (const StraightLine local = lineThrough({above - 1, above + 1}); local.slope >= 1) line = local;
         plan.warnings.push_back({RemarkKind::NotAStraightLine, {}});
     }
 

@@ -2,7 +2,7 @@
 
 #include "core/analysis/changes/largest.h"
 #include "core/analysis/changes/rewrites.h"
-#include "core/analysis/digest/digest.h"
+#include "core/analysis/diagnosis/advice/advice.h"
 #include "core/analysis/trace/thresholds.h"
 #include "core/base/parallel.h"
 
@@ -24,7 +24,7 @@ SimulationObserver observerOf(const StepTable& table, Simulated& result) {
         const std::size_t earlier = step;
         while (step < steps.size() && steps[step].events.first <= request.event) ++step;
         if (step != earlier) peaks = &result.steps[steps[step - 1].number];
-        if (peaks != nullptr) *peaks = {{}, std::max(peaks->allocated, allocated), std::max(peaks->reserved, reserved)};
+        if (peaks != nullptr) peaks->raiseTo({{}, allocated, reserved});
     };
 }
 
@@ -80,8 +80,7 @@ Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, c
         return checkSimulator(history, history.events().ids(), recordedMachine(analysis, device), progress);
     });
 
-    const std::unique_ptr<const StepTable> table =
-        tableOf(device, recordingToSimulate(device), history, analysis.logged);
+    const auto table = tableToSimulate(analysis, device, history);
     const Predictor predictor(*table, progress);
     Changes changes = changesToMake(predictor, change.changes, result.notes);
     const bool leavesOut = changes.size() < change.changes.size();
@@ -114,6 +113,32 @@ const Simulated& deciding(std::span<const Simulated> devices) {
     return *std::ranges::max_element(devices, {}, [](const Simulated& each) {
         return std::tuple(each.fits == false, -each.failingStep.value_or(0), !each.fits, each.outcome.peakReserved);
     });
+}
+
+std::vector<Advice> choicesFor(const Analysis& analysis, const DeviceDigest& device, const History& history,
+                               const Changes& chosen, const Progress& progress) {
+    const auto table = tableToSimulate(analysis, device, history);
+    const Predictor predictor(*table, progress);
+    const Remedies asItIs{predictor.predict({}).demand, predictor.steps().front().hasWholeSteps, predictor.habits()};
+    std::vector<Advice> choices;
+    for (const Rewrite& rewrite : rewrites()) {
+        Change change{rewrite.kind};
+        if (const auto given = std::ranges::find(chosen, rewrite.kind, &Change::kind); given != chosen.end()) {
+            change = *given;
+        } else if (rewrite.amount == Rewrite::Amount::Needed) {
+            const std::vector<std::int64_t> amounts =
+                rewrite.amounts != nullptr ? rewrite.amounts(asItIs.habits) : std::vector<std::int64_t>();
+            const bool resizes = rewrite.kind == Change::Kind::BatchSize && asItIs.habits.samples;
+            if (amounts.empty() && !resizes) continue;
+            change.amount = resizes ? 2 * *asItIs.habits.samples : amounts.front();
+        }
+        if (std::ranges::count(chosen, change) > 0 || predictor.applies(change))
+            choices.push_back(adviceFor(analysis, device, asItIs, predictor.predict({change})));
+    }
+    std::ranges::stable_sort(choices, {}, [](const Advice& each) {
+        return each.changes.front().kind == Change::Kind::BatchSize ? Cost::LosesData : each.cost;
+    });
+    return choices;
 }
 
 } // namespace hw

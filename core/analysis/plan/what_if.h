@@ -58,6 +58,10 @@ struct WhatIfAnswer {
 
 /// The recording of a device that a what-if is about: that of its last failure, else its longest.
 RecordingId recordingToSimulate(const DeviceDigest& device);
+/// The history is that recording's.
+inline auto tableToSimulate(const Analysis& analysis, const DeviceDigest& device, const History& history) {
+    return tableOf(device, recordingToSimulate(device), history, analysis.logged);
+}
 
 /// Throws NoAnswer if the recording lacks what the question needs.
 Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, const History& history,

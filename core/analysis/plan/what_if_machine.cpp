@@ -1,6 +1,6 @@
 #include "core/analysis/diagnosis/advice/advice.h"
-#include "core/analysis/diagnosis/gpu_models.h"
 #include "core/analysis/plan/what_if.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/model/allocator_conf.h"
 #include "core/text/text.h"
 
@@ -10,7 +10,7 @@ namespace {
 std::optional<Bytes> gpuSizeOf(const Analysis& analysis, const DeviceDigest& device) {
     for (const Failure& failure : analysis.failures)
         if (failure.figures.capacity) return failure.figures.capacity;
-    return device.capacity ? device.capacity : analysis.logged.capacity;
+    return analysis.capacityOf(&device);
 }
 
 void applySettings(const Analysis& analysis, const WhatIf& change, Machine& machine, std::vector<Remark>& notes) {
@@ -41,8 +41,8 @@ Machine recordedMachine(const Analysis& analysis, const DeviceDigest& device) {
                     gpuSizeOf(analysis, device)};
     // Another rank's failure tells the GPU, but this one has shown what it could hold.
     if (machine.available) machine.available = std::max(*machine.available, device.peaks.reserved);
-    if (const std::optional<Bytes> gpuSize = gpuSizeOf(analysis, device); gpuSize && machine.settings.fraction < 1)
-        machine.cap = Bytes::from(gpuSize->real() * machine.settings.fraction);
+    if (machine.gpuSize && machine.settings.fraction < 1)
+        machine.cap = Bytes::from(machine.gpuSize->real() * machine.settings.fraction);
     return machine;
 }
 

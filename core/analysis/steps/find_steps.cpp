@@ -30,14 +30,8 @@ StepStarts bestStarts(const History& history, const StepContext& context) {
 
 /// The segment events that serve a request come before it, and belong to its step.
 EventId withItsSegments(const Events& events, EventId start) {
-    const auto servesRequest = [&](EventId id) {
-        return events.action[id] >= Action::SegmentAlloc && events.action[id] <= Action::SegmentUnmap;
-    };
-    const auto grows = [&](EventId id) {
-        return events.action[id] == Action::SegmentAlloc || events.action[id] == Action::SegmentMap;
-    };
-    if (start == startOfRecording || !grows(before(start))) return start;
-    while (servesRequest(before(start))) start = before(start);
+    if (start == startOfRecording || !grows(events.action[before(start)])) return start;
+    while (grows(events.action[before(start)]) || shrinks(events.action[before(start)])) start = before(start);
     return start;
 }
 

@@ -186,7 +186,7 @@ private:
         const auto count = static_cast<double>(sizes.size());
         const double chance = std::max(0.6, 1 - count / 60);
         return std::min(1.0, count / 7) *
-               std::clamp((correlation(sizes, lengths).value_or(0) - chance) / (1 - chance), 0.0, 1.0);
+               std::clamp((lineThrough(sizes, lengths).correlation.value_or(0) - chance) / (1 - chance), 0.0, 1.0);
     }
 
     /// The log prints the very peaks that the trace has. Only those that differ from the one before tell anything.

@@ -27,9 +27,8 @@ using NamedSeries = std::pair<const std::string, Series>;
 
 /// A figure that is only called memory stands for the peak, unless the log says which of its figures are what.
 std::vector<const NamedSeries*> usedSeriesOf(const TrainingLog& log) {
-    const bool logsPeaks = std::ranges::any_of(log.series, [](const NamedSeries& each) {
-        return isSize(each.second.meaning) && each.second.meaning < Meaning::Memory;
-    });
+    const bool logsPeaks =
+        std::ranges::any_of(log.series, [](const NamedSeries& each) { return isPeak(each.second.meaning); });
     std::vector<const NamedSeries*> used;
     for (const NamedSeries& each : log.series)
         if (each.second.meaning != Meaning::Other && (each.second.meaning != Meaning::Memory || !logsPeaks))

@@ -36,7 +36,9 @@ struct LoggedStep {
     std::optional<Time> finishedAt;
     std::vector<Sample> samples; ///< longest first
 
-    [[nodiscard]] bool lengthIsInferred() const { return lengthSource > LengthSource::Metric; }
+    [[nodiscard]] bool lengthIsInferred() const {
+        return lengthSource != LengthSource::Samples && lengthSource != LengthSource::Metric;
+    }
 };
 
 /// Finds steps in `LoggedSteps::steps`. When they are asked for in order, it needs no search.

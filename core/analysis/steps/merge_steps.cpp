@@ -11,9 +11,7 @@ StepSummary merged(std::span<const StepSummary> parts) {
         whole.events.limit = part.events.limit;
         whole.end = part.end;
         if (part.peaks.allocated > whole.peaks.allocated) whole.peakAt = part.peakAt;
-        whole.peaks = {std::max(whole.peaks.requested, part.peaks.requested),
-                       std::max(whole.peaks.allocated, part.peaks.allocated),
-                       std::max(whole.peaks.reserved, part.peaks.reserved)};
+        whole.peaks.raiseTo(part.peaks);
         if (part.failedAt) whole.failedAt = part.failedAt;
         whole.scale = std::max(whole.scale, part.scale);
         whole.retries += part.retries;

@@ -8,6 +8,11 @@ struct Peaks {
     Bytes requested;
     Bytes allocated;
     Bytes reserved;
+
+    void raiseTo(const Peaks& other) {
+        *this = {std::max(requested, other.requested), std::max(allocated, other.allocated),
+                 std::max(reserved, other.reserved)};
+    }
 };
 
 struct StepSummary {

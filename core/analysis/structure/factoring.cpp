@@ -2,10 +2,8 @@
 
 #include "core/allocator/rules.h"
 #include "core/analysis/steps/join.h"
-#include "core/base/embedded.h"
-#include "core/model/numbers.h"
+#include "core/frameworks/vocabularies.h"
 #include "core/text/pattern.h"
-#include "core/text/text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -30,8 +28,8 @@ const std::vector<std::int64_t>& vocabularyWidths() {
     static const std::vector<std::int64_t> widths = [] {
         std::vector<std::int64_t> result;
         for (const std::int64_t parts : {1, 2, 4, 8})
-            for (const std::int64_t size : numbersIn(embeddedFile("vocabularies.tsv"), R"(\n(\d+)\t)"))
-                if (size % parts == 0) result.push_back(size / parts);
+            for (const Vocabulary& each : vocabularies())
+                if (each.size % parts == 0) result.push_back(each.size / parts);
         return result;
     }();
     return widths;
@@ -99,25 +97,10 @@ std::optional<Factoring> factorByVocabulary(Bytes printed, Tokens tokens, std::s
     return found;
 }
 
-std::optional<double> vocabularyOf(std::string_view model) {
-    static const Pattern row = R"(\n(\d+)\t[^\t\n]*\t\w*\t([^\t\n]+))";
-    const std::string name = lowercase(model);
-    std::optional<double> size;
-    std::size_t longest = 0;
-    std::string_view table = embeddedFile("vocabularies.tsv");
-    while (const auto match = name.empty() ? std::nullopt : row.find(table)) {
-        const auto named = Pattern(std::string((*match)[2]).c_str()).find(name);
-        if (named && named->front().size() > longest) {
-            longest = named->front().size();
-            size = wholeNumber((*match)[1]);
-        }
-        table = {match->front().end(), table.end()};
-    }
-    return size;
-}
-
 std::vector<Factoring> factorAsLogits(Bytes printed, std::optional<double> vocabulary, std::optional<double> parts) {
-    std::vector<std::int64_t> sizes = numbersIn(embeddedFile("vocabularies.tsv"), R"(\n(\d+)\t[^\t\n]*\tyes)");
+    std::vector<std::int64_t> sizes;
+    for (const Vocabulary& each : vocabularies())
+        if (each.widelyUsed) sizes.push_back(each.size);
     if (vocabulary >= 1000 && vocabulary < 1e7) sizes = {static_cast<std::int64_t>(*vocabulary)};
     std::vector<std::int64_t> divisors{2, 1};
     if (parts >= 1 && parts <= 64) divisors = {static_cast<std::int64_t>(*parts)};

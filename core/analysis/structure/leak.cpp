@@ -154,8 +154,7 @@ std::optional<Leak> findShortLeak(const History& history, std::span<const StepSp
         if (bySteps.size() < steps.size()) continue;
         result.total += total;
         if (total > result.ofSite)
-            std::tie(result.site, result.ofSite) =
-                std::pair(history.recording.stacks->frame(*history.stacks[stack].site), total);
+            std::tie(result.site, result.ofSite) = std::pair(history.frame(*history.stacks[stack].site), total);
     }
     result.steps = steps.size();
     result.perStep = result.total / std::ssize(steps);

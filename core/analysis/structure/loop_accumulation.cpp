@@ -69,7 +69,7 @@ std::optional<Frame> loopOf(const History& history, AllocRange turn, AllocId kep
         loop = std::min(loop, others == other.end() ? std::prev(own) : own);
     }
     while (loop != path.begin() && !history.stacks[*loop].isUserCode()) --loop;
-    return history.recording.stacks->frame(*loop);
+    return history.frame(*loop);
 }
 
 /// How often the last whole steps went round the same loop.

@@ -8,7 +8,7 @@ namespace hw {
 
 enum class Growth : std::uint8_t { Unknown, Constant, Linear, Quadratic };
 
-/// How a batch's batch compares with those of the batches before it that ran the same code.
+/// How a batch's size compares with those of the batches before it that ran the same code.
 struct BatchComparison {
     OutlierScore score;
     std::optional<Tokens> tokens; ///< with padding

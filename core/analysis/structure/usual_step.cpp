@@ -93,8 +93,7 @@ std::optional<StepDifference> differenceFromUsual(const SizeModel& sizes, EventI
     for (const auto& [site, bytes] : held) {
         if (bytes <= most[site]) continue;
         result.more += bytes - most[site];
-        result.sites.push_back(
-            {site ? history.recording.stacks->frame(*site) : history.siteAt(failure, emptyStack), bytes - most[site]});
+        result.sites.push_back({site ? history.frame(*site) : history.siteAt(failure, emptyStack), bytes - most[site]});
     }
     constexpr std::size_t named = 3;
     std::ranges::stable_sort(result.sites, std::greater(), &StepDifference::Site::more);

@@ -136,7 +136,7 @@ Calls tiedCallsOf(const History& history, AllocId block) {
 Site tiedSiteOf(const History& history, AllocId block) {
     const Calls calls = tiedCallsOf(history, block);
     if (calls.empty()) return {history.siteOf(block), false};
-    return {history.recording.stacks->frame(calls.back()),
+    return {history.frame(calls.back()),
             history.events().noteOf(history.blocks().allocatedAt[block]).forwardStack == emptyStack};
 }
 

@@ -22,4 +22,7 @@ std::span<const FrameId> tiedCallsOf(const History& history, AllocId block);
 /// The site that a block is tied to, else its own.
 Site tiedSiteOf(const History& history, AllocId block);
 
+/// Ties take a search each, which more blocks than this cannot afford.
+constexpr std::size_t mostTied = 200'000;
+
 } // namespace hw

@@ -137,7 +137,7 @@ bool History::sleeps(const Segment& segment) const {
 
 Frame History::siteAt(EventId request, StackId stack) const {
     const StackTraits& traits = stacks[stack];
-    if (traits.site) return recording.stacks->frame(*traits.site);
+    if (traits.site) return frame(*traits.site);
     if (!recording.has.stacks) return {"no stacks", "", 0};
     if (request == startOfRecording && stack == emptyStack) return {"before recording", "", 0};
     return {(traits.path.empty() && recording.has.pythonStacks) || traits.phase == Phase::Backward ? "backward"
@@ -147,7 +147,7 @@ Frame History::siteAt(EventId request, StackId stack) const {
 
 std::vector<Frame> History::framesOf(StackId stack) const {
     std::vector<Frame> frames;
-    for (const FrameId frame : recording.stacks->frames(stack)) frames.push_back(recording.stacks->frame(frame));
+    for (const FrameId id : recording.stacks->frames(stack)) frames.push_back(frame(id));
     return frames;
 }
 

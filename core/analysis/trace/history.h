@@ -36,6 +36,7 @@ struct History {
 
     [[nodiscard]] const Events& events() const { return recording.events; }
     [[nodiscard]] const Allocations& blocks() const { return replay.allocations; }
+    [[nodiscard]] const Frame& frame(FrameId id) const { return recording.stacks->frame(id); }
     [[nodiscard]] const StackTraits& traitsOf(AllocId block) const { return stacks[blocks().stack[block]]; }
 
     [[nodiscard]] StackId stackOf(AllocId block) const { return blocks().stack[block]; }

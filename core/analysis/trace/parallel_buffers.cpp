@@ -34,7 +34,7 @@ void markParameterBuffers(const History& history, std::span<const AllocId> buffe
     for (const AllocId block : buffers)
         for (const FrameId frame : history.traitsOf(block).path)
             if (history.stacks[frame].has(FrameRole::GradientBuffer))
-                byLine[history.recording.stacks->frame(frame).line].push_back(block);
+                byLine[history.frame(frame).line].push_back(block);
     if (byLine.size() < 2) return;
 
     const auto& requested = history.blocks().requested;

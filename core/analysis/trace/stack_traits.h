@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/trace/frame_roles.h"
+#include "core/frameworks/frame_roles.h"
 #include "core/model/phase.h"
 
 #include <optional>

@@ -30,7 +30,7 @@ std::optional<double> exactMedian(std::vector<double> values) {
     return values[(values.size() - 1) / 2] / 2 + values[values.size() / 2] / 2;
 }
 
-std::optional<double> correlation(std::span<const double> a, std::span<const double> b) {
+StraightLine lineThrough(std::span<const double> a, std::span<const double> b) {
     const auto count = static_cast<double>(a.size());
     const double meanA = std::accumulate(a.begin(), a.end(), 0.0) / count;
     const double meanB = std::accumulate(b.begin(), b.end(), 0.0) / count;
@@ -43,8 +43,8 @@ std::optional<double> correlation(std::span<const double> a, std::span<const dou
         spreadB += (b[i] - meanB) * (b[i] - meanB);
     }
     constexpr double noise = 1e-12;
-    if (!(spreadA > noise && spreadB > noise)) return std::nullopt;
-    return together / std::sqrt(spreadA * spreadB);
+    return {meanB - together / spreadA * meanA, together / spreadA,
+            spreadA > noise && spreadB > noise ? std::optional(together / std::sqrt(spreadA * spreadB)) : std::nullopt};
 }
 
 void StepSeries::add(StepNumber step, double value) {

@@ -24,8 +24,15 @@ template <class Map> auto keyOfLargest(const Map& map) {
 /// Halfway between the middle two of an even number, and nothing for none.
 std::optional<double> exactMedian(std::vector<double> values);
 
-/// Pearson's coefficient, or nothing if either side is constant.
-std::optional<double> correlation(std::span<const double> a, std::span<const double> b);
+/// By least squares.
+struct StraightLine {
+    double fixed = 0;
+    double slope = 0;
+    std::optional<double> correlation = {}; ///< Pearson's; nothing if either side is constant
+
+    [[nodiscard]] double at(std::int64_t value) const { return fixed + slope * static_cast<double>(value); }
+};
+StraightLine lineThrough(std::span<const double> a, std::span<const double> b);
 
 /// A series that rises for most of its length, by a straight line that ignores spikes.
 struct Trend {

@@ -67,7 +67,7 @@ Exported writeBlockTable(const Job& job) {
     const HistoryPtr held = job.historyAt(instant);
     const History& history = *held;
     const Allocations& blocks = history.blocks();
-    const BlockTable live = blockTableAt(held, instant.moment.event, {}, BlockTable::Order::Size, true);
+    const BlockTable live = blockTableAt(held, instant.moment.event, {{}, BlockTable::Order::Size, true});
     const std::vector<const StepSummary*> steps = stepsOf(*instant.device, instant.moment.recording);
     const auto stepCell = [&steps](EventId event) {
         const StepSummary* step = stepAt(steps, event);

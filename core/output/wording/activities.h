@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/diagnosis/running.h"
+#include "core/frameworks/running.h"
 #include "core/output/wording/phrase.h"
 
 namespace hw {

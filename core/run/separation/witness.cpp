@@ -1,6 +1,6 @@
 #include "core/run/separation/witness.h"
 
-#include "core/analysis/trace/frame_roles.h"
+#include "core/frameworks/frame_roles.h"
 #include "core/frameworks/framework.h"
 #include "core/run/file_names.h"
 #include "core/text/text.h"

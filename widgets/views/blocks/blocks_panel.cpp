@@ -25,8 +25,7 @@ void BlocksPanel::fetch() {
     if (!selection().moment()) return showNoRows();
     const auto work = [history = selection().history(), event = selection().moment()->event,
                        wanted = query<BlockTable::Order>()](Progress&) {
-        return std::make_shared<const BlockTable>(
-            blockTableAt(history, event, wanted.filter, wanted.order, wanted.descending));
+        return std::make_shared<const BlockTable>(blockTableAt(history, event, wanted));
     };
     job().start(work, [this](const std::shared_ptr<const BlockTable>& table) {
         m_table = table;

@@ -1,6 +1,6 @@
 #include "widgets/views/what_if/what_if_panel.h"
 
-#include "core/analysis/diagnosis/gpu_models.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/model/format.h"
 #include "core/output/text/what_if_report.h"
 #include "core/output/wording/phrase.h"

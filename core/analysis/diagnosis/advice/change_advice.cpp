@@ -1,4 +1,5 @@
 #include "core/analysis/diagnosis/advice/advice.h"
+#include "core/analysis/diagnosis/judge.h"
 
 #include <algorithm>
 
@@ -45,6 +46,26 @@ void addAmounts(const StepHabits& habits, const Change& change, Values& values) 
     if (habits.layers > 0) values.add("layers", habits.layers);
 }
 
+/// The others say what will not help, or what to record.
+bool isFix(AdviceKind kind) {
+    using enum AdviceKind;
+    constexpr std::array others{ExpandableWillNotHelp,
+                                SmallerBatchWillNotHelp,
+                                TokenBudgetWillNotHelp,
+                                OnlyPutsItOff,
+                                NothingElseHelps,
+                                RecordSnapshot,
+                                RecordMoreEntries,
+                                RecordLengths,
+                                RecordLeak,
+                                LogMemoryFigures,
+                                OpenOtherRanks,
+                                OpenWithRun,
+                                NameSteps,
+                                LookAtSites};
+    return std::ranges::count(others, kind) == 0;
+}
+
 } // namespace
 
 Advice adviceFor(const Analysis& analysis, const DeviceDigest* device, const Change& change) {
@@ -82,6 +103,30 @@ Advice adviceFor(const Analysis& analysis, const DeviceDigest& device, const Rem
     advice.cost = option.cost;
     advice.slowdown = option.slowdown;
     return advice;
+}
+
+void addSavings(const Analysis& analysis, Verdict& verdict) {
+    const DeviceDigest* device = analysis.device();
+    if (device == nullptr || !device->remedies) return;
+    constexpr std::size_t most = 4;
+    const std::vector<Prediction>& options = device->remedies->options;
+    for (const Prediction& option : std::span(options).first(std::min(most, options.size())))
+        verdict.advice.push_back(adviceFor(analysis, *device, *device->remedies, option));
+}
+
+void addWaste(const Analysis& analysis, Verdict& verdict) {
+    const DeviceDigest* device = analysis.device();
+    if (device == nullptr || !device->model) return;
+    for (const Waste& waste : device->model->waste) {
+        verdict.add(EvidenceKind::Wasted, valuesOf(waste), Basis::Inferred);
+        const Change cure{cureOf(waste.kind)};
+        if (std::ranges::any_of(verdict.advice,
+                                [&](const Advice& each) { return std::ranges::count(each.changes, cure) > 0; }))
+            continue;
+        Advice advice = adviceFor(analysis, device, cure);
+        advice.outcome = savingOf(waste.bytes);
+        verdict.advice.insert(std::ranges::find_if_not(verdict.advice, isFix, &Advice::kind), std::move(advice));
+    }
 }
 
 } // namespace hw

@@ -89,7 +89,8 @@ bool suits(For wanted, Running::Work work) {
 
 /// No batch is held while a model is loaded or saved, so the general cures cannot help there.
 bool holdsABatch(const Running& running) {
-    return running.activities.empty() || running.activities.front() > Activity::OptimizerStep;
+    const Phase phase = running.phase();
+    return !running.has(Activity::PinningMemory) && (phase == Phase::Unknown || phase == Phase::Forward);
 }
 
 bool isPointless(const FailureContext& context, const Advice& advice) {

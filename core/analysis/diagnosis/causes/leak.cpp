@@ -1,6 +1,6 @@
 #include "core/analysis/diagnosis/causes/causes.h"
-#include "core/analysis/diagnosis/gpu_models.h"
 #include "core/base/large_vector.h"
+#include "core/frameworks/gpu_models.h"
 #include "core/model/numbers.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 #include "core/analysis/diagnosis/causes/causes.h"
+#include "core/frameworks/vocabularies.h"
 #include "core/model/numbers.h"
 #include "core/text/text.h"
 
@@ -67,7 +68,7 @@ void adviseOnRecording(const FailureContext& context, std::vector<Advice>& advic
                                                 : AdviceKind::LookAtSites});
     const LoggedStep* step = context.analysis.logged.find(context.failure.step);
     if ((step == nullptr || !step->longest) && (context.traced != nullptr || context.failure.step) &&
-        context.analysis.running.work <= Running::Work::Training)
+        !context.analysis.running.infers())
         advice.push_back({AdviceKind::RecordLengths});
 }
 
@@ -88,7 +89,7 @@ std::optional<Hypothesis> undetermined(const FailureContext& context) {
     if (hadRoom) result.add(EvidenceKind::RefusedWithRoom);
     result.add(EvidenceKind::LikelyCauses,
                {{"had_room", hadRoom},
-                {"inference", running.work >= Running::Work::Inference},
+                {"inference", running.infers()},
                 {"optimizer", context.failure.phase.kind == Phase::Optimizer},
                 {"experts", context.tracebackHas(FrameRole::Experts)},
                 {"large_request", large},

@@ -1,8 +1,8 @@
 #include "core/run/digests/extracts/allow_list.h"
 
 #include "core/analysis/steps/logged_steps.h"
-#include "core/analysis/structure/factoring.h"
 #include "core/frameworks/memory_settings.h"
+#include "core/frameworks/vocabularies.h"
 #include "core/run/digests/extracts/kept_failures.h"
 #include "core/text/pattern.h"
 #include "core/text/text.h"

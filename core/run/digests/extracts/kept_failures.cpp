@@ -1,6 +1,6 @@
 #include "core/run/digests/extracts/kept_failures.h"
 
-#include "core/analysis/diagnosis/running.h"
+#include "core/frameworks/running.h"
 #include "core/run/digests/extracts/allow_list.h"
 #include "core/text/pattern.h"
 #include "core/text/text.h"

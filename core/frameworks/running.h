@@ -40,6 +40,7 @@ struct Running {
     bool withoutGradients = false; ///< else nothing shows that they were off
 
     [[nodiscard]] bool has(Activity activity) const { return std::ranges::count(activities, activity) > 0; }
+    [[nodiscard]] bool infers() const { return work == Work::Inference || work == Work::Serving; }
     [[nodiscard]] bool loads() const { return has(Activity::LoadingModel) || has(Activity::LoadingCheckpoint); }
     /// Unknown unless an activity implies one.
     [[nodiscard]] Phase phase() const;

@@ -1,6 +1,6 @@
-#include "core/analysis/diagnosis/running.h"
+#include "core/frameworks/running.h"
 
-#include "core/analysis/trace/frame_roles.h"
+#include "core/frameworks/frame_roles.h"
 #include "core/text/pattern.h"
 
 #include <set>

@@ -1,4 +1,4 @@
-#include "core/analysis/trace/frame_roles.h"
+#include "core/frameworks/frame_roles.h"
 
 #include "core/text/pattern.h"
 #include "core/text/text.h"

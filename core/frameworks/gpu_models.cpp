@@ -1,4 +1,4 @@
-#include "core/analysis/diagnosis/gpu_models.h"
+#include "core/frameworks/gpu_models.h"
 
 #include "core/base/embedded.h"
 #include "core/model/numbers.h"
