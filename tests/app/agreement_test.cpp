@@ -1,0 +1,89 @@
+#include "core/analysis/explore/module_index.h"
+#include "core/analysis/plan/what_if.h"
+#include "tests/support/command.h"
+#include "tests/support/files.h"
+
+#include <QDir>
+#include <QJsonArray>
+
+using namespace hw;
+
+namespace {
+
+std::string currentRun() {
+    QFETCH(const QString, run);
+    return test::fixture(run.toStdString());
+}
+
+/// Of the current run. Empty if the command has no answer.
+QJsonValue ask(const std::string& command, std::vector<std::string> flags = {}) {
+    flags.insert(flags.begin(), {command, currentRun(), "--json"});
+    return test::run(flags).json();
+}
+
+void checkTheLongestThatFits(const QJsonValue& analysis) {
+    const QJsonValue longest = ask("whatif")["longest_that_fits"];
+    QCOMPARE(analysis["verdict"]["longest_that_fits"].toInt(longest.toInt()), longest.toInt());
+    QCOMPARE(ask("fit", {"--headroom", "0%"})["longest_that_fits"].toInt(), longest.toInt());
+    for (const int tenths : {10, 9})
+        QVERIFY(!longest.isDouble() ||
+                ask("whatif", {"--length", std::to_string(longest.toInt() * tenths / 10)})["fits"].toBool(true));
+}
+
+void checkTheAdvice(const QJsonValue& analysis) {
+    for (const QJsonValue item : analysis["verdict"]["advice_items"].toArray()) {
+        const QString changes = item["changes"].toVariant().toStringList().join('+');
+        if (changes.isEmpty() || !item["demand_bytes"].isDouble()) continue;
+        const QJsonValue tried = ask("whatif", {"--change", changes.toStdString()});
+        QVERIFY2(std::abs(tried["demand_bytes"].toDouble() / item["demand_bytes"].toDouble() - 1) <= 0.005, qPrintable(changes));
+        QVERIFY2(!item["fits"].toBool() || tried["fits"].toBool(), qPrintable(changes));
+    }
+    const QString advice = analysis["verdict"]["advice"].toVariant().toStringList().join(' ');
+    for (const QRegularExpressionMatch& match : QRegularExpression(R"(of the (\d+) layers)").globalMatch(advice))
+        QCOMPARE(match.captured(1).toInt(), analysis["model"]["layers"].toInt());
+}
+
+/// The timeline's lane and the inspector read a ModuleIndex, and What if lists `choicesFor`.
+void checkTheViews(const QJsonValue& analysis) {
+    Progress progress;
+    const RunPtr run = test::load({currentRun()});
+    const DeviceDigest& device = *run->analysis.device();
+    const HistoryPtr history = run->history(recordingToSimulate(device), progress);
+    const ModuleIndex modules(run->analysis, recordingToSimulate(device), *history, progress);
+    const ModelSummary* model = run->analysis.model();
+    if (model == nullptr || !device.remedies) return;
+    if (model->layers && !model->completesFirstStep)
+        QVERIFY(std::ranges::count(modules.layers(), analysis["model"]["layers"].toInteger(), &Layer::number) > 0);
+    for (const Advice& choice : choicesFor(run->analysis, device, *history, {}, progress))
+        for (const Prediction& option : device.remedies->options)
+            QVERIFY(option.changes != choice.changes || option.demand == choice.outcome.peak);
+}
+
+} // namespace
+
+class AgreementTest : public QObject {
+    Q_OBJECT
+private slots:
+    void commandsAndViewsGiveOneAnswer_data() {
+        QTest::addColumn<QString>("run");
+        for (const QString kind : {"runs/", "loops/", "changes/"})
+            for (const QString& name : QDir(QString::fromStdString(test::fixture(kind.toStdString())))
+                                           .entryList(QDir::Dirs | QDir::NoDotAndDotDot))
+                QTest::newRow(qPrintable(kind + name)) << kind + name;
+    }
+    void commandsAndViewsGiveOneAnswer() {
+        const QJsonValue analysis = ask("analyze");
+        checkTheLongestThatFits(analysis);
+        checkTheAdvice(analysis);
+        checkTheViews(analysis);
+
+        const std::string snapshot = currentRun() + "/snapshot.pickle.zst";
+        if (!QFile::exists(QString::fromStdString(snapshot))) return;
+        const QJsonValue comparison = ask("compare", {snapshot});
+        QCOMPARE(comparison["changes"], QJsonArray());
+        QCOMPARE(comparison["changes_undone"], QJsonArray());
+    }
+};
+
+QTEST_GUILESS_MAIN(AgreementTest)
+#include "agreement_test.moc"
