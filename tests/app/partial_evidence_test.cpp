@@ -12,7 +12,7 @@ std::string snapshotOf(const QString& name) {
     std::vector<std::string> warnings;
     std::atomic<bool> cutShort = false;
     const std::vector<Source> sources = findSources({test::runFolder(name) + "/snapshot.pickle.zst"}, warnings, progress);
-    return readAll(*sources.front().open(progress, cutShort), SIZE_MAX);
+    return readUpTo(*sources.front().open(progress, cutShort), SIZE_MAX);
 }
 
 QJsonValue verdictOf(std::vector<std::string> paths) {
