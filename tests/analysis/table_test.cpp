@@ -24,12 +24,15 @@ const StepFacts& factsOf(const StepTable& table, const StepSummary& step) {
     return table.around(table.history.blocks().madeIn(step.events).last());
 }
 
-std::string kindsOf(const StepTable& table) {
-    std::string kinds;
+QString kindsOf(const StepTable& table) {
+    QString kinds;
     const Pass* previous = nullptr;
     for (const AllocId block : table.history.tracedBlocks())
         if (const Pass* pass = table.passOf(block); pass != nullptr && std::exchange(previous, pass) != pass)
-            kinds += pass->trains() ? 'T' : pass->kind == PassKind::Scoring ? 'S' : pass->kind == PassKind::Evaluation ? 'E' : 'G';
+            kinds += pass->trains()                       ? 'T'
+                     : pass->kind == PassKind::Scoring    ? 'S'
+                     : pass->kind == PassKind::Evaluation ? 'E'
+                                                          : 'G';
     return kinds;
 }
 
@@ -42,7 +45,8 @@ template <class Holds> Bytes bytesOf(const StepTable& table, AllocRange blocks, 
     return total;
 }
 
-constexpr Bytes weights{(TinyModel::vocabulary + TinyModel::layers * (2 + 11 * TinyModel::width)) * TinyModel::width * 2};
+constexpr Bytes weights{(TinyModel::vocabulary + TinyModel::layers * (2 + 11 * TinyModel::width)) * TinyModel::width *
+                        2};
 
 } // namespace
 
@@ -67,7 +71,8 @@ private slots:
         train(model, 2);
         const StepTable& table = model.table();
         const auto usedAs = [&](Use use) {
-            return bytesOf(table, table.history.tracedBlocks(), [use](const BlockFacts& row) { return row.use == use; });
+            return bytesOf(table, table.history.tracedBlocks(),
+                           [use](const BlockFacts& row) { return row.use == use; });
         };
         QCOMPARE(usedAs(Use::Weights), weights);
         QCOMPARE(usedAs(Use::State), weights * 2);
@@ -167,7 +172,9 @@ private slots:
         }
         model.update();
         const StepTable& table = model.table();
-        QCOMPARE(bytesOf(table, lastPass(table).blocks, [](const BlockFacts& row) { return row.use == Use::GradientPiece; }), weights);
+        QCOMPARE(
+            bytesOf(table, lastPass(table).blocks, [](const BlockFacts& row) { return row.use == Use::GradientPiece; }),
+            weights);
     }
 
     void findsThePrecisionAndTheMicroBatch() {
@@ -183,7 +190,8 @@ private slots:
     void aFailedStepIsCompletedToWhatAWholeOneNeeds() {
         TinyModel whole;
         train(whole, 3);
-        const Bytes need = std::ranges::max(whole.trace.counters(), {}, &test::TraceWriter::Counters::requested).requested;
+        const Bytes need =
+            std::ranges::max(whole.trace.counters(), {}, &test::TraceWriter::Counters::requested).requested;
 
         TinyModel model;
         train(model, 2);

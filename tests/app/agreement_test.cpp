@@ -35,7 +35,8 @@ void checkTheAdvice(const QJsonValue& analysis) {
         const QString changes = item["changes"].toVariant().toStringList().join('+');
         if (changes.isEmpty() || !item["demand_bytes"].isDouble()) continue;
         const QJsonValue tried = ask("whatif", {"--change", changes.toStdString()});
-        QVERIFY2(std::abs(tried["demand_bytes"].toDouble() / item["demand_bytes"].toDouble() - 1) <= 0.005, qPrintable(changes));
+        QVERIFY2(std::abs(tried["demand_bytes"].toDouble() / item["demand_bytes"].toDouble() - 1) <= 0.005,
+                 qPrintable(changes));
         QVERIFY2(!item["fits"].toBool() || tried["fits"].toBool(), qPrintable(changes));
     }
     const QString advice = analysis["verdict"]["advice"].toVariant().toStringList().join(' ');

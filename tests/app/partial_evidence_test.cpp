@@ -11,7 +11,8 @@ std::string snapshotOf(const QString& name) {
     Progress progress;
     std::vector<std::string> warnings;
     std::atomic<bool> cutShort = false;
-    const std::vector<Source> sources = findSources({test::runFolder(name) + "/snapshot.pickle.zst"}, warnings, progress);
+    const std::vector<Source> sources =
+        findSources({test::runFolder(name) + "/snapshot.pickle.zst"}, warnings, progress);
     return readUpTo(*sources.front().open(progress, cutShort), SIZE_MAX);
 }
 
@@ -70,21 +71,29 @@ private slots:
             test::Scratch scratch;
             const std::string part = scratch.path("snapshot.pickle");
             const std::string steps = std::to_string(first) + ":" + std::to_string(last);
-            QCOMPARE(test::run({"export", test::runFolder(name), "--to", "snapshot", "--steps", steps, "-o", part}).status, exitDone);
-            for (const QJsonValue verdict : {verdictOf({part}), verdictOf({part, test::runFolder(name) + "/train.log"})})
-                QVERIFY2(isRightOrInDoubt(verdict, truth), (steps + " " + verdict["cause"].toString().toStdString()).c_str());
+            QCOMPARE(
+                test::run({"export", test::runFolder(name), "--to", "snapshot", "--steps", steps, "-o", part}).status,
+                exitDone);
+            for (const QJsonValue& verdict :
+                 {verdictOf({part}), verdictOf({part, test::runFolder(name) + "/train.log"})})
+                QVERIFY2(isRightOrInDoubt(verdict, truth),
+                         (steps + " " + verdict["cause"].toString().toStdString()).c_str());
         }
     }
 
     void aBatchThatNothingFixesIsLeftOut() {
-        const QJsonValue answer = test::run({"fit", test::fixture("changes/gnn-large-graph/snapshot.pickle.zst"), "--card", "40GB", "--json"}).json();
+        const QJsonValue answer =
+            test::run({"fit", test::fixture("changes/gnn-large-graph/snapshot.pickle.zst"), "--card", "40GB", "--json"})
+                .json();
         QVERIFY(answer["batch_size"].isNull() && answer["largest_batch"].isNull());
     }
 
     void aChangeThatIsLeftOutLeavesTheQuestionOpen() {
         const std::string run = test::fixture("changes/checkpointed-healthy");
         QCOMPARE(test::run({"whatif", run, "--card", "H200", "--json"}).json()["fits"], true);
-        QVERIFY(test::run({"whatif", run, "--card", "H200", "--change", "checkpointing", "--json"}).json()["fits"].isNull());
+        QVERIFY(test::run({"whatif", run, "--card", "H200", "--change", "checkpointing", "--json"})
+                    .json()["fits"]
+                    .isNull());
     }
 };
 

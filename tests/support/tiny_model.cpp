@@ -47,7 +47,8 @@ void TinyModel::forward(const std::string& caller, Gradients gradients, std::int
         make(Bytes((tokens - rows) * 8), caller + " /model.py|forward:13 /model.py|loss:1");
         make(logits, caller + " /model.py|forward:13 /model.py|loss:2");
     }
-    for (; gradients == Gradients::Off && m_saved.size() > earlier; m_saved.pop_back()) trace.free(m_saved.back().first);
+    for (; gradients == Gradients::Off && m_saved.size() > earlier; m_saved.pop_back())
+        trace.free(m_saved.back().first);
 }
 
 void TinyModel::failInLayer(const std::string& caller) { trace.fail(hidden, inLayer(caller, firstNorm)); }
@@ -67,7 +68,8 @@ void TinyModel::backward() {
 }
 
 void TinyModel::update() {
-    const std::string step = "main:9 /torch/optim/optimizer.py|wrapper:1 /torch/optim/adam.py|step:1 /torch/optim/adam.py|";
+    const std::string step =
+        "main:9 /torch/optim/optimizer.py|wrapper:1 /torch/optim/adam.py|step:1 /torch/optim/adam.py|";
     for (const Bytes size : m_weights)
         for (int moment = 0; moment < 2 && !m_hasState; ++moment) trace.allocate(size, step + "_init_group:1");
     m_hasState = true;
@@ -82,7 +84,8 @@ void TinyModel::dropSaved() {
 const StepTable& TinyModel::table() {
     m_history = trace.history();
     const TrainingLog log;
-    m_table = tableOf(digest(*m_history, RecordingId{}, {log, m_logged}, Progress()), RecordingId{}, *m_history, m_logged);
+    m_table =
+        tableOf(digest(*m_history, RecordingId{}, {log, m_logged}, Progress()), RecordingId{}, *m_history, m_logged);
     return *m_table;
 }
 
