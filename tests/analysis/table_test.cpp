@@ -45,7 +45,7 @@ template <class Holds> Bytes bytesOf(const StepTable& table, AllocRange blocks, 
     return total;
 }
 
-constexpr Bytes weights{(TinyModel::vocabulary + TinyModel::layers * (2 + 11 * TinyModel::width)) * TinyModel::width *
+constexpr Bytes weights{(TinyModel::vocabulary + TinyModel::layers * (2 + 14 * TinyModel::width)) * TinyModel::width *
                         2};
 
 } // namespace
@@ -126,8 +126,10 @@ private slots:
         TinyModel model;
         model.forward("main:4 generate:1", Off);
         model.forward("main:5 score:1", Off);
-        train(model);
+        model.forward("main:2");
+        model.backward();
         model.forward("main:6 look:1", Off);
+        model.update();
         QCOMPARE(kindsOf(model.table()), "GSTE");
     }
 
@@ -160,7 +162,7 @@ private slots:
         QCOMPARE(of(ModelPart::Embedding), TinyModel::hidden);
         QCOMPARE(of(ModelPart::Norm), TinyModel::hidden * 2 * TinyModel::layers);
         QCOMPARE(of(ModelPart::AttentionScores), TinyModel::scores * TinyModel::layers);
-        QCOMPARE(of(ModelPart::Mlp), TinyModel::hidden * 4 * TinyModel::layers);
+        QCOMPARE(of(ModelPart::Mlp), TinyModel::hidden * 5 * TinyModel::layers);
         QCOMPARE(of(ModelPart::LogitsAndLoss) / mebibyte > 2 * (TinyModel::logits / mebibyte), true);
     }
 

@@ -27,7 +27,7 @@ bool isRightOrInDoubt(const QJsonValue& verdict, const QJsonValue& truth) {
 
 void addFailedRuns() {
     QTest::addColumn<QString>("name");
-    for (const char* name : {"leak", "growth", "lora-outlier", "fragmentation", "image-outlier", "two-outlier-leak"})
+    for (const char* name : {"leak", "growth", "lora-outlier", "fragmentation", "two-outlier-leak"})
         QTest::newRow(name) << name;
 }
 

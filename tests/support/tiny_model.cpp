@@ -17,7 +17,7 @@ constexpr const char* firstNorm = "20 /parts.py|rms_norm:1";
 
 TinyModel::TinyModel() : m_weights{Bytes(vocabulary * width * 2)} {
     for (std::int64_t layer = 0; layer < layers; ++layer)
-        for (const std::int64_t columns : {std::int64_t{1}, 3 * width, std::int64_t{1}, 4 * width, 4 * width})
+        for (const std::int64_t columns : {std::int64_t{1}, 3 * width, width, std::int64_t{1}, 5 * width, 5 * width})
             m_weights.emplace_back(columns * width * 2);
     for (const Bytes size : m_weights) trace.allocate(size, "main:1 /model.py|__init__:3");
 }
@@ -38,7 +38,7 @@ void TinyModel::forward(const std::string& caller, Gradients gradients, std::int
         make(scores, inLayer(caller, "21 /parts.py|attention:2 /torch/nn/functional.py|softmax:1"));
         make(hidden, inLayer(caller, "21 /parts.py|attention:3"));
         make(hidden, inLayer(caller, "22 /parts.py|rms_norm:1"));
-        make(hidden * 4, inLayer(caller, "23 /parts.py|mlp:1"));
+        make(hidden * 5, inLayer(caller, "23 /parts.py|mlp:1"));
         make(hidden, inLayer(caller, "24"));
     }
     if (layersRun == layers) {
@@ -65,6 +65,7 @@ void TinyModel::backward() {
         const Address gradient = trace.allocate(size);
         adds ? trace.free(gradient) : m_gradients.push_back(gradient);
     }
+    trace.free(trace.allocate(hidden)); // the gradient of the input
 }
 
 void TinyModel::update() {

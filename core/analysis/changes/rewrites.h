@@ -62,7 +62,7 @@ bool isLeftover(const Program& program, const Tensor& tensor);
 
 /// Of the step that decides. Nothing if no input or size tells its length.
 std::optional<Tokens> longestSampleOf(const Program& program);
-/// Whether a cap could be tried on any of its passes.
-bool knowsLengths(const Program& program);
+/// Whether any of its passes has a known length, or is too small for the cap to matter.
+bool showsEffectOfCap(const Program& program, Tokens cap);
 
 } // namespace hw

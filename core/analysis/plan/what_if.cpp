@@ -85,7 +85,9 @@ Simulated simulateWhatIf(const Analysis& analysis, const DeviceDigest& device, c
     Changes changes = changesToMake(predictor, change.changes, result.notes);
     const bool leavesOut = changes.size() < change.changes.size();
     if (device.limitsLengths() && !leavesOut) result.longestThatFits = longestThatFits(predictor, changes, machine);
-    if (change.length && std::ranges::none_of(predictor.steps(), knowsLengths))
+    if (change.length && std::ranges::none_of(predictor.steps(), [&](const Program& step) {
+            return showsEffectOfCap(step, *change.length);
+        }))
         throw NoAnswer(RemarkKind::NeedsLengths);
     if (change.length) changes.push_back({Change::Kind::LengthCap, change.length->count});
     predictOn(predictor, changes, machine, result);

@@ -48,8 +48,10 @@ std::optional<Tokens> longestSampleOf(const Program& program) {
     return longest;
 }
 
-bool knowsLengths(const Program& program) {
-    return std::ranges::any_of(program.passes, [](const BatchPass& pass) { return longestIn(pass).has_value(); });
+bool showsEffectOfCap(const Program& program, Tokens cap) {
+    return std::ranges::any_of(program.passes, [cap](const BatchPass& pass) {
+        return longestIn(pass) || (pass.tokens > Tokens() && pass.tokens <= cap);
+    });
 }
 
 /// The amount is the cap. Only what grows with that length shrinks.
