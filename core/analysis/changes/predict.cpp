@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <random>
 #include <ranges>
 
 namespace hw {
@@ -17,8 +18,12 @@ Bytes demandOf(std::span<const Program> programs) {
     return demand;
 }
 
+/// Only the recorded segments can be so much in the way that half the memory is lost.
+bool mayReach(Bytes demand, Bytes limit) { return demand * 2 >= limit; }
+
 bool finishes(std::span<const Program> programs, const Machine& machine, std::span<const Bytes> limits,
               const Progress& progress) {
+    if (programs.empty()) return true;
     const History& history = *programs.front().history;
     const Bytes least = std::ranges::min(limits);
     std::vector<Workload> workloads;
@@ -26,8 +31,7 @@ bool finishes(std::span<const Program> programs, const Machine& machine, std::sp
     for (const Program& program : programs) {
         const Bytes demand = program.demand();
         if (demand > least) return false;
-        // Only the recorded segments can be so much in the way that half the memory is lost.
-        if (demand * 2 < least && (program.segments.empty() || &program != programs.data())) continue;
+        if (!mayReach(demand, least) && (program.segments.empty() || &program != programs.data())) continue;
         requests += workloads.emplace_back(program.workload()).requests.size() * limits.size();
     }
     const std::size_t trials = workloads.size() * limits.size();
@@ -43,6 +47,24 @@ bool finishes(std::span<const Program> programs, const Machine& machine, std::sp
     return !failed;
 }
 
+/// The programs in a new process, several times over. Each batch is a little smaller than it was, so that its blocks
+/// fit other gaps. Those that are far from the limit are left out.
+std::vector<Program> otherLayoutsOf(std::span<const Program> programs, Bytes limit) {
+    std::vector<Program> layouts;
+    for (const Program& program : programs)
+        for (std::size_t i = 0; i < threshold::otherLayouts.count() && mayReach(program.demand(), limit); ++i) {
+            Program& layout = layouts.emplace_back(program);
+            layout.segments.clear();
+            std::mt19937 random(i);
+            for (const BatchPass& pass : layout.passes) {
+                const double share = 1 - static_cast<double>(random()) / std::mt19937::max() * threshold::batchJitter;
+                for (Tensor& tensor : layout.of(pass))
+                    if (tensor.use == Use::Batch) tensor.size = tensor.size.times(share);
+            }
+        }
+    return layouts;
+}
+
 } // namespace
 
 bool isSure(std::span<const Program> programs, Uncertainty uncertainty, const Machine& machine,
@@ -53,12 +75,13 @@ bool isSure(std::span<const Program> programs, Uncertainty uncertainty, const Ma
     Bytes tight = limit - demand.times(*uncertainty.margin) -
                   std::ranges::max(programs | std::views::transform(&Program::atRisk));
     // The real blocks will lie otherwise than the simulated ones, which matters little in expandable segments.
-    if (uncertainty.otherLayout && !machine.settings.expandableSegments)
-        tight -= std::max(demand * threshold::leastOtherWaste, (tight - demand) * threshold::otherWaste);
+    const bool layoutMatters = uncertainty.otherLayout && !machine.settings.expandableSegments;
+    if (layoutMatters) tight -= demand * threshold::unluckyLayout;
     std::vector limits{tight};
     if (uncertainty.otherLayout) limits.push_back((tight + limit) / 2);
     if (tight != limit) limits.push_back(limit);
     if (!finishes(programs, machine, limits, progress)) return false;
+    if (layoutMatters && !finishes(otherLayoutsOf(programs, tight), machine, std::array{tight}, progress)) return false;
     if (programs.front().laterMicroBatches == Program::Later::None) return true;
     Program accumulating = programs.front();
     addLaterMicroBatch(accumulating);
@@ -79,7 +102,7 @@ Prediction predict(std::span<const Program> programs, Uncertainty uncertainty, c
         return result;
     }
     const Bytes generous =
-        limit + result.demand.times(uncertainty.margin.value_or(0)) + result.demand * threshold::leastOtherWaste;
+        limit + result.demand.times(uncertainty.margin.value_or(0)) + result.demand * threshold::luckyLayout;
     if (exact || !finishes(programs, machine, std::array{generous}, progress)) result.fits = Fits::No;
     return result;
 }

@@ -97,10 +97,12 @@ inline Threshold leastWaste{0.02, InDigest};
 
 // Promises that a change fits. Each is a share of the demand, and adds to the change's own margin.
 
-/// By which the allocator may waste more than in the simulation, once the requests differ a little.
-inline Threshold leastOtherWaste{0.02, InPromise};
-/// The same, as a share of all that is to spare. Where the simulation wastes much, a rerun may waste much more.
-inline Threshold otherWaste{0.3, InPromise};
+/// By which the allocator may waste more than in any simulated layout, or less, once the requests differ a little.
+inline Threshold unluckyLayout{0.05, InPromise};
+inline Threshold luckyLayout{0.02, InPromise};
+/// Layouts that are tried beside the first, and the share by which their batches may be smaller.
+inline Threshold otherLayouts{3, InPromise};
+inline Threshold batchJitter{0.03, InPromise};
 /// For a first step that the model completes.
 inline Threshold completedStepError{0.03, InPromise};
 /// For checkpointing layers of several sizes. A framework may wrap other calls than those that were taken for layers.
