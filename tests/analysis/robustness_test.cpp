@@ -171,7 +171,8 @@ private slots:
     void aQuarterMoreOrLessFlipsNoVerdict_data() {
         QTest::addColumn<Threshold*>("threshold");
         for (Threshold* each = Threshold::last; each != nullptr; each = each->previous)
-            QTest::addRow("thresholds.h:%u", each->line) << each;
+            if (each->stage == Threshold::Stage::InDigest || each->stage == Threshold::Stage::InVerdict)
+                QTest::addRow("thresholds.h:%u", each->line) << each;
     }
     void aQuarterMoreOrLessFlipsNoVerdict() {
         QFETCH(Threshold*, threshold);

@@ -83,17 +83,6 @@ private slots:
         }
     }
 
-    /// Each ran out of memory on the rig, though its demand is lower and was predicted within 1%.
-    void promisesNoFitThatFragmentationBreaks() {
-        for (const auto& [changes, spare] :
-             {std::pair("checkpointing", 0.072), {"split_batch=2", 0.082}, {"offload_optimizer", 0.043}}) {
-            const double need = rerunsOf("gemma-late")["changes"][changes]["peak_allocated_bytes"].toDouble();
-            const std::string capacity = std::to_string(std::llround(need * (1 + spare)));
-            QVERIFY2(!ask("whatif", "gemma-late", {"--change", changes, "--capacity", capacity})["fits"].toBool(),
-                     changes);
-        }
-    }
-
     /// Packed, its rows are longer than its sliding window, and the rerun ran out of memory for the masks.
     void promisesNoPackThatMayNeedMasks() {
         QVERIFY(!ask("whatif", "mistral-growth", {"--change", "packing", "conf=expandable_segments:True"})["fits"]

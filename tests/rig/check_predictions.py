@@ -2,6 +2,7 @@
 
 errors   prints the table of docs/what-if.md from the truths' `changes`.
 promises reruns each of those changes on the smallest card for which `whatif` promises a fit.
+edges    prints tests/fixtures/changes/edges.tsv: for each change, a capacity with which it only just fails.
 advice   reruns each run with its first advice.
 """
 
@@ -10,7 +11,7 @@ import json
 import statistics
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import measure_changes
@@ -49,23 +50,40 @@ def print_errors(binary: Path, folders: list[Path]) -> None:
     print(f"{fitted} fitted, and {said[True, True]} of those were promised. {said[True, False]} promises failed.")
 
 
+def edge_of(need: int, holds: Callable[[int], bool]) -> tuple[int, int]:
+    """In MiB, a capacity for which something does not hold, and one up to 1% larger for which it does."""
+    low, high = need * 3 // 4, need * 2
+    while high - low > need / 100:
+        middle = (low + high) // 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return low, high
+
+
+def finishes(truth: dict, changes: str, capacity_mib: int) -> bool:
+    card = {"NOGPU_MIB": str(capacity_mib + CONTEXT_MIB)}
+    return not measure_changes.rerun_with(truth, changes, card)["failed_steps"]
+
+
+def print_edges(_: Path, folders: list[Path]) -> None:
+    for run, truth in runs_in(folders):
+        for changes, real in truth["changes"].items():
+            failing = edge_of(real["peak_allocated_bytes"] // MIB, lambda mib: finishes(truth, changes, mib))[0]
+            print(run.name, changes, failing, sep="\t", flush=True)
+
+
 def check_promises(binary: Path, folders: list[Path]) -> None:
     spares, broken = [], 0
     for run, truth in runs_in(folders):
         for changes, real in truth["changes"].items():
             need = real["peak_allocated_bytes"] // MIB
-            refused, promised = need * 3 // 4, need * 2
-            while promised - refused > need / 100:
-                middle = (refused + promised) // 2
-                fits = ask(binary, "whatif", run, "--change", changes, "--capacity", middle * MIB)["fits"]
-                refused, promised = (refused, middle) if fits else (middle, promised)
+            question = ("whatif", run, "--change", changes, "--capacity")
+            promised = edge_of(need, lambda mib: ask(binary, *question, mib * MIB)["fits"])[1]
             if promised == need * 2:
                 print(f"{run.name} {changes}: no promise")
                 continue
-            card = {"NOGPU_MIB": str(promised + CONTEXT_MIB)}
-            failed = measure_changes.rerun_with(truth, changes, card)["failed_steps"]
+            failed = not finishes(truth, changes, promised)
             spares.append(promised / need - 1)
-            broken += bool(failed)
+            broken += failed
             print(f"{run.name} {changes}: {spares[-1]:.1%} to spare, {'FAILED' if failed else 'finished'}", flush=True)
     print(f"{broken} of {len(spares)} promises failed. The median left {statistics.median(spares):.1%} to spare.")
 
@@ -80,7 +98,7 @@ def follow_advice(binary: Path, folders: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {"errors": print_errors, "promises": check_promises, "advice": follow_advice}
+    jobs = {"errors": print_errors, "promises": check_promises, "edges": print_edges, "advice": follow_advice}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("binary", type=Path)

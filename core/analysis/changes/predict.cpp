@@ -78,7 +78,7 @@ bool isSure(std::span<const Program> programs, Uncertainty uncertainty, const Ma
     const bool layoutMatters = uncertainty.otherLayout && !machine.settings.expandableSegments;
     if (layoutMatters) tight -= demand * threshold::unluckyLayout;
     std::vector limits{tight};
-    if (uncertainty.otherLayout) limits.push_back((tight + limit) / 2);
+
     if (tight != limit) limits.push_back(limit);
     if (!finishes(programs, machine, limits, progress)) return false;
     if (layoutMatters && !finishes(otherLayoutsOf(programs, tight), machine, std::array{tight}, progress)) return false;

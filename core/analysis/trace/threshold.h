@@ -11,9 +11,10 @@ namespace hw {
 /// A number that a verdict depends on. Each lists itself, so that a test can move it and see what changes.
 class Threshold {
 public:
-    /// The first that reads it. One of a promise decides only whether something is said to fit, and what is advised.
-    enum class Stage : std::uint8_t { InDigest, InVerdict, InPromise };
-    /// A sharp one changes a fixture's verdict if it moves by a quarter. Its comment says why.
+    /// The first that reads it. One of a promise decides whether something is said to fit, and one of a search only
+    /// what is tried.
+    enum class Stage : std::uint8_t { InDigest, InVerdict, InPromise, InSearch };
+    /// A sharp one changes a fixture's verdict, or breaks a promise, if it moves by a quarter. Its comment says why.
     enum class Edge : std::uint8_t { Broad, Sharp };
 
     Threshold(double number, Stage readBy, Edge kind = Edge::Broad,

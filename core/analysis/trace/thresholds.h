@@ -2,7 +2,7 @@
 
 #include "core/analysis/trace/threshold.h"
 
-/// The numbers that decide a cause or its confidence. tests/analysis/robustness_test.cpp moves each by a quarter.
+/// The numbers that decide a result. robustness_test.cpp and promises_test.cpp move them by a quarter.
 namespace hw::threshold {
 
 using enum Threshold::Stage;
@@ -130,22 +130,22 @@ inline Threshold unlikeOtherSteps{0.05, InPromise};
 // Searches.
 
 /// Share of a run's peak by which a sweep's other runs may mispredict it.
-inline Threshold sweepError{0.03, InPromise};
+inline Threshold sweepError{0.03, InSearch};
 /// Share of the available memory. A fit with retries that leaves less gets a warning.
-inline Threshold narrowFit{0.01, InPromise};
+inline Threshold narrowFit{0.01, InSearch};
 /// Share of a value that fits, within which below it another may fail for fragmentation.
-inline Threshold reachOfLuck{0.25, InPromise};
+inline Threshold reachOfLuck{0.25, InSearch};
 /// Values that are tried there.
-inline Threshold triesForLuck{12, InPromise};
+inline Threshold triesForLuck{12, InSearch};
 /// Share of the longest sample that fits, which an advised cap leaves unused.
-inline Threshold headroomOfCap{0.05, InPromise};
+inline Threshold headroomOfCap{0.05, InSearch};
 /// Shares of the demand that the allocator is expected to waste, in a search's first round and in its second.
-inline Threshold usualWaste{0.05, InPromise};
-inline Threshold highWaste{0.2, InPromise};
+inline Threshold usualWaste{0.05, InSearch};
+inline Threshold highWaste{0.2, InSearch};
 /// Share of a step's time that the user's work on one change counts as.
-inline Threshold troubleOfChange{0.1, InPromise};
+inline Threshold troubleOfChange{0.1, InSearch};
 /// Share of the demand that a change with a cost must save, to be advised to a run that did not fail.
-inline Threshold leastCostlySaving{0.05, InPromise};
+inline Threshold leastCostlySaving{0.05, InSearch};
 
 // The table of the step.
 
