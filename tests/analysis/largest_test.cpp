@@ -1,4 +1,4 @@
-#include "core/analysis/changes/largest.h"
+#include "core/analysis/changes/search.h"
 
 #include <QTest>
 

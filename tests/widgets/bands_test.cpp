@@ -1,5 +1,5 @@
-#include "core/analysis/explore/event_table.h"
 #include "core/analysis/explore/model_tree.h"
+#include "core/analysis/explore/tables.h"
 #include "tests/support/files.h"
 #include "tests/support/made_up_run.h"
 #include "widgets/layout/allocation_bands.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/explore/table_query.h"
+#include "core/analysis/explore/tables.h"
 #include "widgets/controls/panel.h"
 #include "widgets/controls/rows_model.h"
 #include "widgets/state/selection.h"

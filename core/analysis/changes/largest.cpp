@@ -1,6 +1,5 @@
-#include "core/analysis/changes/largest.h"
-
 #include "core/analysis/changes/rewrites.h"
+#include "core/analysis/changes/search.h"
 #include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>

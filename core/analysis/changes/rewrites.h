@@ -9,7 +9,7 @@ namespace hw {
 /// Makes a change to a program. Returns false, and leaves the program as it is, if the change does not apply.
 using Rewriter = bool(Program& program, std::int64_t amount);
 
-// They are in rewrites/, mostly in the file of their name.
+// They are in rewrites/.
 Rewriter rescaleBatch, dropSurplus, setLongestSample, capLengths, freeOutputs, dropGraphs, zeroGradEarly, fuseAttention,
     pack, useBf16, chunkLoss, checkpoint, stopCheckpointing, fuseOptimizer, offloadOptimizer, shard, splitLengths,
     setBatchSize, splitEvaluation, splitBatch;

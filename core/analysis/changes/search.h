@@ -4,6 +4,26 @@
 
 namespace hw {
 
+using Holds = std::function<bool(std::int64_t value)>;
+
+/// A value that holds, next to one that does not.
+std::int64_t bisect(std::int64_t holding, std::int64_t failing, const Holds& holds);
+
+/// The one search for the largest length, batch or setting that fits. Fragmentation lets a value fit by luck above one
+/// that fails, so the answer lies below the first failure. `mayFit` is a quick test that only larger values fail, and
+/// `start` a value of about the right size. 0 if nothing fits, and nothing if no value is too large.
+std::optional<std::int64_t> largestThatFits(std::int64_t start, const Holds& mayFit, const Holds& fits);
+
+/// The largest amount of a change with which a run is sure to fit, beside others. The machine must have a limit.
+std::optional<std::int64_t> largestThatFits(const Predictor& predictor, Change start, const Machine& machine,
+                                            const Changes& others = {});
+
+/// The longest that the deciding step's longest sample could be. Nothing if its length is unknown, or none fits.
+std::optional<Tokens> longestThatFits(const Predictor& predictor, const Changes& changes, const Machine& machine);
+
+/// A round cap that lies some way below the longest sample that fits, and is sure to fit itself.
+std::optional<Prediction> capBelow(const Predictor& predictor, Tokens longest, const Machine& machine);
+
 struct SearchLimits {
     std::vector<Change::Kind> without;
     std::size_t options = 3;

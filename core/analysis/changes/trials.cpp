@@ -2,8 +2,8 @@
 
 #include "core/allocator/rules.h"
 #include "core/analysis/changes/deciding_steps.h"
-#include "core/analysis/changes/largest.h"
 #include "core/analysis/changes/rewrites.h"
+#include "core/analysis/changes/search.h"
 #include "core/analysis/trace/thresholds.h"
 #include "core/model/allocator_conf.h"
 

@@ -1,7 +1,5 @@
 #include "core/analysis/explore/block_groups.h"
 
-#include "core/analysis/explore/flame.h"
-
 #include <algorithm>
 
 namespace hw {

@@ -1,6 +1,5 @@
 #include "core/analysis/plan/fit.h"
 
-#include "core/analysis/changes/largest.h"
 #include "core/analysis/changes/search.h"
 #include "core/analysis/diagnosis/advice/advice.h"
 #include "core/analysis/digest/digest.h"

@@ -1,4 +1,4 @@
-#include "core/analysis/changes/largest.h"
+#include "core/analysis/changes/search.h"
 #include "core/analysis/diagnosis/failure_context.h"
 #include "core/analysis/digest/digest.h"
 #include "core/analysis/plan/sweep_plan.h"

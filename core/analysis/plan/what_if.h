@@ -3,10 +3,29 @@
 #include "core/allocator/simulation.h"
 #include "core/analysis/changes/predictor.h"
 #include "core/analysis/diagnosis/analysis.h"
-#include "core/analysis/plan/dataset_fit.h"
 #include "core/analysis/plan/remarks.h"
+#include "core/model/training_log.h"
 
 namespace hw {
+
+/// What a limit on lengths means for a dataset.
+struct DatasetFit {
+    std::size_t samples = 0;
+    Tokens tokens;
+    /// Those longer than what fits, even after any cap; longest first. Nothing if it is unknown what fits.
+    std::optional<std::vector<Sample>> tooLong;
+
+    struct Loss {
+        Tokens cap;
+        double samples = 0; ///< shares
+        double tokensIfTruncated = 0;
+        double tokensIfDropped = 0;
+    };
+    /// Under the cap or, without one, under a cap at what fits.
+    std::optional<Loss> loss;
+};
+
+DatasetFit fitDataset(std::vector<Sample> samples, std::optional<Tokens> longestThatFits, std::optional<Tokens> cap);
 
 /// What to change. All else stays as it was recorded.
 struct WhatIf {

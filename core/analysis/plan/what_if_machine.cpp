@@ -1,6 +1,5 @@
 #include "core/analysis/diagnosis/advice/advice.h"
 #include "core/analysis/plan/what_if.h"
-#include "core/frameworks/gpu_models.h"
 #include "core/model/allocator_conf.h"
 #include "core/text/text.h"
 

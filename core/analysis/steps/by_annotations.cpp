@@ -1,7 +1,6 @@
 #include "core/analysis/steps/markers.h"
 #include "core/text/pattern.h"
 
-#include <algorithm>
 #include <charconv>
 
 namespace hw {

@@ -1,7 +1,6 @@
 #include "core/analysis/structure/size_model.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace hw {
 

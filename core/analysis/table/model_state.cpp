@@ -1,5 +1,4 @@
-#include "core/analysis/table/model_state.h"
-
+#include "core/analysis/table/step_table.h"
 #include "core/analysis/trace/memory_state.h"
 
 #include <algorithm>

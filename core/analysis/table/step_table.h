@@ -1,13 +1,30 @@
 #pragma once
 
 #include "core/analysis/structure/batch_shape.h"
-#include "core/analysis/table/model_state.h"
 #include "core/analysis/table/pass.h"
+#include "core/analysis/trace/history.h"
 
 #include <mutex>
 #include <utility>
 
 namespace hw {
+
+/// What a model holds from step to step, as far as the trace shows it.
+struct ModelState {
+    Bytes parameters;
+    Bytes gradients;
+    Bytes optimizerState;
+    /// The optimizer's last call that finished, or null.
+    const EventRange* lastUpdate = nullptr;
+    /// That call made most of the optimizer's state, so no pass has yet run beside it.
+    bool stateIsNew = false;
+};
+
+/// Up to a failure, or else to the end of the trace.
+ModelState modelStateOf(const History& history, std::optional<EventId> failure);
+
+/// In order of allocation, without the copies that FSDP gathers.
+std::vector<AllocId> parametersAt(const History& history, EventId moment);
 
 using SizeCounts = std::map<Bytes, std::int64_t>;
 

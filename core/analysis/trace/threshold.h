@@ -3,7 +3,6 @@
 #include "core/model/units.h"
 
 #include <source_location>
-#include <span>
 #include <type_traits>
 
 namespace hw {

@@ -1,5 +1,6 @@
+#include "core/analysis/explore/tables.h"
+
 #include "core/analysis/diagnosis/step_rows.h"
-#include "core/analysis/explore/block_table.h"
 #include "core/analysis/structure/sites.h"
 #include "core/model/format.h"
 #include "core/output/export/csv_writer.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/analysis/plan/dataset_fit.h"
 #include "core/analysis/plan/what_if.h"
 #include "core/output/wording/phrase.h"
 #include "core/run/run.h"

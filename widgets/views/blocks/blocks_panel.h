@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/explore/block_table.h"
+#include "core/analysis/explore/tables.h"
 #include "widgets/controls/table_panel.h"
 
 namespace hw {

@@ -1,7 +1,5 @@
 #include "core/analysis/changes/rewrites.h"
 
-#include <algorithm>
-
 namespace hw {
 
 bool fuseAttention(Program& program, std::int64_t /*amount*/) {

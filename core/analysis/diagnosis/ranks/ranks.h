@@ -2,7 +2,6 @@
 
 #include "core/model/units.h"
 
-#include <string>
 #include <vector>
 
 namespace hw {

@@ -38,7 +38,7 @@ bool splitBatch(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
         const double share = largestPartOf(pass, amount);
-        if ((pass.kind != PassKind::Training && pass.kind != PassKind::Scoring) || share >= 1) continue;
+        if (!takesStepsSamples(pass.kind) || share >= 1) continue;
         changed = true;
         resizeRows(program, pass, share);
         if (pass.kind == PassKind::Training)
@@ -62,6 +62,44 @@ void addLaterMicroBatch(Program& program) {
     }
     program.settle(added);
     program.laterMicroBatches = Program::Later::None;
+}
+
+/// The amount is the number of parts. What the loop keeps of its batches stays as large.
+bool splitEvaluation(Program& program, std::int64_t amount) {
+    bool changed = false;
+    for (BatchPass& pass : program.passes) {
+        const double share = largestPartOf(pass, amount);
+        if (pass.kind != PassKind::Evaluation || share >= 1) continue;
+        const Tick next = &pass == &program.passes.back() ? endless : (&pass + 1)->limit;
+        for (Tensor& tensor : program.of(pass)) {
+            if (tensor.use != Use::Batch || tensor.dies > next) continue;
+            tensor.resize(share);
+            tensor.times *= static_cast<float>(amount);
+        }
+        changed = true;
+    }
+    return changed;
+}
+
+/// The amount is the number of samples in a micro-batch. More of them are taken to be like those that it has.
+bool setBatchSize(Program& program, std::int64_t amount) {
+    bool changed = false;
+    for (BatchPass& pass : program.passes) {
+        if (!takesStepsSamples(pass.kind) || !pass.samples) continue;
+        const double ratio = static_cast<double>(amount) / static_cast<double>(*pass.samples);
+        const double share = ratio >= 1 || pass.largestSample == 0
+                                 ? ratio
+                                 : pass.largestSample + (1 - pass.largestSample) * static_cast<double>(amount - 1) /
+                                                            static_cast<double>(*pass.samples - 1);
+        for (Tensor& tensor : program.between(0, changed ? 0 : pass.first))
+            if (isLeftover(program, tensor)) tensor.resize(share);
+        resizeRows(program, pass, share);
+        pass.largestSample /= share;
+        if (pass.rows) pass.rows = *pass.rows / *pass.samples * amount;
+        pass.samples = amount;
+        changed = true;
+    }
+    return changed;
 }
 
 } // namespace hw
