@@ -98,7 +98,8 @@ inline Threshold leastWaste{0.02, InDigest};
 // Promises that a change fits. Each is a share of the demand, and adds to the change's own margin.
 
 /// By which the allocator may waste more than in any simulated layout, or less, once the requests differ a little.
-inline Threshold unluckyLayout{0.05, InPromise};
+/// With exactChangeError, it only just covers the worst rerun. Any more would refuse a tenth of the changes that fit.
+inline Threshold unluckyLayout{0.05, InPromise, Sharp};
 inline Threshold luckyLayout{0.02, InPromise};
 /// Layouts that are tried beside the first, and the share by which their batches may be smaller.
 inline Threshold otherLayouts{3, InPromise};
@@ -115,8 +116,8 @@ inline Threshold guessedStepError{0.1, InPromise};
 /// For another length, where the layout is known and only the rules of the sizes may be off.
 inline Threshold sizeRuleError{0.005, InPromise};
 // Each change's own. docs/what-if.md has the errors that they come from.
-/// For a change that only removes tensors, frees them earlier or divides them.
-inline Threshold exactChangeError{0.01, InPromise};
+/// For a change that only removes tensors, frees them earlier or divides them. See unluckyLayout.
+inline Threshold exactChangeError{0.01, InPromise, Sharp};
 /// For one that resizes the batch, or keeps what was recomputed.
 inline Threshold resizeError{0.02, InPromise};
 /// For one that has to guess when code that never ran would free its tensors.
