@@ -179,6 +179,15 @@ private slots:
             weights);
     }
 
+    void aCastOfTheLogitsGradientBelongsToThem() {
+        TinyModel model;
+        train(model);
+        const StepTable& table = model.table();
+        const AllocId cast = lastPass(table).backward;
+        QCOMPARE(table.history.sizeOf(cast), TinyModel::logits / 2);
+        QVERIFY(table.around(cast)[cast].part == ModelPart::LogitsAndLoss);
+    }
+
     void findsThePrecisionAndTheMicroBatch() {
         TinyModel model;
         train(model, 2);

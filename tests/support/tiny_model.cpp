@@ -55,6 +55,7 @@ void TinyModel::failInLayer(const std::string& caller) { trace.fail(hidden, inLa
 
 void TinyModel::backward() {
     const bool adds = !m_gradients.empty();
+    trace.free(trace.allocate(logits / 2)); // as where a loss in float32 casts its gradient back
     for (const auto& [address, size] : m_saved | std::views::reverse) {
         const Address gradient = trace.allocate(size);
         trace.free(address);

@@ -81,6 +81,9 @@ void findGradientsOf(const History& history, const Pass& pass, const SizeCounts&
         } else if (passing || (row.work == Work::Backward && (weights.contains(size) || weights.contains(size * 2)))) {
             row.use = Use::GradientPiece;
             row.rule = {0, true};
+        } else if (const auto wide = forward.find(size * 2);
+                   wide != forward.end() && wide->second.part == ModelPart::LogitsAndLoss) {
+            row.part = ModelPart::LogitsAndLoss; // cast back to half precision
         }
     }
 }
