@@ -34,6 +34,7 @@ struct Cache {
         Bytes size;
         Address address{};
         BlockId block{};
+        using absl_btree_prefer_linear_node_search = std::true_type; // NOLINT(readability-identifier-naming)
 
         /// No two free blocks have one address.
         bool operator<(const Entry& other) const {

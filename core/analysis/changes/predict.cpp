@@ -18,51 +18,47 @@ Bytes demandOf(std::span<const Program> programs) {
     return demand;
 }
 
-/// Only the recorded segments can be so much in the way that half the memory is lost.
-bool mayReach(Bytes demand, Bytes limit) { return demand * 2 >= limit; }
-
-bool finishes(std::span<const Program> programs, const Machine& machine, std::span<const Bytes> limits,
-              const Progress& progress) {
-    if (programs.empty()) return true;
-    const History& history = *programs.front().history;
-    const Bytes least = std::ranges::min(limits);
-    std::vector<Workload> workloads;
-    std::size_t requests = 0;
-    for (const Program& program : programs) {
-        const Bytes demand = program.demand();
-        if (demand > least) return false;
-        if (!mayReach(demand, least) && (program.segments.empty() || &program != programs.data())) continue;
-        requests += workloads.emplace_back(program.workload()).requests.size() * limits.size();
+/// The program in a new process. Each batch is a little smaller than it was, so that its blocks fit other gaps.
+Workload inOtherLayout(Program program, std::size_t seed) {
+    program.segments.clear();
+    std::mt19937 random(seed);
+    for (const BatchPass& pass : program.passes) {
+        const double share = 1 - static_cast<double>(random()) / std::mt19937::max() * threshold::batchJitter;
+        for (Tensor& tensor : program.of(pass))
+            if (tensor.use == Use::Batch) tensor.size = tensor.size.times(share);
     }
-    const std::size_t trials = workloads.size() * limits.size();
-    std::atomic<std::size_t> next = 0;
-    std::atomic<bool> failed = false;
-    onEachCore(launchFor(requests) == std::launch::deferred ? 1 : trials, [&] {
-        for (std::size_t trial = next++; trial < trials && !failed; trial = next++)
-            if (simulate(history.recording, history.replay, workloads[trial % workloads.size()],
-                         machine.limitedTo(limits[trial / workloads.size()]), progress)
-                    .failed)
-                failed = true;
-    });
-    return !failed;
+    return program.workload();
 }
 
-/// The programs in a new process, several times over. Each batch is a little smaller than it was, so that its blocks
-/// fit other gaps. Those that are far from the limit are left out.
-std::vector<Program> otherLayoutsOf(std::span<const Program> programs, Bytes limit) {
-    std::vector<Program> layouts;
-    for (const Program& program : programs)
-        for (std::size_t i = 0; i < threshold::otherLayouts.count() && mayReach(program.demand(), limit); ++i) {
-            Program& layout = layouts.emplace_back(program);
-            layout.segments.clear();
-            std::mt19937 random(i);
-            for (const BatchPass& pass : layout.passes) {
-                const double share = 1 - static_cast<double>(random()) / std::mt19937::max() * threshold::batchJitter;
-                for (Tensor& tensor : layout.of(pass))
-                    if (tensor.use == Use::Batch) tensor.size = tensor.size.times(share);
+/// Under each limit, and under the first, which is the lowest, also in so many other layouts.
+bool finishes(std::span<const Program> programs, const Machine& machine, std::span<const Bytes> limits,
+              const Progress& progress, std::size_t otherLayouts = 0) {
+    const History& history = *programs.front().history;
+    std::vector<std::pair<const Program*, std::size_t>> trials;
+    for (const Program& program : programs) {
+        const Bytes demand = program.demand();
+        if (demand > limits.front()) return false;
+        // Only the recorded segments can be so much in the way that half the memory is lost.
+        const bool isNear = demand * 2 >= limits.front();
+        if (isNear || (!program.segments.empty() && &program == programs.data())) trials.emplace_back(&program, 0);
+        for (std::size_t layout = 1; isNear && layout <= otherLayouts; ++layout) trials.emplace_back(&program, layout);
+    }
+    std::ranges::stable_sort(trials, {}, [](const auto& trial) { return trial.second; });
+    std::atomic<std::size_t> next = 0;
+    std::atomic<bool> failed = false;
+    onEachCore(
+        launchFor(programs.front().tensors.size() * trials.size()) == std::launch::deferred ? 1 : trials.size(), [&] {
+            for (std::size_t trial = next++; trial < trials.size() && !failed; trial = next++) {
+                const auto [program, layout] = trials[trial];
+                const Workload workload = layout == 0 ? program->workload() : inOtherLayout(*program, layout - 1);
+                for (const Bytes limit : layout == 0 ? limits : limits.first(1))
+                    if (!failed &&
+                        simulate(history.recording, history.replay, workload, machine.limitedTo(limit), progress)
+                            .failed)
+                        failed = true;
             }
-        }
-    return layouts;
+        });
+    return !failed;
 }
 
 } // namespace
@@ -80,8 +76,8 @@ bool isSure(std::span<const Program> programs, Uncertainty uncertainty, const Ma
     std::vector limits{tight};
 
     if (tight != limit) limits.push_back(limit);
-    if (!finishes(programs, machine, limits, progress)) return false;
-    if (layoutMatters && !finishes(otherLayoutsOf(programs, tight), machine, std::array{tight}, progress)) return false;
+    if (!finishes(programs, machine, limits, progress, layoutMatters ? threshold::otherLayouts.count() : 0))
+        return false;
     if (programs.front().laterMicroBatches == Program::Later::None) return true;
     Program accumulating = programs.front();
     addLaterMicroBatch(accumulating);
