@@ -14,6 +14,7 @@ BlockId CachingAllocator::allocate(Bytes request, StreamId stream, PoolId pool, 
     if (id == noBlock) {
         collectGarbage();
         id = grow(cache, rounded, preferred);
+        m_feltLimit = m_feltLimit || id == noBlock;
     }
     if (id == noBlock && releaseOversize(cache, rounded)) id = grow(cache, rounded, preferred);
     if (id == noBlock) {
@@ -74,6 +75,7 @@ void CachingAllocator::collectGarbage() {
     if (!m_machine.cap || threshold <= 0) return;
     const Bytes target(static_cast<std::int64_t>(threshold * m_machine.cap->real()));
     if (m_reserved <= target) return;
+    m_feltLimit = true;
 
     std::vector<BlockId> candidates;
     for (const CacheId cache : m_blocks.caches())

@@ -37,6 +37,8 @@ public:
     [[nodiscard]] Bytes allocated() const { return m_allocated; }
     [[nodiscard]] Bytes reserved() const { return m_reserved; }
     [[nodiscard]] int retries() const { return m_retries; }
+    /// Whether it was ever refused memory, or collected garbage.
+    [[nodiscard]] bool feltLimit() const { return m_feltLimit; }
 
 private:
     [[nodiscard]] BlockId findCached(CacheId cache, Bytes rounded) const;
@@ -65,6 +67,7 @@ private:
     Bytes m_allocated;
     Bytes m_reserved;
     int m_retries = 0;
+    bool m_feltLimit = false;
 };
 
 } // namespace hw

@@ -26,7 +26,8 @@ public:
           m_workload(workload),
           m_asRecorded(recording.has.segments && machine.settings == recording.settings) {
         m_blocks.values.assign(workload.requests.size(), noBlock);
-        if (m_asRecorded && !exceeds(machine.limit())) adopt(replay.allocations);
+        startsAfresh = m_asRecorded && exceeds(machine.limit());
+        if (m_asRecorded && !startsAfresh) adopt(replay.allocations);
     }
 
     /// Returns the request that ended the play: one for which `goesOn`, told whether it was served, returned false.
@@ -52,6 +53,7 @@ public:
     }
 
     CachingAllocator allocator;
+    bool startsAfresh = false; ///< because the recorded segments exceed the limit
 
 private:
     [[nodiscard]] bool exceeds(std::optional<Bytes> limit) const {
@@ -147,6 +149,7 @@ SimulationResult simulate(const Recording& recording, const Replay& replay, cons
         });
     notePeaks();
     outcome.retries = allocator.retries();
+    outcome.feltLimit = player.startsAfresh || allocator.feltLimit();
     return outcome;
 }
 

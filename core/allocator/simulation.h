@@ -10,6 +10,7 @@ struct SimulationResult {
     Bytes peakAllocated;
     Bytes peakReserved;
     int retries = 0;
+    bool feltLimit = false; ///< else all would go the same way with more memory
 };
 
 /// Called after each request that was served, with the allocator's counters.

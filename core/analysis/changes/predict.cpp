@@ -46,18 +46,20 @@ bool finishes(std::span<const Program> programs, const Machine& machine, std::sp
     std::ranges::stable_sort(trials, {}, [](const auto& trial) { return trial.second; });
     std::atomic<std::size_t> next = 0;
     std::atomic<bool> failed = false;
-    onEachCore(
-        launchFor(programs.front().tensors.size() * trials.size()) == std::launch::deferred ? 1 : trials.size(), [&] {
-            for (std::size_t trial = next++; trial < trials.size() && !failed; trial = next++) {
-                const auto [program, layout] = trials[trial];
-                const Workload workload = layout == 0 ? program->workload() : inOtherLayout(*program, layout - 1);
-                for (const Bytes limit : layout == 0 ? limits : limits.first(1))
-                    if (!failed &&
-                        simulate(history.recording, history.replay, workload, machine.limitedTo(limit), progress)
-                            .failed)
-                        failed = true;
+    const auto work = [&] {
+        for (std::size_t trial = next++; trial < trials.size() && !failed; trial = next++) {
+            const auto [program, layout] = trials[trial];
+            const Workload workload = layout == 0 ? program->workload() : inOtherLayout(*program, layout - 1);
+            for (const Bytes limit : layout == 0 ? limits : limits.first(1)) {
+                const SimulationResult outcome =
+                    simulate(history.recording, history.replay, workload, machine.limitedTo(limit), progress);
+                if (outcome.failed) failed = true;
+                if (failed || !outcome.feltLimit) break;
             }
-        });
+        }
+    };
+    onEachCore(launchFor(programs.front().tensors.size() * trials.size()) == std::launch::deferred ? 1 : trials.size(),
+               work);
     return !failed;
 }
 

@@ -4,6 +4,7 @@
 #include "core/analysis/changes/deciding_steps.h"
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/trace/thresholds.h"
+#include "core/base/parallel.h"
 #include "core/model/allocator_conf.h"
 
 #include <algorithm>
@@ -41,13 +42,16 @@ Predictor::Predictor(const StepTable& facts, const Progress& work) : table(facts
     if (deciding.empty()) deciding.push_back(0);
     const EventRange own =
         table.failure ? stepUpToFailure(table) : eventsOfSteps(table, deciding.front(), deciding.front());
-    m_recordedStep = complete(table, own, Rest::OfWholeStep);
+    auto others = std::async(launchFor(own.size()), [&] {
+        m_recordedStep = complete(table, own, Rest::OfWholeStep);
+        if (const auto [first, last] = stretchAround(table, deciding.front()); first < last)
+            m_stretch = programOf(first, last);
+    });
     for (const std::size_t step : deciding) {
         progress.throwIfCancelled();
         thinGeneration(m_steps.emplace_back(programOf(hasLeftovers(table, step) ? step - 1 : step, step)));
     }
-    if (const auto [first, last] = stretchAround(table, deciding.front()); first < last)
-        m_stretch = programOf(first, last);
+    others.get();
     if (std::ranges::any_of(stretch().tensors, [this](const Tensor& tensor) {
             return tensor.use == Use::State && stretch().isInherited(tensor);
         }))
