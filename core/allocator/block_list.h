@@ -1,14 +1,11 @@
 #pragma once
 
-#include "core/model/recording.h"
+#include "core/allocator/free_blocks.h"
 
-#include <absl/container/btree_set.h>
 #include <set>
 
 namespace hw {
 
-enum class BlockId : std::uint32_t {};
-constexpr BlockId noBlock{std::numeric_limits<std::uint32_t>::max()};
 enum class CacheId : std::uint32_t {};
 
 struct Block {
@@ -30,22 +27,10 @@ struct Block {
 
 /// The blocks that can serve one stream's small or large requests in one pool.
 struct Cache {
-    struct Entry {
-        Bytes size;
-        Address address{};
-        BlockId block{};
-        using absl_btree_prefer_linear_node_search = std::true_type; // NOLINT(readability-identifier-naming)
-
-        /// No two free blocks have one address.
-        bool operator<(const Entry& other) const {
-            return size.count != other.size.count ? size.count < other.size.count : address < other.address;
-        }
-    };
-
     PoolId pool{};
     StreamId stream{};
     bool small = false;
-    absl::btree_set<Entry> free;
+    FreeBlocks free;
     std::set<std::pair<Address, BlockId>> unmapped;
 };
 

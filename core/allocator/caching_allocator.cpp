@@ -47,18 +47,21 @@ void CachingAllocator::free(BlockId block) {
 }
 
 BlockId CachingAllocator::findCached(CacheId cache, Bytes rounded) const {
-    const auto& free = m_blocks[cache].free;
-    auto best = free.lower_bound({rounded, Address{}, BlockId{}});
-    if (best == free.end()) return noBlock;
+    FreeBlock best = m_blocks[cache].free.bestFor(rounded);
+    if (best.block == noBlock) return noBlock;
     // The growing end of an expandable segment is spared while another block will do.
-    while (m_blocks[best->block].expandable && std::next(best) != free.end() &&
-           reachOf(std::next(best)->block) < reachOf(best->block))
-        ++best;
+    if (m_blocks[best.block].expandable && reachOf(best.block) > best.size) {
+        const auto& free = m_blocks[cache].free.inOrder();
+        for (auto next = free.upper_bound(best);
+             next != free.end() && m_blocks[best.block].expandable && reachOf(next->block) < reachOf(best.block);
+             ++next)
+            best = *next;
+    }
 
     const AllocatorSettings& settings = m_machine.settings;
-    if (!settings.maxSplitSize) return best->block;
+    if (!settings.maxSplitSize) return best.block;
     const Bytes tooLarge = rounded < *settings.maxSplitSize ? *settings.maxSplitSize : rounded + settings.maxRounding;
-    return best->size < tooLarge ? best->block : noBlock;
+    return best.size < tooLarge ? best.block : noBlock;
 }
 
 BlockId CachingAllocator::grow(CacheId cache, Bytes rounded, std::optional<Address> preferred) {
@@ -80,7 +83,7 @@ void CachingAllocator::collectGarbage() {
     std::vector<BlockId> candidates;
     for (const CacheId cache : m_blocks.caches())
         if (!m_blocks[cache].small && m_blocks[cache].pool == defaultPool)
-            for (const Cache::Entry& entry : m_blocks[cache].free)
+            for (const FreeBlock& entry : m_blocks[cache].free.inOrder())
                 if (m_blocks[entry.block].isWholeSegment() && !m_blocks[entry.block].expandable)
                     candidates.push_back(entry.block);
     while (m_reserved > target && !candidates.empty()) {
@@ -99,12 +102,12 @@ void CachingAllocator::collectGarbage() {
 bool CachingAllocator::releaseOversize(CacheId cache, Bytes rounded) {
     const std::optional<Bytes> oversize = m_machine.settings.maxSplitSize;
     if (!oversize || m_machine.settings.expandableSegments) return false;
-    const auto& free = m_blocks[cache].free;
+    const auto& free = m_blocks[cache].free.inOrder();
     const Bytes wanted = std::max(rounded, *oversize);
     Bytes released;
     while (released < wanted && !free.empty()) {
-        const auto enough = free.lower_bound({wanted, Address{}, BlockId{}});
-        const Cache::Entry entry = enough != free.end() ? *enough : *free.rbegin();
+        const auto enough = free.lower_bound({wanted});
+        const FreeBlock entry = enough != free.end() ? *enough : *free.rbegin();
         if (entry.size < *oversize || !m_blocks[entry.block].isWholeSegment()) break;
         releaseSegment(entry.block);
         released += entry.size;
@@ -122,8 +125,9 @@ void CachingAllocator::emptyCache() {
     while (!m_pending.empty()) free(m_completed.emplace_back(*m_pending.begin()));
     for (const CacheId cache : m_blocks.caches()) {
         if (m_blocks[cache].pool != defaultPool) continue;
-        const std::vector<Cache::Entry> entries(m_blocks[cache].free.begin(), m_blocks[cache].free.end());
-        for (const Cache::Entry& entry : entries)
+        const auto& free = m_blocks[cache].free.inOrder();
+        const std::vector<FreeBlock> entries(free.begin(), free.end());
+        for (const FreeBlock& entry : entries)
             if (m_blocks[entry.block].expandable)
                 unmapPages(entry.block);
             else if (m_blocks[entry.block].isWholeSegment())

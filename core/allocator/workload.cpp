@@ -70,7 +70,7 @@ WorkloadBuilder::WorkloadBuilder(const Recording& recording, const Replay& repla
 Request WorkloadBuilder::describe(AllocId block) const {
     const Allocations& blocks = m_replay.allocations;
     const EventId event = blocks.allocatedAt[block];
-    Request request{blocks.requested[block], block, event, m_events.noteOf(event).pool, m_events.stream[event]};
+    Request request{{block, event, m_events.noteOf(event).pool, m_events.stream[event]}, blocks.requested[block]};
     // Up to PyTorch 2.10 events name no pool, so it is that of the lasting segment at the address, if the block is of
     // its time.
     const auto holder = holderOf(m_privateSegments, blocks.address[block],
@@ -100,7 +100,7 @@ RequestId WorkloadBuilder::allocate(const Request& request) {
 
 RequestId WorkloadBuilder::addFailure(AllocId model) {
     const EventId id = std::exchange(m_next, after(m_next));
-    return allocate({m_events.size[id], model, id, defaultPool, m_events.stream[id]});
+    return allocate({{model, id, defaultPool, m_events.stream[id]}, m_events.size[id]});
 }
 
 void WorkloadBuilder::addUntil(EventId limit) {

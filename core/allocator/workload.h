@@ -8,14 +8,17 @@ namespace hw {
 
 enum class RequestId : std::uint32_t {};
 
-struct Request {
-    Bytes size; ///< 0 leaves it out
+struct RequestSource {
     /// The recorded block that it is, or that it is modelled on. None for a request that failed and has no model.
     AllocId origin = noAllocation;
     /// When it was made. All that a step would have asked for after its failure bears the failure's event.
     EventId event{};
     PoolId pool = defaultPool;
     StreamId stream{};
+};
+
+struct Request : RequestSource {
+    Bytes size; ///< 0 leaves it out
 };
 
 struct Operation {

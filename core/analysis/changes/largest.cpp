@@ -1,6 +1,7 @@
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/changes/search.h"
 #include "core/analysis/trace/thresholds.h"
+#include "core/base/parallel.h"
 
 #include <algorithm>
 #include <bit>
@@ -12,9 +13,15 @@ namespace {
 std::int64_t lowestFailureBelow(std::int64_t value, const Holds& fits) {
     const auto reach = static_cast<std::int64_t>(value * threshold::reachOfLuck);
     const auto stride = std::max<std::int64_t>(1, reach / static_cast<std::int64_t>(threshold::triesForLuck.count()));
-    for (std::int64_t lower = value - reach / stride * stride; lower < value; lower += stride)
-        if (!fits(lower)) return lower;
-    return 0;
+    const auto lowestFrom = [&](std::int64_t lower) {
+        while (lower < value && fits(lower)) lower += 2 * stride;
+        return lower;
+    };
+    const std::int64_t first = value - reach / stride * stride;
+    auto others = std::async(coreCount() > 1 ? std::launch::async : std::launch::deferred, lowestFrom, first + stride);
+    const std::int64_t own = lowestFrom(first);
+    const std::int64_t lowest = std::min(own, others.get());
+    return lowest < value ? lowest : 0;
 }
 
 } // namespace
@@ -57,10 +64,10 @@ std::optional<std::int64_t> largestThatFits(const Predictor& predictor, Change s
         return rewritten(predictor.steps().front(), with(amount)).demand() <= machine.limit();
     };
     // No value above the run's own counts, unless the run fits with that.
-    std::optional<bool> fitsAsItIs;
+    const std::shared_future<bool> fitsAsItIs =
+        std::async(std::launch::deferred, [&] { return predictor.isSure(others, machine); });
     return largestThatFits(start.amount, mayFit, [&](std::int64_t amount) {
-        if (amount >= start.amount && !fitsAsItIs) fitsAsItIs = predictor.isSure(others, machine);
-        if (amount >= start.amount && (amount == start.amount || !*fitsAsItIs)) return *fitsAsItIs;
+        if (amount == start.amount || (amount > start.amount && !fitsAsItIs.get())) return fitsAsItIs.get();
         return predictor.isSure(with(amount), machine);
     });
 }

@@ -77,7 +77,7 @@ public:
     }
 
     /// The requests before the failure, with the blocks that they match.
-    std::map<RequestId, AllocId> models;
+    absl::btree_map<RequestId, AllocId> models;
 
 private:
     [[nodiscard]] SizeModel::Resized expected(AllocId block) const {
@@ -179,8 +179,8 @@ private:
     WorkloadBuilder& m_builder;
     PlayedOut& m_result;
     AllocId m_cursor;
-    std::map<AllocId, RequestId> m_requests;       ///< for the model's blocks
-    std::vector<std::pair<AllocId, Bytes>> m_held; ///< those whose requests are in use at the failure
+    absl::btree_map<AllocId, RequestId> m_requests; ///< for the model's blocks
+    std::vector<std::pair<AllocId, Bytes>> m_held;  ///< those whose requests are in use at the failure
     std::map<StackId, std::vector<AllocId>> m_older;
     std::map<StackId, double> m_ratioOfStack;
     std::map<Bytes, double> m_ratioOfSize;

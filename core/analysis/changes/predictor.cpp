@@ -42,7 +42,7 @@ Predictor::Predictor(const StepTable& facts, const Progress& work) : table(facts
     if (deciding.empty()) deciding.push_back(0);
     const EventRange own =
         table.failure ? stepUpToFailure(table) : eventsOfSteps(table, deciding.front(), deciding.front());
-    auto others = std::async(launchFor(own.size()), [&] {
+    auto others = std::async(launchFor(table.history.events().ids().size()), [&] {
         m_recordedStep = complete(table, own, Rest::OfWholeStep);
         if (const auto [first, last] = stretchAround(table, deciding.front()); first < last)
             m_stretch = programOf(first, last);

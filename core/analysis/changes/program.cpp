@@ -22,8 +22,10 @@ Tensor Tensor::during(Tick from, Tick until) const {
 
 void Program::settle(std::span<const Tensor> added) {
     const std::size_t ticks = tensors.size() + 1;
-    tensors.insert(tensors.end(), added.begin(), added.end());
-    std::erase_if(tensors, [](const Tensor& tensor) { return tensor.size <= Bytes(); });
+    const auto isOut = [](const Tensor& tensor) { return tensor.size <= Bytes(); };
+    std::erase_if(tensors, isOut);
+    tensors.reserve(tensors.size() + added.size());
+    std::ranges::remove_copy_if(added, std::back_inserter(tensors), isOut);
     const auto unsorted = std::ranges::is_sorted_until(tensors, {}, &Tensor::born);
     std::ranges::stable_sort(unsorted, tensors.end(), {}, &Tensor::born);
     std::ranges::inplace_merge(tensors, unsorted, {}, &Tensor::born);
@@ -136,9 +138,7 @@ Workload Program::workload() const {
                                                   static_cast<std::uint32_t>(links.size()))});
     };
     for (const Tensor& tensor : tensors) {
-        Request request = tensor.request;
-        request.size = tensor.size;
-        const RequestId id = result.requests.add(request);
+        const RequestId id = result.requests.add({tensor.request, tensor.size});
         for (std::uint32_t link = chains[indexOf(id)]; link != 0; link = links[link].next)
             result.operations.push_back(links[link].operation);
         if (!segments.empty() && result.operations.empty() && isInherited(tensor))

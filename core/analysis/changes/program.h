@@ -32,8 +32,8 @@ struct Tensor {
     float fixedBytes = 0;      ///< of its size, which do not grow with the length
     std::uint32_t waits = 0;   ///< ticks after its end for which another stream still uses it
     StackId stack = emptyStack;
-    Bytes surplus = {};   ///< of its size, beyond what its batch accounts for
-    Request request = {}; ///< the recorded one that it is, or is modelled on
+    Bytes surplus = {};         ///< of its size, beyond what its batch accounts for
+    RequestSource request = {}; ///< the recorded one that it is, or is modelled on
 
     [[nodiscard]] bool aliveAt(Tick tick) const { return born <= tick && tick < dies; }
     [[nodiscard]] bool isForward() const { return use == Use::Batch && work == Work::Forward; }

@@ -54,7 +54,7 @@ private:
             m_program.tensors.emplace_back(Tensor{request.size, static_cast<Tick>(m_program.tensors.size()), endless,
                                                   facts.use, facts.work, facts.part, facts.rule.power});
         tensor.fixedBytes = facts.rule.fixedBytes;
-        tensor.request = request;
+        tensor.request = static_cast<const RequestSource&>(request);
         tensor.stack = request.origin == noAllocation ? m_history.events().stack[request.event]
                                                       : m_history.stackOf(request.origin);
         return tensor;

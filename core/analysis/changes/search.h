@@ -11,7 +11,8 @@ std::int64_t bisect(std::int64_t holding, std::int64_t failing, const Holds& hol
 
 /// The one search for the largest length, batch or setting that fits. Fragmentation lets a value fit by luck above one
 /// that fails, so the answer lies below the first failure. `mayFit` is a quick test that only larger values fail, and
-/// `start` a value of about the right size. 0 if nothing fits, and nothing if no value is too large.
+/// `start` a value of about the right size. 0 if nothing fits, and nothing if no value is too large. Two threads may
+/// call `fits` at once.
 std::optional<std::int64_t> largestThatFits(std::int64_t start, const Holds& mayFit, const Holds& fits);
 
 /// The largest amount of a change with which a run is sure to fit, beside others. The machine must have a limit.

@@ -11,7 +11,7 @@
 namespace hw {
 namespace {
 
-constexpr std::size_t checkpointEvents = 64;
+constexpr std::size_t checkpointEvents = 256;
 
 OptimizerCalls annotatedCalls(const Recording& recording) {
     OptimizerCalls calls;
