@@ -84,6 +84,25 @@ private slots:
         QVERIFY(std::abs(outcome.peakAllocated / sizeIn(truth, "peak_allocated_bytes") - 1) <= 0.02);
     }
 
+    void aLimitThatIsNotFeltChangesNothing() {
+        int unfelt = 0;
+        for (const auto& run : realRuns()) {
+            const Sequence real(run.toObject());
+            const Workload workload = real.from(real.replayed.allocations.allocatedAt[idAt<AllocId>(100)]);
+            const auto within = [&](Bytes limit) {
+                return simulate(real.recording, real.replayed, workload,
+                                real.machineOf(run.toObject()).limitedTo(limit), Progress());
+            };
+            const Bytes roomy = within(gibibyte * 1000).peakReserved;
+            for (const double share : {0.7, 0.9, 1.0, 1.5}) {
+                const SimulationResult outcome = within(roomy.times(share));
+                unfelt += outcome.feltLimit ? 0 : 1;
+                QVERIFY(outcome.feltLimit || (!outcome.failed && outcome.peakReserved == roomy));
+            }
+        }
+        QVERIFY(unfelt > 0);
+    }
+
     void goesOnFromAnyMoment() {
         for (const int index : {0, 1, 2}) {
             const QJsonObject truth = realRuns()[index].toObject();

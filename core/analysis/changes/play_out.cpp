@@ -1,7 +1,7 @@
 #include "core/analysis/changes/play_out.h"
 
 #include "core/allocator/rules.h"
-#include "core/analysis/structure/usual_step.h"
+#include "core/analysis/structure/size_model.h"
 #include "core/analysis/trace/statistics.h"
 
 #include <cmath>

@@ -76,7 +76,6 @@ bool isSure(std::span<const Program> programs, Uncertainty uncertainty, const Ma
     const bool layoutMatters = uncertainty.otherLayout && !machine.settings.expandableSegments;
     if (layoutMatters) tight -= demand * threshold::unluckyLayout;
     std::vector limits{tight};
-
     if (tight != limit) limits.push_back(limit);
     if (!finishes(programs, machine, limits, progress, layoutMatters ? threshold::otherLayouts.count() : 0))
         return false;

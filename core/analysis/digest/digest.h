@@ -9,7 +9,7 @@
 #include "core/analysis/structure/factoring.h"
 #include "core/analysis/structure/lifetimes.h"
 #include "core/analysis/structure/sites.h"
-#include "core/analysis/structure/usual_step.h"
+#include "core/analysis/structure/size_model.h"
 #include "core/analysis/trace/memory_state.h"
 #include "core/model/warning.h"
 

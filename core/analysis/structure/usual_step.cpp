@@ -1,4 +1,4 @@
-#include "core/analysis/structure/usual_step.h"
+#include "core/analysis/structure/size_model.h"
 
 #include <algorithm>
 
