@@ -89,6 +89,15 @@ private slots:
                      .toBool());
     }
 
+    void resizesThePromptsOfARunThatOnlyGenerates() {
+        const QString run = "../jobs/generate-long";
+        for (const char* change : {"length=8192", "split_batch=4"}) {
+            const double real = rerunsOf(run)["changes"][change]["peak_allocated_bytes"].toDouble();
+            QVERIFY2(std::abs(ask("whatif", run, {"--change", change})["demand_bytes"].toDouble() / real - 1) < 0.05,
+                     change);
+        }
+    }
+
     void aFewRisingBatchesAreNotSurelyNormal() {
         QCOMPARE(ask("analyze", "mistral-growth")["verdict"]["confidence"], "medium");
     }

@@ -61,6 +61,11 @@ struct BatchPass {
     Tick first = 0;
     Tick backward = 0; ///< the limit, if there is none
     Tick limit = 0;
+
+    /// Generation has rows only where the steps' samples are its prompts.
+    [[nodiscard]] bool takesSamples() const {
+        return takesStepsSamples(kind) || (kind == PassKind::Generation && rows);
+    }
 };
 
 /// What the model says of a failed step, where no step finished.

@@ -127,7 +127,9 @@ MicroBatch describe(const StepTable& table, const StepFacts& like, PassKind kind
     if (batch.tokens && rows && batch.tokens->count % *rows != 0) rows.reset();
     if (ofStep && batch.tokens && step->longest > Tokens() && batch.tokens->count % step->longest->count == 0)
         rows = batch.tokens->count / step->longest->count;
-    if (takesStepsSamples(kind) && table.shape.rows) rows = table.shape.rows;
+    // Where nothing trains, the steps' batches are the prompts.
+    const bool prompts = kind == PassKind::Generation && table.history.optimizer.spans.empty();
+    if ((takesStepsSamples(kind) || prompts) && table.shape.rows) rows = table.shape.rows;
 
     const LoggedStep* logged = ofStep && table.logged != nullptr ? table.logged->find(step->number) : nullptr;
     if (logged == nullptr || logged->samples.empty() || !(batch.tokens > Tokens())) {

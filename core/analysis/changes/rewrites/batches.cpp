@@ -38,7 +38,7 @@ bool splitBatch(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
         const double share = largestPartOf(pass, amount);
-        if (!takesStepsSamples(pass.kind) || share >= 1) continue;
+        if (!pass.takesSamples() || share >= 1) continue;
         changed = true;
         resizeRows(program, pass, share);
         if (pass.kind == PassKind::Training)
@@ -85,7 +85,7 @@ bool splitEvaluation(Program& program, std::int64_t amount) {
 bool setBatchSize(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
-        if (!takesStepsSamples(pass.kind) || !pass.samples) continue;
+        if (!pass.takesSamples() || !pass.samples) continue;
         const double ratio = static_cast<double>(amount) / static_cast<double>(*pass.samples);
         const double share = ratio >= 1 || pass.largestSample == 0
                                  ? ratio

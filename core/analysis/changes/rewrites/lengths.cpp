@@ -34,9 +34,10 @@ bool setLongest(Program& program, BatchPass& pass, Tokens from, Tokens to) {
 /// Evaluation has samples of its own, which count only if it is what failed.
 bool isInFocus(const Program& program, const BatchPass& pass) {
     const BatchPass* failing = program.failingPass();
-    return pass.step == program.focus && (failing != nullptr && !takesStepsSamples(failing->kind)
-                                              ? pass.kind == failing->kind && pass.kind != PassKind::Generation
-                                              : takesStepsSamples(pass.kind));
+    return pass.step == program.focus &&
+           (failing != nullptr && !takesStepsSamples(failing->kind)
+                ? pass.kind == failing->kind && (pass.kind != PassKind::Generation || pass.rows)
+                : takesStepsSamples(pass.kind));
 }
 
 } // namespace
