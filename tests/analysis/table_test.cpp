@@ -198,6 +198,13 @@ private slots:
         QVERIFY(batch.rows.value() == TinyModel::rows && batch.rows.source() == FactSource::Inferred);
     }
 
+    void anEmbeddingOfLabelsCountsNoTokens() {
+        TinyModel model;
+        model.embedded = TinyModel::hidden / 32;
+        train(model, 2);
+        QVERIFY(!lastPass(model.table()).batch.tokens);
+    }
+
     void aFailedStepIsCompletedToWhatAWholeOneNeeds() {
         TinyModel whole;
         train(whole, 3);

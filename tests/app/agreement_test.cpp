@@ -40,6 +40,7 @@ void checkTheAdvice(const QJsonValue& analysis) {
         QVERIFY2(!item["fits"].toBool() || tried["fits"].toBool(), qPrintable(changes));
     }
     const QString advice = analysis["verdict"]["advice"].toVariant().toStringList().join(' ');
+    QVERIFY2(!advice.contains("  "), "a sentence lacks a value");
     for (const QRegularExpressionMatch& match : QRegularExpression(R"(of the (\d+) layers)").globalMatch(advice))
         QCOMPARE(match.captured(1).toInt(), analysis["model"]["layers"].toInt());
 }

@@ -98,6 +98,23 @@ private slots:
         }
     }
 
+    void shorterLengthsFitToo() {
+        const QString run = "../jobs/generate-long";
+        const int longest = ask("whatif", run)["longest_that_fits"].toInt();
+        for (int length = longest; length > longest - 600; length -= 50)
+            QCOMPARE(ask("whatif", run, {"--length", std::to_string(length)})["fits"], true);
+    }
+
+    void aChangeThatEndsALeakNeedsNoMoreThanItReserves() {
+        const QJsonValue answer = ask("whatif", "../loops/leak-and-long-sample", {"--change", "no_grad"});
+        QVERIFY(answer["demand_bytes"].toDouble() <= answer["peak_reserved_bytes"].toDouble());
+    }
+
+    void morePartsThanSamplesCostNoMore() {
+        QCOMPARE(ask("whatif", "dpo-long-pair", {"--change", "split_batch=16"})["slowdown"],
+                 ask("whatif", "dpo-long-pair", {"--change", "split_batch=4"})["slowdown"]);
+    }
+
     void aFewRisingBatchesAreNotSurelyNormal() {
         QCOMPARE(ask("analyze", "mistral-growth")["verdict"]["confidence"], "medium");
     }

@@ -35,9 +35,9 @@ void addExtract(std::string& digest, const std::string& bytes) {
     entry.add_bytes(2, "\x89Highwater extract log\n" + bytes);
 }
 
-void analyze(std::vector<hw::Source> sources) {
+void analyze(const std::vector<hw::Source>& sources) {
     hw::Progress progress;
-    const hw::RunPtr run = hw::loadRun("fuzz", std::move(sources), {}, progress);
+    const hw::RunPtr run = hw::loadRun("fuzz", sources, {}, progress);
     hw::jsonReport(*run);
     hw::textReport(*run);
 }

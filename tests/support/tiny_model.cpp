@@ -31,7 +31,7 @@ void TinyModel::forward(const std::string& caller, Gradients gradients, std::int
         trace.free(m_saved[earlier].first);
         m_saved.erase(m_saved.begin() + static_cast<std::ptrdiff_t>(earlier));
     };
-    make(hidden, caller + " /model.py|forward:10 /torch/nn/functional.py|embedding:1");
+    make(embedded, caller + " /model.py|forward:10 /torch/nn/functional.py|embedding:1");
     for (std::int64_t layer = 0; layer < layersRun; ++layer) {
         make(hidden, inLayer(caller, firstNorm));
         make(hidden * 3, inLayer(caller, "21 /parts.py|attention:1"));

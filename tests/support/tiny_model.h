@@ -37,6 +37,7 @@ public:
     const StepTable& table();
 
     TraceWriter trace;
+    Bytes embedded = hidden; ///< the result of its embedding
 
 private:
     std::vector<Bytes> m_weights;

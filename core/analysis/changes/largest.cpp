@@ -9,17 +9,18 @@
 namespace hw {
 namespace {
 
-/// The lowest of some values a little below one that fails, or 0.
+/// The lowest of some values a little below one that fails, or 0. Most failures are close to it, and so are most tries.
 std::int64_t lowestFailureBelow(std::int64_t value, const Holds& fits) {
     const auto reach = static_cast<std::int64_t>(value * threshold::reachOfLuck);
-    const auto stride = std::max<std::int64_t>(1, reach / static_cast<std::int64_t>(threshold::triesForLuck.count()));
-    const auto lowestFrom = [&](std::int64_t lower) {
-        while (lower < value && fits(lower)) lower += 2 * stride;
-        return lower;
+    const auto tries = std::min(reach, static_cast<std::int64_t>(threshold::triesForLuck.count()));
+    const auto lowestFrom = [&](std::int64_t first) {
+        for (std::int64_t i = first; i > 0; i -= 2)
+            if (const std::int64_t lower = value - std::max(i, reach * i * i / tries / tries); !fits(lower))
+                return lower;
+        return value;
     };
-    const std::int64_t first = value - reach / stride * stride;
-    auto others = std::async(coreCount() > 1 ? std::launch::async : std::launch::deferred, lowestFrom, first + stride);
-    const std::int64_t own = lowestFrom(first);
+    auto others = std::async(coreCount() > 1 ? std::launch::async : std::launch::deferred, lowestFrom, tries - 1);
+    const std::int64_t own = lowestFrom(tries);
     const std::int64_t lowest = std::min(own, others.get());
     return lowest < value ? lowest : 0;
 }

@@ -199,13 +199,15 @@ Prediction Predictor::predict(const Changes& changes, const Machine& machine) co
     if (!replaysAll(changes)) {
         const Rehearsal rehearsal = rehearse(changes, changed);
         result = hw::predict(rehearsal.programs, rehearsal.uncertainty, changed, progress);
+        // A replay leaves out the steps before it.
+        if (!rehearsal.uncertainty.otherLayout) result.demand = std::max(result.demand, quick.demand);
     } else {
         if (machine.limit()) result = hw::predict(history, m_wholeRun.get(), changed, progress);
         // PyTorch's own count has the ends of blocks that were too small to split off.
         if (history.sleepingSegments.empty()) result.demand = history.replay.allocated.peak(history.events().ids());
+        result.demand = std::max(result.demand, quick.demand);
     }
     result.changes = changes;
-    result.demand = std::max(result.demand, quick.demand);
     result.estimated = quick.estimated;
     result.cost = quick.cost;
     result.slowdown = quick.slowdown;

@@ -149,6 +149,8 @@ MicroBatch describe(const StepTable& table, const StepFacts& like, PassKind kind
 /// a part of a row, so the token ids must tell how many parts there are.
 std::optional<double> widthOfEmbedding(const History& history, const StepFacts& facts, const Pass& pass) {
     const double row = pass.dimensions->row.real();
+    // An embedding of labels is far smaller than what runs through the layers.
+    if (pass.batch.scale * threshold::resultOverStatistics < row * pass.dimensions->tokens.real()) return std::nullopt;
     if (std::ranges::count(facts.rows, Use::GatheredWeights, &BlockFacts::use) == 0) return row;
     std::optional<double> width;
     const AllocId first = pass.blocks.first == AllocId{} ? AllocId{} : before(pass.blocks.first);

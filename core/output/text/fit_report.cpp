@@ -26,7 +26,8 @@ std::string fitText(const Run& run, const FitAnswer& answer) {
                         {"longest", answer.longestSample}};
     std::vector<std::string> limits{
         fill("{?batch}The largest micro-batch that fits has [{?pairs}{batch:pair}|{batch:sample}]; the run has {now}.|"
-             "{?none}Not even a micro-batch of one sample is sure to fit.|The largest batch that fits is unknown.",
+             "{?none}A smaller micro-batch alone is not sure to be enough, even with one sample.|The largest batch "
+             "that fits is unknown.",
              values, wording),
         fill("The longest sample that fits has {longest}.|The longest sample that fits is unknown.", values, wording)};
     if (answer.lessCheckpointing) limits.push_back(sentence(*answer.lessCheckpointing, wording));

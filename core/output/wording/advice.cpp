@@ -24,7 +24,7 @@ Phrase phraseOf(AdviceKind kind) {
                 "says why it does not|"
                 "Use SDPA or FlashAttention[ at {site:at}][, with {setting}|, with F.scaled_dot_product_attention]"};
     case SplitBatch:
-        return {"split_batch", "[Use micro-batches of [{?pairs}{samples:pair}|{samples:sample}] instead of "
+        return {"split_batch", "[{?samples}Use micro-batches of [{?pairs}{samples:pair}|{samples:sample}] instead of "
                                "{before}|Divide the micro-batch by {amount}|Use a smaller micro-batch]"
                                "[, with {setting}][{?samples}|, if it holds several samples][{?trains}, and multiply "
                                "the gradient accumulation steps by {amount}]"};

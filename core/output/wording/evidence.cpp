@@ -175,7 +175,8 @@ Phrase phraseOf(EvidenceKind kind) {
                                 "[ Another {asleep} is in an inference engine's sleeping pools, and not on the GPU.]"};
     case Completed:
         return {"completed",
-                "No step finished, so its need is worked out from the model[, as if the optimizer were Adam{?adam}][, "
+                "The trace has no whole step, so its need is worked out from the model[, as if the optimizer were "
+                "Adam{?adam}][, "
                 "with all parameters trained{?all_trainable}]"
                 "[, with only the adapters trained{?adapters_trainable}][, with all layers alike{?layers_alike}][, "
                 "with a float32 loss over the whole vocabulary{?logits}] (estimated)."};

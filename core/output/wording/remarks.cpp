@@ -62,9 +62,10 @@ Phrase phraseOfRemark(RemarkKind kind) {
     case SomeSteps:
         return {"some_steps", "The changes are made to the steps that need the most memory, and to those just before."};
     case FirstStepCompleted:
-        return {"first_step_completed",
-                "No step finished, so the first is completed from the model, with the assumptions that analyze lists. "
-                "A promise allows for gradient accumulation, unless the logged samples rule that out."};
+        return {
+            "first_step_completed",
+            "The trace has no whole step, so one is completed from the model, with the assumptions that analyze lists. "
+            "A promise allows for gradient accumulation, unless the logged samples rule that out."};
     case NoPromise:
         return {"no_promise", "It is too close to call: a promise needs {margin} to spare for the prediction's error, "
                               "besides what the allocator wastes."};

@@ -41,10 +41,11 @@ bool splitBatch(Program& program, std::int64_t amount) {
         if (!pass.takesSamples() || share >= 1) continue;
         changed = true;
         resizeRows(program, pass, share);
+        const std::int64_t parts = std::min(amount, pass.samples.value_or(amount));
         if (pass.kind == PassKind::Training)
-            addLaterPass(program, pass, amount, weights, added);
+            addLaterPass(program, pass, parts, weights, added);
         else
-            for (Tensor& tensor : program.of(pass)) tensor.times *= static_cast<float>(amount);
+            for (Tensor& tensor : program.of(pass)) tensor.times *= static_cast<float>(parts);
     }
     if (!changed) return false;
     program.settle(added);
