@@ -10,7 +10,8 @@ std::span<const Framework> frameworks() {
     constexpr bool fewWords = true;
     constexpr std::string_view recompute =
         "--recompute-granularity full --recompute-method uniform --recompute-num-layers 1";
-    constexpr std::string_view offload = "--optimizer-cpu-offload --use-precision-aware-optimizer";
+    constexpr std::string_view offload =
+        "--optimizer-cpu-offload --use-precision-aware-optimizer --use-distributed-optimizer";
     // clang-format off
     static const std::vector<Framework> table{
         {.name = "slime", .dialect = {
@@ -176,11 +177,12 @@ std::span<const Framework> frameworks() {
             {PhaseBegins, R"(\*{5} Running (Evaluation) \*{5})"},
             {Signature, R"(\*{5} Running training \*{5}|/transformers/trainer\.py", line)", identifies},
          }, .settings = {
-            {Packing, "TRL's packing or padding_free"}, {MicroBatch, "per_device_train_batch_size"},
+            {Packing, "packing in TRL's SFTConfig (its DPO and GRPO cannot pack)"}, {MicroBatch, "per_device_train_batch_size"},
             {FusedLoss, "use_liger_kernel"}, {Checkpointing, "gradient_checkpointing"},
-            {ContextParallel, "cp_size in parallelism_config"}, {Sharding, "fsdp=full_shard or DeepSpeed's stage 3"},
+            {ContextParallel, "cp_size in parallelism_config (TRL's GRPO and RLOO refuse it)"},
+            {Sharding, R"(fsdp="full_shard auto_wrap" (fsdp=True since transformers 5.17) or DeepSpeed's stage 3)"},
             {Attention, "attn_implementation"}, {LengthCap, "the tokenizer's or TRL's max_length (max_completion_length in GRPO)"},
-            {Evaluation, "per_device_eval_batch_size"}, {Balancing, "router_aux_loss_coef"},
+            {Evaluation, "per_device_eval_batch_size"}, {Balancing, "router_aux_loss_coef and output_router_logits=True"},
             {EngineShare, "vllm_gpu_memory_utilization"},
          }, .paths = R"(/transformers/trainer|/trl/|/Unsloth\w+Trainer)"},
         {.name = "Lightning", .dialect = {
@@ -193,8 +195,7 @@ std::span<const Framework> frameworks() {
          }, .phases = {
             {"Sanity Checking", Phase::Evaluation},
          }, .settings = {
-            {Checkpointing, "FSDPStrategy(activation_checkpointing_policy=…)"},
-            {Offload, "FSDPStrategy(cpu_offload=True)"}, {Sharding, "FSDPStrategy"},
+            {Sharding, "FSDPStrategy(auto_wrap_policy={YourLayer}), which cannot clip gradients by norm"},
          }, .paths = "/(?:pytorch_lightning|lightning/pytorch)/"},
         {.name = "DeepSpeed", .dialect = {
             {StepEnds, R"(\[Rank \d+\] step=(\d+), skipped=)", identifies},
@@ -210,7 +211,8 @@ std::span<const Framework> frameworks() {
             {"initializing optimizer states", Phase::Init},
          }, .settings = {
             {MicroBatch, "train_micro_batch_size_per_gpu"}, {FusedLoss, "TiledFusedLogitsLoss"},
-            {Offload, "zero_optimization.offload_optimizer"}, {Sharding, "zero_optimization.stage=3"},
+            {Offload, "zero_optimization.offload_optimizer (an optimizer that the script passes must be DeepSpeedCPUAdam)"},
+            {Sharding, "zero_optimization.stage=3"},
             {Experts, "capacity_factor"}, {Environment, ".deepspeed_env"},
          }, .paths = "/deepspeed/runtime/"},
         {.name = "TensorFlow", .dialect = {

@@ -115,6 +115,12 @@ private slots:
                  ask("whatif", "dpo-long-pair", {"--change", "split_batch=4"})["slowdown"]);
     }
 
+    void wordsACostWithoutAFigure() {
+        const std::string text = test::run({"whatif", folderOf("gpt2-long"), "--change", "checkpointing"}).out;
+        VERIFY_CONTAINS(text, "It may be slower, as it recomputes the layers.");
+        QVERIFY(ask("whatif", "gpt2-long", {"--change", "checkpointing"})["slowdown"].toDouble() > 0);
+    }
+
     void aFewRisingBatchesAreNotSurelyNormal() {
         QCOMPARE(ask("analyze", "mistral-growth")["verdict"]["confidence"], "medium");
     }

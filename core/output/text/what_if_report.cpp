@@ -4,6 +4,7 @@
 #include "core/output/text/text_writer.h"
 #include "core/output/wording/phrase.h"
 #include "core/output/wording/remarks.h"
+#include "core/output/wording/verdict.h"
 #include "core/readers/own_output.h"
 
 #include <fmt/core.h>
@@ -49,8 +50,8 @@ std::string whatIfText(const Run& run, const WhatIfAnswer& answer) {
     if (answer.longestThatFits)
         out.line(fmt::format("The longest sample that fits has {}{}.", wording.length(*answer.longestThatFits),
                              result.changed ? ", after a margin for the error of the prediction" : ""));
-    if (result.slowdown >= 0.025)
-        out.line(fmt::format("A {} is about {:.0f}% slower (estimated).", wording.stepNoun, 100 * *result.slowdown));
+    if (const std::string cost = slowdownOf(answer.change.changes); !cost.empty() && !result.leavesOutChange)
+        out.line(cost);
     out.line("");
     std::vector<Row> rows{{"Rank", "GPU", "", "Peak allocated", "Peak reserved", "Retries", ""}};
     for (const Simulated& device : answer.devices) {

@@ -51,7 +51,8 @@ Phrase phraseOf(AdviceKind kind) {
                 "Split each sample over [{amount}|several] GPUs by context parallelism[, with {setting}]"};
     case Offload:
         return {"offload",
-                "Offload the optimizer's state to the CPU[, with {setting}|, with torchao's CPUOffloadOptimizer]"};
+                "Offload the optimizer's state to the CPU[, with {setting}|, with torchao's CPUOffloadOptimizer "
+                "(it is for one GPU, and gradient clipping has no effect with it)]"};
     case Shard:
         return {"shard", "Shard the model and its state over [{amount}|more] GPUs[, with {setting}|{?amount}, with "
                          "fully_shard on each layer|, with {partly}]"
@@ -60,7 +61,9 @@ Phrase phraseOf(AdviceKind kind) {
         return {"use_no_grad", "Run the pass[ at {site:at}] in torch.no_grad(), as no backward pass follows"};
     case DropOutputs: return {"drop_outputs", "Delete the previous output before the next pass[, not at {site:at}]"};
     case ZeroGradEarlier: return {"zero_grad_earlier", "Call zero_grad() before the forward pass[, not at {site:at}]"};
-    case FuseOptimizer: return {"fuse_optimizer", "Create the optimizer with fused=True"};
+    case FuseOptimizer:
+        return {"fuse_optimizer",
+                "Create the optimizer with fused=True if it is Adam, AdamW or SGD, and else with foreach=False"};
     case UseBf16:
         return {"use_bf16",
                 "Keep the weights[{?trains} and the optimizer's state] in bfloat16, with model.to(torch.bfloat16)"};
@@ -92,14 +95,15 @@ Phrase phraseOf(AdviceKind kind) {
                 "Allocate on one stream, or on fewer: each stream's cache serves that stream alone (untested)."};
     case RaiseCap:
         return {"raise_cap", "Raise or remove set_per_process_memory_fraction, or per_process_memory_fraction in "
-                             "PYTORCH_ALLOC_CONF[: {fraction} gets this step through (simulated)]."};
+                             "PYTORCH_CUDA_ALLOC_CONF[: {fraction} gets this step through (simulated)]."};
     case EmptyCache:
         return {"empty_cache", "Call torch.cuda.empty_cache() before that call: PyTorch gives its cache back only to "
                                "its own requests[. It frees up to {saves:1}] ({basis})."};
     case LeaveMemoryForLibraries:
-        return {"leave_memory_for_libraries",
-                "Or leave memory for libraries: set per_process_memory_fraction:0.9 in PYTORCH_ALLOC_CONF, or create "
-                "the communicators at start-up (untested)."};
+        return {
+            "leave_memory_for_libraries",
+            "Or leave memory for libraries: add per_process_memory_fraction:0.9 to PYTORCH_CUDA_ALLOC_CONF, or create "
+            "the communicators at start-up (untested)."};
     case BalanceRouter:
         return {
             "balance_router",

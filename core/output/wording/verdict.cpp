@@ -4,10 +4,9 @@
 #include "core/output/wording/symptoms.h"
 #include "core/output/wording/verdict_phrases.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace hw {
 namespace {
@@ -54,14 +53,6 @@ Values withOutcome(Values values, const Outcome& outcome) {
     values.add("peak", outcome.peak);
     values.add("saves", outcome.saves);
     return values;
-}
-
-/// It is a rough estimate, so it is rounded to 5%.
-void addSlowdown(double share, Values& values) {
-    const double rounded = std::round(share * 20) / 20;
-    values.add("as_fast", rounded == 0);
-    if (rounded > 0 && rounded < 1) values.add("slower", Value::share(rounded));
-    if (rounded >= 1) values.add("as_long", Value::times(1 + rounded));
 }
 
 EvidenceLine lineOf(const RunnerUp& second, const Wording& wording) {
@@ -121,6 +112,23 @@ std::vector<EvidenceLine> evidenceLinesOf(const Analysis& analysis) {
     return lines;
 }
 
+std::string slowdownOf(std::span<const Change> changes) {
+    using enum Change::Kind;
+    constexpr auto reasons = std::to_array<std::pair<Change::Kind, std::string_view>>({
+        {Checkpointing, "recomputes the layers"},
+        {ChunkedLoss, "computes the logits twice"},
+        {SplitBatch, "runs more passes"},
+        {SplitEvaluation, "evaluates more batches"},
+        {OffloadOptimizer, "updates the weights on the CPU"},
+        {Shard, "gathers the weights in each pass"},
+        {ContextParallel, "exchanges keys and values between GPUs"},
+    });
+    std::vector<std::string_view> found;
+    for (const auto& [kind, reason] : reasons)
+        if (includes(changes, kind)) found.push_back(reason);
+    return found.empty() ? "" : fmt::format("It may be slower, as it {}.", fmt::join(found, " and "));
+}
+
 std::string sentence(const Advice& advice, const Wording& wording) {
     const auto worded = [&](const Advice& each) {
         Values values = withOutcome(each.values, each.outcome);
@@ -138,9 +146,7 @@ std::string sentence(const Advice& advice, const Wording& wording) {
     }
     Values values = withOutcome(advice.values, advice.outcome);
     values.add("several", !advice.together.empty());
-    if (advice.cost != Cost::Free && advice.slowdown && (advice.cost == Cost::Slower || advice.slowdown > 0))
-        addSlowdown(*advice.slowdown, values);
-    values.add("slows", advice.cost == Cost::Slower);
+    values.add("slows", Value::term(slowdownOf(advice.changes)));
     values.add("numerics", std::ranges::count(advice.changes, Change::Kind::Bf16, &Change::kind) > 0);
     values.add("loses", advice.losesData);
     return text +
@@ -149,8 +155,7 @@ std::string sentence(const Advice& advice, const Wording& wording) {
                 "{?probably}, and the {noun} probably fits in {peak:1}|{?fails}, which is not enough: the {noun} still "
                 "needs {peak:1}|, and the peak is then {peak:1}]|"
                 ". The {noun} [{?fits}fits in|{?probably}probably fits in|needs] {peak:1}] ({basis})."
-                "[ It is about {slower} slower (estimated).| It takes about {as_long} as long (estimated).|{?as_fast} "
-                "It is about as fast (estimated).|{?slows} It is slower.]"
+                "[ {slows}]"
                 "[{?numerics} This changes the numerics.][{?loses} This loses data.]",
                 values, wording) +
            conflicts;

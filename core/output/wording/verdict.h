@@ -26,6 +26,8 @@ struct VerdictText {
 
 std::string headlineOf(const Analysis& analysis);
 std::vector<EvidenceLine> evidenceLinesOf(const Analysis& analysis);
+/// Why the changes cost time, or nothing. It has no figure, because no estimate has been checked on a GPU.
+std::string slowdownOf(std::span<const Change> changes);
 std::string sentence(const Advice& advice, const Wording& wording);
 std::string_view nameOf(Basis basis);
 

@@ -22,8 +22,6 @@ namespace hw {
 namespace {
 
 QString costOf(const Advice& choice) {
-    if (choice.cost == Cost::Slower && choice.slowdown)
-        return QString("+%1%").arg(std::lround(*choice.slowdown * 20) * 5);
     return std::array{"free", "slower", "numerics", "GPUs", "loses data"}.at(static_cast<std::size_t>(choice.cost));
 }
 
