@@ -48,10 +48,10 @@ private slots:
             {"my/attention.py forward sim = einsum('b i d, b j d -> b i j', q, k) * self.scale"});
         row("foreach step", "fused=True", "micro-batch",
             {"torch/optim/adam.py step adam(", "torch/optim/adam.py _multi_tensor_adam s = torch._foreach_sqrt(v)"});
-        row("RMSprop, which is not fused", "foreach=False", "micro-batch",
+        row("foreach step", "foreach=False", "micro-batch",
             {"torch/optim/rmsprop.py step rmsprop(",
              "torch/optim/rmsprop.py _multi_tensor_rmsprop a = torch._foreach_sqrt(v)"});
-        row("putting Lightning's model on the GPU", "auto_wrap_policy", "map_location",
+        row("putting the model on the GPU", "auto_wrap_policy", "map_location",
             {"lightning/pytorch/strategies/single_device.py model_to_device self.model.to(self.root_device)",
              "torch/nn/modules/module.py convert return t.to(d)"});
         row("in the optimizer", "8-bit optimizer", "Checkpoint",
