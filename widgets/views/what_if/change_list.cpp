@@ -98,7 +98,7 @@ void ChangeList::showChoices(std::vector<Advice> choices) {
     grid->setColumnStretch(0, 1);
     if (!m_choices.empty()) {
         grid->addWidget(plainLabel("Peak", theme::smallFont(), theme::quietInk), 0, 2, Qt::AlignRight);
-        grid->addWidget(plainLabel("Cost, time", theme::smallFont(), theme::quietInk), 0, 3, Qt::AlignRight);
+        grid->addWidget(plainLabel("Cost", theme::smallFont(), theme::quietInk), 0, 3, Qt::AlignRight);
     }
     for (const Advice& choice : m_choices) addRow(choice, *grid);
     static_cast<QBoxLayout*>(layout())->insertWidget(0, m_rows);
