@@ -65,6 +65,8 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Checkpoint, R"(checkpoint\.py\|)"},
         {InferenceEngine, R"(/vllm/(?:v1|worker|model_executor|engine|executor|entrypoints)/|/sglang/srt/)"},
         {Generation, R"(\|_?generate\w*$)"},
+        {Clipping, R"(clip_grad)"},
+        {Compiled, R"(torchinductor[^|]*\|(?:call|partition_\d+)$|/c[a-z2-7]{51}\.py\|(?:call|partition_\d+)$)"},
         // vLLM; SGLang; Hugging Face; models that bring their own.
         {KvCache, R"(\|(?:_?allocate_\w*kv_cache\w*|initialize_kv_cache(?:_tensors)?)$)"},
         {KvCache, R"(/mem_cache/[^|]*\|(?:__init__|_create_buffers)$)"},

@@ -40,6 +40,12 @@ enum class FrameRole : std::uint8_t {
     Operator,   ///< in a profile
     InferenceEngine,
     Generation,
+    Clipping,
+    Convolution,
+    Recurrent,
+    Compiled,     ///< the code that Inductor writes, which makes every buffer of a compiled graph
+    Compiler,     ///< at work, as when it tries kernels
+    GraphCapture, ///< of a CUDA graph
 
     // What the blocks that it makes are for.
     KvCache,

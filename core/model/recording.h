@@ -158,6 +158,8 @@ struct Capabilities {
     bool end = true;
 };
 
+struct StatedFacts;
+
 /// What one file says about one device.
 struct Recording {
     int device = 0;
@@ -165,10 +167,11 @@ struct Recording {
     std::optional<Bytes> capacity;
     Capabilities has;
     Events events;
-    std::vector<Segment> finalSegments; ///< in address order
-    std::vector<LiveBlock> finalBlocks; ///< in address order
-    std::vector<NamedTensor> tensors;   ///< in address order
-    std::string layerClass;             ///< as the recorder states it
+    std::vector<Segment> finalSegments;        ///< in address order
+    std::vector<LiveBlock> finalBlocks;        ///< in address order
+    std::vector<NamedTensor> tensors;          ///< in address order
+    std::string layerClass;                    ///< as the recorder states it
+    std::shared_ptr<const StatedFacts> stated; ///< null unless the recorder wrote the file
     /// The counters after each event, where the file states them in place of segments.
     std::vector<Bytes> statedAllocated;
     std::vector<Bytes> statedReserved;

@@ -38,6 +38,11 @@ struct Change {
         ContextParallel,
         AllocatorConf,
         LengthCap,
+        Autocast,
+        Compile,
+        Lora,
+        OffloadActivations,
+        Optimizer,
     };
     Kind kind = Kind::None;
     std::int64_t amount = 0;

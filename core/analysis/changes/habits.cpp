@@ -1,5 +1,6 @@
 #include "core/analysis/changes/deciding_steps.h"
 #include "core/analysis/changes/rewrites.h"
+#include "core/frameworks/optimizers.h"
 
 #include <algorithm>
 
@@ -55,6 +56,13 @@ StepHabits habitsOf(std::span<Program> steps) {
         if (tensor.use == Use::State && tensor.dies == endless) habits.state += tensor.size;
     habits.halfPrecision = program.halfPrecision == true;
     habits.gathersWeights = program.has(Use::GatheredWeights);
+    habits.autocasts = program.has(Use::WeightCopy);
+    FrameRoles roles;
+    for (const Tensor& tensor : program.tensors) roles.add(program.traitsOf(tensor).roles);
+    habits.compiled = roles.has(FrameRole::Compiled);
+    habits.generates = roles.has(FrameRole::Generation);
+    habits.clipsGradients = roles.has(FrameRole::Clipping);
+    habits.optimizers = optimizerClassesOf(program.history->recording);
     for (const Rewrite& rewrite : rewrites()) {
         if (rewrite.amount != Rewrite::Amount::Absent) continue;
         if (Program copy = program; rewrite.apply(copy, 0)) habits.openTo.push_back(rewrite.kind);

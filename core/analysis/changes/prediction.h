@@ -47,6 +47,11 @@ struct StepHabits {
     bool halfPrecision = false;
     bool gathersWeights = false;
     bool chunksLoss = false;
+    bool autocasts = false;
+    bool compiled = false;
+    bool generates = false;
+    bool clipsGradients = false;
+    std::vector<std::string> optimizers; ///< their classes, if annotations name them
     /// The changes without an amount that would alter it.
     std::vector<Change::Kind> openTo;
 

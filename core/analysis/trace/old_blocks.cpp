@@ -1,6 +1,6 @@
 #include "core/analysis/trace/categories.h"
 #include "core/analysis/trace/model_calls.h"
-#include "core/text/pattern.h"
+#include "core/frameworks/optimizers.h"
 
 #include <algorithm>
 #include <ranges>
@@ -240,11 +240,10 @@ private:
 } // namespace
 
 std::optional<std::int64_t> statesOfOptimizer(const Recording& recording) {
-    static const Pattern oneState = R"(#\w*(?:SGD|Lion|Muon|RMSprop|Adagrad)\w*\.)";
-    const auto named = std::ranges::find_if(
-        *recording.annotations, [](const Annotation& scope) { return scope.name.starts_with("Optimizer."); });
-    if (named == recording.annotations->end()) return std::nullopt;
-    return oneState.foundIn(named->name) ? 1 : 2;
+    const std::vector<std::string> classes = optimizerClassesOf(recording);
+    if (classes.empty()) return std::nullopt;
+    const Optimizer* known = optimizerOfClass(classes.front());
+    return known != nullptr && known->states == 1 ? 1 : 2;
 }
 
 bool isWorkspace(Bytes size) { return size == usualWorkspace || size == hopperWorkspace; }

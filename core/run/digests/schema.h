@@ -243,6 +243,8 @@ template <> struct Schema<StepHabits> {
         wire(7, it.checkpointedLayers); wire(8, it.weights); wire(9, it.state);
         wire(10, it.halfPrecision); wire(11, it.gathersWeights); wire(12, it.chunksLoss);
         wire(13, it.openTo); wire(14, it.unevenLayers); wire(15, it.packed);
+        wire(16, it.autocasts); wire(17, it.compiled); wire(18, it.generates);
+        wire(19, it.clipsGradients); wire(20, it.optimizers);
     }
 };
 template <> struct Schema<Remedies> {

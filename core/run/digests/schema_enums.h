@@ -76,12 +76,33 @@ template <> struct Schema<Ending> {
 
 template <> struct Schema<Change::Kind> {
     using enum Change::Kind;
-    static constexpr auto numbers = std::to_array<std::pair<Change::Kind, int>>(
-        {{None, 1},           {UsualBatch, 2},        {EarlyBatch, 3},       {UsualLoad, 4},      {Packing, 5},
-         {FusedAttention, 6}, {SplitBatch, 7},        {SplitEvaluation, 8},  {ChunkedLoss, 9},    {ContextParallel, 10},
-         {Checkpointing, 11}, {OffloadOptimizer, 12}, {FusedOptimizer, 13},  {EarlyZeroGrad, 14}, {FreeOutputs, 15},
-         {NoGrad, 16},        {BatchSize, 17},        {NoCheckpointing, 18}, {Bf16, 19},          {Shard, 20},
-         {AllocatorConf, 21}, {LengthCap, 22}});
+    static constexpr auto numbers = std::to_array<std::pair<Change::Kind, int>>({{None, 1},
+                                                                                 {UsualBatch, 2},
+                                                                                 {EarlyBatch, 3},
+                                                                                 {UsualLoad, 4},
+                                                                                 {Packing, 5},
+                                                                                 {FusedAttention, 6},
+                                                                                 {SplitBatch, 7},
+                                                                                 {SplitEvaluation, 8},
+                                                                                 {ChunkedLoss, 9},
+                                                                                 {ContextParallel, 10},
+                                                                                 {Checkpointing, 11},
+                                                                                 {OffloadOptimizer, 12},
+                                                                                 {FusedOptimizer, 13},
+                                                                                 {EarlyZeroGrad, 14},
+                                                                                 {FreeOutputs, 15},
+                                                                                 {NoGrad, 16},
+                                                                                 {BatchSize, 17},
+                                                                                 {NoCheckpointing, 18},
+                                                                                 {Bf16, 19},
+                                                                                 {Shard, 20},
+                                                                                 {AllocatorConf, 21},
+                                                                                 {LengthCap, 22},
+                                                                                 {Autocast, 23},
+                                                                                 {Compile, 24},
+                                                                                 {Lora, 25},
+                                                                                 {OffloadActivations, 26},
+                                                                                 {Optimizer, 27}});
 };
 
 template <> struct Schema<Fits> {
