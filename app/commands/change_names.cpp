@@ -6,7 +6,7 @@
 #include "core/model/numbers.h"
 #include "core/text/pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <filesystem>
@@ -28,6 +28,14 @@ Change parseChange(std::string_view flag, std::string_view word, Amounts amounts
         return {rewrite->kind};
     if (rewrite->amount == Rewrite::Amount::Absent)
         throw UsageError(fmt::format("{}: {} takes no value", flag, rewrite->name));
+    if (rewrite->choices != nullptr) {
+        const std::vector<std::string_view> names = rewrite->choices();
+        const auto named = std::ranges::find(names, hasAmount ? word.substr(rewrite->name.size() + 1) : "");
+        if (named == names.end())
+            throw UsageError(fmt::format("{}: {} needs one of {}, as in {}={}", flag, rewrite->name,
+                                         fmt::join(names, ", "), rewrite->name, names.back()));
+        return {rewrite->kind, named - names.begin() + 1};
+    }
     constexpr double most = 1e9;
     const double amount = hasAmount ? wholeNumber(word.substr(rewrite->name.size() + 1)).value_or(0) : 0;
     if (amount < 1 || amount > most || amount != std::floor(amount))
@@ -110,7 +118,9 @@ std::string listChanges() {
     std::set<std::string> names;
     for (const Rewrite& rewrite : rewrites())
         names.insert(std::string(rewrite.name) +
-                     std::array{"", "[=N]", "=N"}.at(static_cast<std::size_t>(rewrite.amount)));
+                     (rewrite.choices != nullptr
+                          ? "=NAME"
+                          : std::array{"", "[=N]", "=N"}.at(static_cast<std::size_t>(rewrite.amount))));
     std::string list;
     for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
     return list;

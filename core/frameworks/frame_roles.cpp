@@ -23,6 +23,8 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
          R"(\|(?:_call_impl|_wrapped_call_impl|__call__|inner|wrap(?:per|ped)\w*|decorate_\w+|_fn|new_forward)$)"},
         {Wrapper,
          R"(\|(?:__torch_function__|handle_torch_function|custom_forward)$|/contextlib\.py\||checkpoint\.py\|)"},
+        {Wrapper,
+         R"(/torch/_(?:dynamo|functorch|inductor)/|/torch/(?:_ops|_compile|autograd/function)\.py\||^/<torchinductor>)"},
         {Container, R"(/nn/modules/container\.py\|)"},
         {DataParallel, R"(/nn/parallel/distributed\.py\|forward$)"},
         {ZeroGrad, R"(\|_?zero_grad$)"},
@@ -67,6 +69,11 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Generation, R"(\|_?generate\w*$)"},
         {Clipping, R"(clip_grad)"},
         {Compiled, R"(torchinductor[^|]*\|(?:call|partition_\d+)$|/c[a-z2-7]{51}\.py\|(?:call|partition_\d+)$)"},
+        {Compiler,
+         R"(/triton/testing\.py\||/_inductor/(?:select_algorithm|runtime/benchmarking)\.py\||/_dynamo/convert_frame\.py\|)"},
+        {Compiler, R"(/_inductor/compile_fx\.py\|\w*(?:compile|codegen)\w*$|\|autotune_to_one_config$)"},
+        {Convolution, R"(/nn/modules/conv\.py\||^/\|aten::\w*conv)"},
+        {Recurrent, R"(/nn/modules/rnn\.py\|forward$)"},
         // vLLM; SGLang; Hugging Face; models that bring their own.
         {KvCache, R"(\|(?:_?allocate_\w*kv_cache\w*|initialize_kv_cache(?:_tensors)?)$)"},
         {KvCache, R"(/mem_cache/[^|]*\|(?:__init__|_create_buffers)$)"},
@@ -88,7 +95,6 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         // SGD is missing because it makes its momentum there.
         {Scratch, R"(/optim/[^|]*\|_(?:multi|single)_tensor_(?:\w?ada\w+|rmsprop)$)"},
         {Scratch, R"(/clip_grads?\.py\||\|clip_grad_norm_?$)"},
-        {Scratch, R"(/triton/testing\.py\||/_inductor/(?:compile_fx|select_algorithm|runtime/benchmarking)\.py\|)"},
         // A profile's scopes.
         {Operator, R"(^/\|aten::)"},
         {Internal, R"(^/\|(?:aten::(?:empty|resize_|new_empty|_to_copy)|<built-in|ProfilerStep|autograd::engine::))"},

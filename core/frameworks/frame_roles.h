@@ -43,9 +43,8 @@ enum class FrameRole : std::uint8_t {
     Clipping,
     Convolution,
     Recurrent,
-    Compiled,     ///< the code that Inductor writes, which makes every buffer of a compiled graph
-    Compiler,     ///< at work, as when it tries kernels
-    GraphCapture, ///< of a CUDA graph
+    Compiled, ///< the code that Inductor writes, which makes every buffer of a compiled graph
+    Compiler, ///< at work, as when it tries kernels
 
     // What the blocks that it makes are for.
     KvCache,

@@ -21,6 +21,7 @@ enum class Action : std::uint8_t {
     SegmentMap,
     SegmentUnmap,
     OutOfMemory,
+    CaughtOutOfMemory, ///< after which the same pass went on; a history tells it from the others
 };
 
 constexpr bool concernsBlock(Action action) { return action >= Action::Alloc && action <= Action::FreeCompleted; }

@@ -12,7 +12,9 @@ Changes chosenChanges(const Selection& selection) {
     const QStringList words = selection.option("whatif.changes").split(' ');
     for (const Rewrite& rewrite : rewrites())
         for (const QString& word : words) {
-            const qint64 amount = word.section('=', 1).toLongLong();
+            qint64 amount = rewrite.choices == nullptr ? word.section('=', 1).toLongLong() : 0;
+            for (qint64 i = 1; rewrite.choices != nullptr && i <= std::ssize(rewrite.choices()); ++i)
+                if (nameOf({rewrite.kind, i}) == word.toStdString()) amount = i;
             if (word.section('=', 0, 0).toStdString() != rewrite.name || rewrite.kind == Change::Kind::LengthCap ||
                 amount > most || amount < (rewrite.amount == Rewrite::Amount::Needed ? 1 : 0))
                 continue;

@@ -1,11 +1,15 @@
 #include "core/analysis/changes/complete.h"
 
+#include "core/analysis/trace/graph_pools.h"
+
 #include <algorithm>
 
 namespace hw {
 
 Program complete(const StepTable& table, EventRange events, Rest rest) {
     Program program = readProgram(table, playOut(table.sizes, events));
+    program.graphPools = graphPoolsAt(table.history, table.failure.value_or(table.history.events().ids().last()));
+    if (program.graphPools > Bytes()) program.inGraphPools = std::min(program.graphPools, program.peakByPool(true));
     if (rest == Rest::OfWholeStep) return program;
     if (!program.hasWholeSteps && table.failure == events.last()) {
         program.firstStep = firstStepOf(table);

@@ -36,11 +36,12 @@ std::vector<std::size_t> decidingSteps(const StepTable& table) {
     };
     choose([](std::size_t, const StepSummary& step) { return step.failedAt ? 1.0 : 0.0; });
     choose([](std::size_t, const StepSummary& step) { return step.failedAt ? step.scale : 0.0; });
-    // Rounding tells steps apart that are the same.
-    choose([&](std::size_t, const StepSummary& step) {
-        return isWhole(step) && !step.failedAt ? step.peaks.requested.real() : 0;
-    });
-    choose([&](std::size_t, const StepSummary& step) { return step.failedAt ? 0 : step.peaks.requested.real(); });
+    // Rounding tells steps apart that are the same. The peak of one that tries kernels says nothing.
+    const auto peakOf = [&](const StepSummary& step) {
+        return step.failedAt ? 0 : table.history.hasTrialsIn(step.events) ? 1 : step.peaks.requested.real();
+    };
+    choose([&](std::size_t, const StepSummary& step) { return isWhole(step) ? peakOf(step) : 0; });
+    choose([&](std::size_t, const StepSummary& step) { return peakOf(step); });
     // Once the fullest step is mended, the largest evaluation, batch or pack may take its place.
     choose([&](std::size_t index, const StepSummary&) { return largestEvaluationIn(table, index); });
     choose([&](std::size_t index, const StepSummary& step) { return index > 0 && step.complete ? step.scale : 0; });

@@ -123,7 +123,7 @@ private:
         const bool setsUp = m_model.step == 0 && m_blocks.freedAt[block] == never;
         const bool leavesStep =
             isInterlude(m_history.traitsOf(block).phase) && !isInterlude(m_history.stacks[m_failing.kind].phase);
-        if (setsUp || leavesStep) return;
+        if (setsUp || leavesStep || m_history.isTrial(block)) return;
         // A later batch of another kind and the same size has the same samples, as when log-probabilities come first.
         const Batch* batch = m_sizes.batches.holding(block);
         const bool sameBatch = batch == &m_model || (batch->kind != m_model.kind && batch->scale == m_model.scale);
@@ -227,6 +227,10 @@ PlayedOut playOut(const SizeModel& sizes, EventRange events) {
     }
     builder.addUntil(events.limit);
     result.workload = builder.take();
+    for (Request& request : sizes.history.trials.empty() ? std::span<Request>() : result.workload.requests.values)
+        if (sizes.history.isTrial(request.origin) &&
+            sizes.history.events().action[request.event] != Action::OutOfMemory)
+            request.size = {};
     return result;
 }
 

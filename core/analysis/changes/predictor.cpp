@@ -35,6 +35,15 @@ void thinGeneration(Program& program) {
     program.settle();
 }
 
+Bytes peakWithoutTrials(const StepTable& table) {
+    const History& history = table.history;
+    if (history.trials.empty()) return history.replay.allocated.peak(history.events().ids());
+    Bytes peak;
+    for (const StepSummary& step : table.steps)
+        if (!history.hasTrialsIn(step.events)) peak = std::max(peak, step.peaks.allocated);
+    return peak;
+}
+
 } // namespace
 
 Predictor::Predictor(const StepTable& facts, const Progress& work) : table(facts), progress(work) {
@@ -105,7 +114,10 @@ std::optional<double> Predictor::marginOf(const Changes& changes) const {
     for (const Change& change : changes) {
         const Rewrite* rewrite = rewriteOf(change.kind);
         if (rewrite == nullptr) continue;
-        if (rewrite->error == nullptr || (change.kind == Kind::Bf16 && !step.halfPrecision)) return std::nullopt;
+        // How a pool of CUDA graphs would be laid out after a change has not been measured.
+        if (rewrite->error == nullptr || step.graphPools > Bytes() ||
+            ((change.kind == Kind::Bf16 || change.kind == Kind::Autocast) && !step.halfPrecision))
+            return std::nullopt;
         add(*rewrite->error);
         if (change.kind == Kind::Checkpointing && m_habits.unevenLayers) add(threshold::unevenLayersError);
         // More samples of uneven lengths have a longer one among them, to which all are padded.
@@ -204,7 +216,7 @@ Prediction Predictor::predict(const Changes& changes, const Machine& machine) co
     } else {
         if (machine.limit()) result = hw::predict(history, m_wholeRun.get(), changed, progress);
         // PyTorch's own count has the ends of blocks that were too small to split off.
-        if (history.sleepingSegments.empty()) result.demand = history.replay.allocated.peak(history.events().ids());
+        if (history.sleepingSegments.empty()) result.demand = peakWithoutTrials(table);
         result.demand = std::max(result.demand, quick.demand);
     }
     result.changes = changes;

@@ -107,17 +107,38 @@ std::map<Bytes, std::int64_t> Program::countOf(Use use) const {
     return counts;
 }
 
-std::pair<Bytes, Tick> Program::peakWithin(Tick first, Tick limit) const {
+namespace {
+
+template <class Counts>
+std::pair<Bytes, Tick> peakOf(std::span<const Tensor> tensors, Tick first, Tick limit, Counts counts) {
     std::vector<Bytes> freed(tensors.size() + 1);
     Bytes held;
     std::pair<Bytes, Tick> peak;
     for (const Tensor& tensor : tensors) {
-        const Bytes size = tensor.size.roundedUpTo(allocator::smallestBlock);
+        const Bytes size = counts(tensor) ? tensor.size.roundedUpTo(allocator::smallestBlock) : Bytes();
         held += size - freed[static_cast<std::size_t>(tensor.born)];
         if (held > peak.first && tensor.born >= first && tensor.born < limit) peak = {held, tensor.born};
         if (tensor.dies != endless) freed[static_cast<std::size_t>(tensor.dies)] += size;
     }
     return peak;
+}
+
+} // namespace
+
+std::pair<Bytes, Tick> Program::peakWithin(Tick first, Tick limit) const {
+    return peakOf(tensors, first, limit, [](const Tensor&) { return true; });
+}
+
+Bytes Program::peakByPool(bool ofGraphs) const {
+    return peakOf(tensors, 0, endless,
+                  [&](const Tensor& tensor) { return history->isOfGraph(tensor.request.pool) == ofGraphs; })
+        .first;
+}
+
+/// A graph's pool is in use all the time. A change resizes it as it does the tensors in it.
+Bytes Program::demand() const {
+    if (graphPools == Bytes()) return peakWithin(0, endless).first;
+    return peakByPool(false) + graphPools.times(inGraphPools > Bytes() ? peakByPool(true) / inGraphPools : 1);
 }
 
 Workload Program::workload() const {

@@ -25,7 +25,8 @@ struct Tensor {
     Use use = Use::Other;
     Work work = Work::Other;
     ModelPart part = ModelPart::Other;
-    std::uint8_t power = 0;    ///< of the length, with which it grows
+    std::uint8_t power = 0; ///< of the length, with which it grows
+    KernelScratch workspace = KernelScratch::None;
     std::int32_t pass = none;  ///< among the program's
     std::int32_t layer = none; ///< of that forward pass, from 0
     float times = 1;           ///< how many like it a real step would make
@@ -73,6 +74,8 @@ struct FirstStep {
     std::optional<std::int64_t> layers;
     std::optional<std::int64_t> failedLayer; ///< from 1
     std::optional<std::int64_t> logits;      ///< tokens × vocabulary
+    /// The weights of each layer, where the recorder names them and they differ.
+    std::vector<Bytes> layerWeights;
     Bytes gradients;
     Bytes optimizerState;
     std::vector<Assumption> assumptions;
@@ -101,6 +104,9 @@ struct Program {
     Bytes atRisk;
     /// What a step copies to the host and back.
     Bytes transferred;
+    /// What the pools of CUDA graphs have reserved by its end, and the most that its tensors had in them as recorded.
+    Bytes graphPools;
+    Bytes inGraphPools;
     /// The tensors that a cure of waste has removed or freed earlier, as they were.
     std::vector<Tensor> needless;
 
@@ -131,7 +137,12 @@ struct Program {
 
     /// The most that is in use at once between two ticks, and when.
     [[nodiscard]] std::pair<Bytes, Tick> peakWithin(Tick first, Tick limit) const;
-    [[nodiscard]] Bytes demand() const { return peakWithin(0, endless).first; }
+    /// Of the tensors that lie in the pools of CUDA graphs, or of the others.
+    [[nodiscard]] Bytes peakByPool(bool ofGraphs) const;
+    [[nodiscard]] Bytes demand() const;
+    [[nodiscard]] bool isCompiled(const Tensor& tensor) const {
+        return traitsOf(tensor).roles.has(FrameRole::Compiled);
+    }
     [[nodiscard]] Workload workload() const;
 };
 

@@ -50,9 +50,9 @@ private:
 
     Tensor& add(RequestId id, const BlockFacts& facts) {
         const Request& request = m_requests.workload.requests[id];
-        Tensor& tensor =
-            m_program.tensors.emplace_back(Tensor{request.size, static_cast<Tick>(m_program.tensors.size()), endless,
-                                                  facts.use, facts.work, facts.part, facts.rule.power});
+        Tensor& tensor = m_program.tensors.emplace_back(
+            Tensor{request.size, static_cast<Tick>(m_program.tensors.size()), endless, facts.use, facts.work,
+                   facts.part, facts.rule.power, facts.workspace});
         tensor.fixedBytes = facts.rule.fixedBytes;
         tensor.request = static_cast<const RequestSource&>(request);
         tensor.stack = request.origin == noAllocation ? m_history.events().stack[request.event]

@@ -1,5 +1,7 @@
 #include "core/analysis/changes/rewrites.h"
 
+#include "core/frameworks/optimizers.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -12,6 +14,16 @@ using Made = std::optional<std::int64_t>;
 Amounts once(const StepHabits&) { return {0}; }
 Amounts chunks(const StepHabits&) { return {8, 32}; }
 Amounts gpus(const StepHabits&) { return {2, 4, 8, 16, 32, 64}; }
+Amounts usualRank(const StepHabits&) { return {16}; }
+
+/// But the run's own.
+Amounts allOptimizers(const StepHabits& habits) {
+    const Optimizer* own = habits.optimizers.empty() ? nullptr : optimizerOfClass(habits.optimizers.front());
+    Amounts amounts;
+    for (std::size_t i = 0; i < optimizerKeys().size(); ++i)
+        if (&optimizers()[i] != own) amounts.push_back(static_cast<std::int64_t>(i) + 1);
+    return amounts;
+}
 
 /// Parts of equal size, from a half down to one sample.
 Amounts partsOf(std::optional<std::int64_t> samples) {
@@ -64,6 +76,7 @@ std::span<const Rewrite> allRewrites() {
     using enum Cost;
     using enum Rewrite::Amount;
     using Habits = const StepHabits&;
+    constexpr bool onRequest = false;
     static constexpr auto table = std::to_array<Rewrite>({
         {UsualBatch, "", rescaleBatch},
         {EarlyBatch, "", rescaleBatch},
@@ -85,6 +98,13 @@ std::span<const Rewrite> allRewrites() {
          [](Habits before, Habits after) {
              return madeIf(!before.halfPrecision && !after.gathersWeights && hasSameWeights(before, after, 2));
          }},
+        {Autocast, "autocast", useAutocast, OtherNumerics, &threshold::autocastError, Absent, once,
+         [](Habits before, Habits after) {
+             return madeIf(!before.autocasts && after.autocasts && hasSameWeights(before, after, 1));
+         }},
+        {Lora, "lora", useLora, OtherNumerics, nullptr, Needed, usualRank, nullptr, onRequest},
+        {Compile, "compile", compile, OtherNumerics, nullptr, Absent, once,
+         [](Habits before, Habits after) { return madeIf(!before.compiled && after.compiled); }},
         {ChunkedLoss, "chunked_loss", chunkLoss, Slower, &threshold::lifetimeError, Needed, chunks,
          [](Habits before, Habits after) { return madeIf(!before.chunksLoss && after.chunksLoss); }},
         {NoCheckpointing, "no_checkpointing", stopCheckpointing, Free, &threshold::resizeError, Optional, nullptr,
@@ -98,6 +118,9 @@ std::span<const Rewrite> allRewrites() {
                            after.checkpointedLayers == after.layers || after.unevenLayers ? 0
                                                                                           : after.checkpointedLayers);
          }},
+        {OffloadActivations, "offload_activations", offloadActivations, Slower, nullptr, Absent, once},
+        {Change::Kind::Optimizer, "optimizer", changeOptimizer, OtherNumerics, nullptr, Needed, allOptimizers, nullptr,
+         onRequest, optimizerKeys},
         {FusedOptimizer, "fused_optimizer", fuseOptimizer, Free, &threshold::exactChangeError, Absent, once,
          [](Habits before, Habits after) {
              return after.state > Bytes() ? nothingLeftToDo<FusedOptimizer>(before, after) : Made();

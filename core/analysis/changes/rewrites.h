@@ -12,7 +12,7 @@ using Rewriter = bool(Program& program, std::int64_t amount);
 // They are in rewrites/.
 Rewriter rescaleBatch, dropSurplus, setLongestSample, capLengths, freeOutputs, dropGraphs, zeroGradEarly, fuseAttention,
     pack, useBf16, chunkLoss, checkpoint, stopCheckpointing, fuseOptimizer, offloadOptimizer, shard, splitLengths,
-    setBatchSize, splitEvaluation, splitBatch;
+    setBatchSize, splitEvaluation, splitBatch, useAutocast, compile, useLora, offloadActivations, changeOptimizer;
 
 struct Rewrite {
     enum class Amount : std::uint8_t { Absent, Optional, Needed };
@@ -28,6 +28,10 @@ struct Rewrite {
     std::vector<std::int64_t> (*amounts)(const StepHabits& habits) = nullptr;
     /// The amount, if a run with the second habits is one with the first and this change. Null if that cannot be seen.
     std::optional<std::int64_t> (*madeBetween)(const StepHabits& before, const StepHabits& after) = nullptr;
+    /// Else it changes what is learnt, so it is only made when the user asks for it.
+    bool advised = true;
+    /// The names of its amounts, which count from 1. Null if they are numbers.
+    std::vector<std::string_view> (*choices)() = nullptr;
 };
 
 /// Those that a user can make, in the order in which they are applied.
@@ -47,6 +51,9 @@ bool savesUntil(std::span<Tensor> layer, Tick tick);
 bool isCheckpointed(const Program& program, std::span<const Tensor> layer);
 /// Frees what a layer would keep until a tick as soon as its own code is done with it. Its result stays.
 void forgetSaved(std::span<Tensor> layer, Tick tick);
+
+/// Whether weights of a size, of which there are so many, are linear maps that repeat with the layers.
+bool isMatrixOfLayers(Bytes weight, std::int64_t copies);
 
 /// Multiplies a pass's tensors by a ratio of its rows or, each to its power, of its length.
 void resizeRows(Program& program, BatchPass& pass, double ratio);

@@ -17,13 +17,17 @@ std::vector<Candidate> candidatesOf(const Predictor& predictor, std::span<const 
     std::vector<Candidate> candidates;
     const StepHabits& habits = predictor.habits();
     for (const Rewrite& rewrite : rewrites()) {
-        if (rewrite.amounts == nullptr || std::ranges::count(without, rewrite.kind) > 0) continue;
+        // What has no measured error can be in no promise, and only a sample too long for one GPU has nothing else.
+        const bool canPromise = rewrite.error != nullptr || rewrite.cost == Cost::MoreGpus;
+        if (rewrite.amounts == nullptr || !rewrite.advised || !canPromise ||
+            std::ranges::count(without, rewrite.kind) > 0)
+            continue;
         const Candidate candidate{rewrite.kind, rewrite.amounts(habits)};
         // Packing is open to a run once its attention is fused. Other GPUs help a batch only if it cannot be split.
         const Changes first =
             rewrite.kind == Change::Kind::Packing ? Changes{{Change::Kind::FusedAttention}} : Changes();
         const bool needless = rewrite.kind == Change::Kind::ContextParallel && habits.samples > 1;
-        const bool typeUnknown = rewrite.kind == Change::Kind::Bf16 && !predictor.steps().front().halfPrecision;
+        const bool typeUnknown = rewrite.cost == Cost::OtherNumerics && !predictor.steps().front().halfPrecision;
         if (!candidate.amounts.empty() && !needless && !typeUnknown &&
             predictor.applies({rewrite.kind, candidate.amounts.front()}, first))
             candidates.push_back(candidate);

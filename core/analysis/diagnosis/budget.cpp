@@ -16,6 +16,7 @@ void addState(Budget& budget, const MemoryState& state) {
     add(budget, Budget::Use::PendingFrees, state.pendingFrees);
     add(budget, Budget::Use::FreePieces, state.freePieces);
     add(budget, Budget::Use::Stranded, state.stranded);
+    add(budget, Budget::Use::GraphPools, state.graphPools);
     add(budget, Budget::Use::FreeSegments, state.freeSegments);
     add(budget, Budget::Use::Cached, state.otherCache);
     if (state.partial) budget.notes.push_back({Budget::NoteKind::StartsLate, {}});

@@ -12,8 +12,9 @@ struct Budget {
         PendingFrees,
         FreePieces,
         Stranded,
+        GraphPools,
         FreeSegments,
-        Cached, ///< the four before it, where nothing tells them apart
+        Cached, ///< the five before it, where nothing tells them apart
         OutsideAllocator,
         OtherProcesses,
         OutsideOrOther,

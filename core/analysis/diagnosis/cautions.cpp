@@ -68,6 +68,15 @@ void addRetries(const Analysis& analysis, Verdict& verdict) {
     if (best->changes.front().conf == expandableConf) addExpandableConflict(analysis, advice.values);
 }
 
+void addCautionsOfDevice(const DeviceDigest& device, Verdict& verdict) {
+    if (!device.caught.empty())
+        verdict.cautions.push_back({CautionKind::CaughtFailures, {{"count", device.caught.size()}}});
+    // The second step makes its graph beside the first one's warm-up.
+    if (const std::optional<GraphPools>& pools = device.graphPools; pools && pools->growth > 1)
+        verdict.cautions.push_back({CautionKind::GraphPoolGrows,
+                                    {{"first", pools->firstSize}, {"size", pools->size}, {"steps", pools->growth}}});
+}
+
 } // namespace
 
 void addCautions(const Analysis& analysis, Verdict& verdict) {
@@ -76,6 +85,7 @@ void addCautions(const Analysis& analysis, Verdict& verdict) {
         verdict.cause == cause::outlierSample)
         addNearMisses(analysis, verdict);
     addRetries(analysis, verdict);
+    if (analysis.device() != nullptr) addCautionsOfDevice(*analysis.device(), verdict);
 }
 
 } // namespace hw

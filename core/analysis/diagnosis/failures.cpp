@@ -91,6 +91,15 @@ void addTrace(Failure& failure, const DeviceDigest& device, const TracedFailure&
         failure.traced->state = *traced.stateIfAwake;
 }
 
+/// The recorder logs each failure that the allocator sees. One with a traceback reached the script.
+bool wasCaught(const Failure& failure, std::span<const DeviceDigest> devices) {
+    return failure.traceback.empty() && std::ranges::any_of(devices, [&](const DeviceDigest& device) {
+               return std::ranges::any_of(device.caught, [&](const CaughtFailure& caught) {
+                   return reportsEvent(failure, device.device, caught.requested, caught.deviceFree);
+               });
+           });
+}
+
 } // namespace
 
 Bytes Failure::sleeping() const {
@@ -153,6 +162,7 @@ std::vector<Failure> mergeFailures(std::span<const DeviceDigest> devices, const 
         }
         std::reverse(unreported.begin() + static_cast<std::ptrdiff_t>(start), unreported.end());
     }
+    std::erase_if(failures, [&](const Failure& failure) { return !failure.traced && wasCaught(failure, devices); });
     // What the log reports ended the run, so a failure that only a trace shows came no later.
     failures.insert(failures.begin(), unreported.begin(), unreported.end());
     if (std::ranges::all_of(failures, [](const Failure& failure) { return failure.traced && failure.traced->time; }))

@@ -264,6 +264,8 @@ enum class CautionKind : std::uint8_t {
     NearMiss,
     PossibleNearMiss,
     Retries,
+    CaughtFailures,
+    GraphPoolGrows,
 };
 
 } // namespace hw

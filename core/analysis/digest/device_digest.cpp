@@ -26,6 +26,28 @@ void appendSteps(DeviceDigest& device, DeviceDigest& later) {
     steps.insert(steps.end(), later.steps.begin(), later.steps.end());
 }
 
+/// The recorder dumps at a failure before it can know that the pass will go on. The next dump then opens with a smaller
+/// request at the same site. If its ring has lost that, the halving that led up to the failure shows a search.
+bool goesOnAfterFailure(const DeviceDigest& device, const DeviceDigest& later) {
+    if (device.failures.empty() || !later.opening || device.failures.back().time < device.end) return false;
+    const TracedFailure& last = device.failures.back();
+    if (last.phase != Phase::Forward && last.phase != Phase::Backward) return false;
+    return (later.opening->site == last.site && later.opening->requested < last.requested) ||
+           (!device.caught.empty() && device.caught.back().requested / 2 == last.requested);
+}
+
+void takeLastFailureAsCaught(DeviceDigest& device, DeviceDigest& later) {
+    device.caught.push_back({device.failures.back().requested, device.failures.back().deviceFree});
+    device.failures.pop_back();
+    if (device.steps.empty() || later.steps.empty()) return;
+    if (later.steps.front().events.first == startOfRecording) {
+        later.steps.front().peaks.raiseTo(device.steps.back().peaks);
+        device.steps.pop_back();
+    } else {
+        device.steps.back().failedAt.reset();
+    }
+}
+
 } // namespace
 
 const StepSummary* DeviceDigest::findStep(std::optional<StepNumber> number) const {
@@ -63,8 +85,10 @@ bool DeviceDigest::limitsLengths() const {
 }
 
 void DeviceDigest::append(DeviceDigest later) {
+    const bool goesOn = goesOnAfterFailure(*this, later);
+    if (goesOn) takeLastFailureAsCaught(*this, later);
     appendSteps(*this, later);
-    if (!later.failures.empty() || (failures.empty() && later.peaks.allocated >= peaks.allocated)) {
+    if (!later.failures.empty() || (failures.empty() && (goesOn || later.peaks.allocated >= peaks.allocated))) {
         sites = std::move(later.sites);
         if (later.model) model = std::move(later.model);
         if (later.remedies) remedies = std::move(later.remedies);
@@ -74,6 +98,10 @@ void DeviceDigest::append(DeviceDigest later) {
                                                  [&](const TracedFailure& again) { return again.time == known.time; });
     });
     failures.insert(failures.end(), later.failures.begin(), later.failures.end());
+    if (later.caught.size() < caught.size() || later.startsLate)
+        later.caught.insert(later.caught.begin(), caught.begin(), caught.end());
+    caught = std::move(later.caught);
+    if (later.graphPools) graphPools = later.graphPools;
     siteSummary.append(std::move(later.siteSummary), later.peaks.allocated >= peaks.allocated);
     if (later.peaks.allocated >= peaks.allocated) atPeak = later.atPeak;
     peaks.raiseTo(later.peaks);

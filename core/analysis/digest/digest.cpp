@@ -110,7 +110,12 @@ DeviceDigest observe(const History& history, RecordingId id) {
     result.events = events.recordedCount();
     // A profile's failure is an event of another name.
     for (const EventId event : events.failures()) result.failures.push_back(describeFailure(history, {id, event}));
-    if (!result.has.segments) result.events -= result.failures.size();
+    for (const EventId event : events.rareIn(events.ids()))
+        if (events.action[event] == Action::CaughtOutOfMemory)
+            result.caught.push_back({events.size[event], history.recording.deviceFreeAt(event)});
+    if (const AllocRange traced = history.tracedBlocks(); result.startsLate && !traced.empty())
+        result.opening = {history.siteOf(traced.first), history.sizeOf(traced.first)};
+    if (!result.has.segments) result.events -= result.failures.size() + result.caught.size();
     if (history.recording.has.times) result.end = events.time[events.ids().last()];
     result.peaks = peaksIn(history.replay, events.ids());
     result.finalAllocated = history.replay.allocated[events.ids().last()];
@@ -159,6 +164,9 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     progress.reach(0.4);
 
     const std::vector<StepSpan> spans = spansOf(result.steps);
+    std::vector<EventId> ends(spans.size());
+    std::ranges::transform(spans, ends.begin(), [](const StepSpan& span) { return span.events.last(); });
+    result.graphPools = graphPoolsOver(history, ends);
     std::vector<TokenCounts> counts;
     counts.reserve(spans.size());
     for (const StepSummary& step : result.steps)

@@ -10,13 +10,14 @@
 #include "core/analysis/structure/lifetimes.h"
 #include "core/analysis/structure/sites.h"
 #include "core/analysis/structure/size_model.h"
+#include "core/analysis/trace/graph_pools.h"
 #include "core/analysis/trace/memory_state.h"
 #include "core/model/warning.h"
 
 namespace hw {
 
 /// Goes up when the first stage changes its results, so that a stored digest can say that it is older.
-constexpr int analysisRevision = 5;
+constexpr int analysisRevision = 6;
 
 /// An `oom` event, with what the history says about it.
 struct TracedFailure {
@@ -40,6 +41,12 @@ struct TracedFailure {
     std::optional<Trials> trials;
     std::optional<LoopAccumulation> loopAccumulation;
     std::optional<StateCopy> stateCopy;
+};
+
+/// A request that failed within a pass that went on.
+struct CaughtFailure {
+    Bytes requested;
+    std::optional<Bytes> deviceFree;
 };
 
 /// All that is kept of a device once its history has been let go.
@@ -69,6 +76,14 @@ struct DeviceDigest {
 
     SiteSummary siteSummary;
     std::vector<TracedFailure> failures;
+    std::vector<CaughtFailure> caught;
+    /// The first request, which shows whether the failure that ended the recording before was caught.
+    struct Opening {
+        Frame site;
+        Bytes requested;
+    };
+    std::optional<Opening> opening;
+    std::optional<GraphPools> graphPools;
 
     BatchShape shape;
     std::optional<ModelSummary> model;

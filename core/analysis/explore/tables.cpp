@@ -61,9 +61,9 @@ BlockTable blockTableAt(HistoryPtr history, EventId moment, const TableQuery<Blo
 }
 
 std::string_view keyOf(Action action) {
-    constexpr std::array keys{"snapshot",       "alloc",         "free_requested",
-                              "free_completed", "segment_alloc", "segment_free",
-                              "segment_map",    "segment_unmap", "oom"};
+    constexpr std::array keys{"snapshot",      "alloc",        "free_requested", "free_completed",
+                              "segment_alloc", "segment_free", "segment_map",    "segment_unmap",
+                              "oom",           "oom"};
     return keys.at(static_cast<std::size_t>(action));
 }
 

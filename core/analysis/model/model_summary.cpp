@@ -43,7 +43,8 @@ void addState(const StepTable& table, const Pass* pass, EventId subject, ModelSu
     const bool mayHideThem = !history.recording.has.stacks || !history.recording.has.totals ||
                              (history.startsLate() && history.categoryBytesAt(subject)[Category::Unknown] > Bytes());
     model.parametersUnknown = model.parameters == Bytes() && mayHideThem;
-    const bool onlyInfers = pass != nullptr && pass->layers.size() > 1 && !isTraining(history, *pass);
+    const bool onlyInfers = pass != nullptr && (pass->layers.size() > 1 || pass->kind == PassKind::Generation) &&
+                            !isTraining(history, *pass);
     const bool mayComeLater = table.failure && table.state.lastUpdate == nullptr && !onlyInfers;
     model.trainingUnknown =
         model.gradients + model.optimizerState == Bytes() && (model.parametersUnknown || mayComeLater);

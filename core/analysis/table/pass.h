@@ -101,12 +101,20 @@ struct SizeRule {
     float fixedBytes = 0;  ///< the part that does not grow, as where logits are shifted by one token
 };
 
+/// What a convolution or a recurrent layer asks for while it runs.
+enum class KernelScratch : std::uint8_t {
+    None,
+    OfBatch,  ///< no larger than copies of its operands, so it is taken to follow the rows
+    OfSample, ///< far larger, as the columns are that are unfolded for one sample at a time
+};
+
 struct BlockFacts {
     Use use = Use::Other;
     FactSource source = FactSource::Unknown; ///< of its use
     Work work = Work::Other;
     ModelPart part = ModelPart::Other;
     SizeRule rule;
+    KernelScratch workspace = KernelScratch::None;
 
     [[nodiscard]] bool undoes() const { return work == Work::Backward || work == Work::Recompute; }
     [[nodiscard]] bool computes() const { return work == Work::Forward || (use == Use::Batch && work == Work::Other); }

@@ -8,7 +8,8 @@ namespace {
 
 /// For code that makes one kind of block, whatever calls it. The first that applies.
 std::optional<Category> categoryByMaker(FrameRoles roles) {
-    constexpr std::array<std::pair<FrameRole, Category>, 7> makers{{
+    constexpr std::array<std::pair<FrameRole, Category>, 8> makers{{
+        {FrameRole::Compiler, Category::Temporaries},
         {FrameRole::Scratch, Category::Temporaries},
         {FrameRole::KvCache, Category::KvCache},
         {FrameRole::GatheredWeights, Category::Parameters},

@@ -2,6 +2,9 @@
 
 #include "core/analysis/trace/backward_ties.h"
 #include "core/analysis/trace/categories.h"
+#include "core/analysis/trace/compiled_stacks.h"
+#include "core/analysis/trace/graph_pools.h"
+#include "core/analysis/trace/kernel_trials.h"
 #include "core/analysis/trace/memory_state.h"
 #include "core/base/large_vector.h"
 #include "core/base/parallel.h"
@@ -51,12 +54,13 @@ const EventRange* OptimizerCalls::next(EventId event) const {
 }
 
 History::History(Recording recorded, const Progress& progress)
-    : recording(std::move(recorded)),
+    : recording(withGeneratedLinesFolded(std::move(recorded))),
       replay(replayLifetimes(recording, progress.stage(0.3))),
       stacks(*recording.stacks),
       optimizer(annotatedCalls(recording)) {
     for (const AllocId block : AllocRange{{}, blocks().madeIn(events().ids()).first})
         m_startsLate = m_startsLate || blocks().requested[block] > Bytes();
+    markCaughtFailures(recording, stacks);
     // What a block is for follows from its stack and its lifetime, and not from where it lies.
     std::future<void> sizes =
         std::async(launchFor(events().ids().size()), [&] { replaySizes(recording, replay, progress.stage(0.6)); });
@@ -67,12 +71,14 @@ History::History(Recording recorded, const Progress& progress)
         m_phases.add(request == startOfRecording ? traitsOf(block).phase : phaseAt(request));
     }
     progress.throwIfCancelled();
+    trials = findTrials(*this);
     Categories found = categorize(*this, progress);
     categories = found.take();
     weightCopies = std::move(found.weightCopies);
     progress.throwIfCancelled();
     parameterOfGradient = pairGradients(*this);
     sleepingSegments = findSleepingSegments(*this);
+    graphPools = findGraphPools(*this);
     sizes.get();
     addCheckpoints();
 }
@@ -129,6 +135,12 @@ Phase History::phaseAt(EventId request) const {
     if (recording.has.stacks && recording.has.pythonStacks && traits.path.empty()) return Phase::Backward;
     const EventRange* call = optimizer.next(request);
     return call != nullptr && call->contains(request) ? Phase::Optimizer : Phase::Unknown;
+}
+
+bool History::hasTrialsIn(EventRange range) const {
+    const AllocRange made = blocks().madeIn(range);
+    const auto next = std::ranges::lower_bound(trials, made.first);
+    return next != trials.end() && made.contains(*next);
 }
 
 bool History::sleeps(const Segment& segment) const {

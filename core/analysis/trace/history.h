@@ -5,6 +5,8 @@
 #include "core/analysis/trace/stack_traits.h"
 #include "core/model/category.h"
 
+#include <algorithm>
+
 namespace hw {
 
 /// The calls of an optimizer's `step` that a trace shows.
@@ -31,6 +33,9 @@ struct History {
     std::vector<std::pair<AllocId, AllocId>> parameterOfGradient;
     /// Where the segments of pools that can sleep begin, in order.
     std::vector<Address> sleepingSegments;
+    std::vector<PoolId> graphPools;
+    /// In order: the blocks in which a kernel is only tried. They are no part of any demand.
+    std::vector<AllocId> trials;
     /// Filled by `modelCallsAround`.
     mutable KnownCalls knownCalls;
 
@@ -60,6 +65,10 @@ struct History {
 
     /// Whether a segment belongs to an inference engine that gives its memory back while the trainer runs. Inferred.
     [[nodiscard]] bool sleeps(const Segment& segment) const;
+
+    [[nodiscard]] bool isOfGraph(PoolId pool) const { return std::ranges::count(graphPools, pool) > 0; }
+    [[nodiscard]] bool isTrial(AllocId block) const { return std::ranges::binary_search(trials, block); }
+    [[nodiscard]] bool hasTrialsIn(EventRange range) const;
 
     /// The site of a request or, where it has none, a frame whose name says why.
     [[nodiscard]] Frame siteAt(EventId request, StackId stack) const;

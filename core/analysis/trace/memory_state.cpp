@@ -52,6 +52,8 @@ std::optional<MemoryState> bySegments(MemoryState state, const History& history,
                 state.pendingFrees += piece.size;
             else if (!isFree)
                 addBlock(state, history, piece.block, piece.size);
+            else if (history.isOfGraph(segment.pool))
+                state.graphPools += piece.size;
             else if (pieces.size() == 1 && !segment.isPrivate())
                 state.freeSegments += piece.size;
             else

@@ -15,6 +15,7 @@ struct MemoryState {
     Bytes pendingFrees;
     Bytes freePieces;   ///< in partly used segments of the request's stream and pool
     Bytes stranded;     ///< cache that only other streams or pools can use
+    Bytes graphPools;   ///< kept for the replays of CUDA graphs
     Bytes freeSegments; ///< wholly free, so that a flush would release them
     Bytes otherCache;   ///< all of the cache, if the recording does not show the segments
     Bytes sleeping;

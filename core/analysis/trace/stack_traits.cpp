@@ -29,6 +29,30 @@ Phase phaseOf(FrameRoles roles) {
     return roles.has(FrameRole::Loss) || roles.has(FrameRole::Operator) ? Phase::Forward : Phase::Unknown;
 }
 
+/// The frames beneath its generated code are those of the forward call that it undoes. A checkpoint may also run a
+/// compiled forward pass within the backward pass, and then PyTorch's own `forward` comes first.
+bool isCompiledBackward(std::span<const FrameId> frames, const Column<FrameId, FrameRoles>& roles) {
+    bool generated = false;
+    bool inPyTorch = false;
+    for (const FrameId frame : frames) {
+        if (inPyTorch && roles[frame].has(FrameRole::Forward)) return false;
+        if (generated && roles[frame].has(FrameRole::Backward)) return true;
+        inPyTorch = inPyTorch ||
+                    (generated && roles[frame].has(FrameRole::Wrapper) && !roles[frame].has(FrameRole::Checkpoint));
+        generated = generated || roles[frame].has(FrameRole::Compiled);
+    }
+    return false;
+}
+
+/// Only its site says more than a request of the backward thread does.
+StackTraits asBackwardThread(const StackTraits& compiled) {
+    StackTraits traits{.phase = Phase::Backward, .site = compiled.site};
+    for (const FrameRole role : {FrameRole::Backward, FrameRole::Compiled, FrameRole::Compiler})
+        if (compiled.roles.has(role)) traits.roles.add(role);
+    traits.innerRoles = traits.roles;
+    return traits;
+}
+
 } // namespace
 
 StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
@@ -60,7 +84,8 @@ StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
         std::ranges::copy_if(traits.path, std::back_inserter(traits.calls),
                              [this](FrameId id) { return !m_roles[id].has(FrameRole::Wrapper); });
         traits.phase = phaseOf(traits.roles);
-        m_traits.add(std::move(traits));
+        if (traits.roles.has(FrameRole::Compiler)) traits.innerRoles.add(FrameRole::Compiler);
+        m_traits.add(isCompiledBackward(stacks.frames(stack), m_roles) ? asBackwardThread(traits) : std::move(traits));
     }
 }
 

@@ -125,6 +125,7 @@ inline Threshold lifetimeError{0.03, InPromise};
 inline Threshold fusedAttentionError{0.04, InPromise};
 inline Threshold shardError{0.05, InPromise};
 inline Threshold bf16Error{0.12, InPromise};
+inline Threshold autocastError{0.12, InPromise};
 /// Share of its demand that a failed step may hold beyond any whole step, and still get a promise.
 inline Threshold unlikeOtherSteps{0.05, InPromise};
 
@@ -171,6 +172,8 @@ inline Threshold shortestRowByPositions{128, InDigest};
 inline Threshold mostRows{4096, InDigest};
 /// Times. Such a sample is larger than its label by more.
 inline Threshold inputOverLabel{256, InDigest};
+/// Times its convolution's input and result together. A larger workspace is no copy of them in another layout.
+inline Threshold workspaceOverOperands{2, InDigest};
 /// Sizes that one line asks for in a pass, from which they may follow a router's choices.
 inline Threshold sizesOfRouting{6, InDigest};
 

@@ -17,16 +17,24 @@ bool sharesLineWithNext(const History& history, AllocId block) {
            history.traitsOf(after(block)).path == history.traitsOf(block).path;
 }
 
-Casts castsIn(const History& history, const Categories& categories, AllocRange call) {
+/// The sizes that copies of the matrices would have, and how many there are of each.
+std::map<Bytes, std::size_t> halvesAt(const History& history, const Categories& categories, AllocRange call) {
     const Allocations& blocks = history.blocks();
     std::map<Bytes, std::size_t> halves;
     for (const AllocId block : AllocRange{{}, call.limit})
         if (categories[block] == Category::Parameters && blocks.freedAt[block] > blocks.allocatedAt[call.first] &&
             blocks.requested[block] * 2 >= threshold::smallestMatrix.bytes())
             ++halves[blocks.requested[block] / 2];
+    return halves;
+}
+
+Casts castsIn(const History& history, const Categories& categories, AllocRange call) {
+    const Allocations& blocks = history.blocks();
+    std::map<Bytes, std::size_t> halves = halvesAt(history, categories, call);
     std::map<Bytes, std::vector<FrameId>> candidates;
     for (const AllocId block : call)
-        if (halves.contains(blocks.requested[block]) && sharesLineWithNext(history, block))
+        if (halves.contains(blocks.requested[block]) && sharesLineWithNext(history, block) &&
+            !history.traitsOf(block).roles.has(FrameRole::Compiled))
             candidates[blocks.requested[block]].push_back(history.traitsOf(block).path.back());
     // Activations can have one of these sizes by chance, but not most of them.
     if (candidates.size() < 2 || 2 * candidates.size() <= halves.size()) return {};
@@ -39,6 +47,24 @@ Casts castsIn(const History& history, const Categories& categories, AllocRange c
         for (const FrameId line : lines)
             if (sure.contains(line)) casts.emplace(line, size);
     return casts;
+}
+
+/// Inductor casts a weight whenever it suits, on any line. So each call has as many copies of a size as there are
+/// weights, spread over its blocks of that size.
+void markCompiledCopies(const History& history, Categories& result, AllocRange call,
+                        const std::map<Bytes, std::size_t>& halves) {
+    std::map<Bytes, std::vector<AllocId>> candidates;
+    for (const AllocId block : call)
+        if (history.traitsOf(block).roles.has(FrameRole::Compiled) && halves.contains(history.sizeOf(block)) &&
+            !history.isTrial(block))
+            candidates[history.sizeOf(block)].push_back(block);
+    if (candidates.size() < 2 || 2 * candidates.size() <= halves.size()) return;
+    for (const auto& [size, blocks] : candidates)
+        for (std::size_t i = 0, copies = std::min(blocks.size(), halves.at(size)); i < copies; ++i) {
+            const AllocId block = blocks[i * blocks.size() / copies];
+            result.weightCopies[indexOf(block)] = true;
+            result.infer(block, Category::Temporaries);
+        }
 }
 
 } // namespace
@@ -74,6 +100,14 @@ void markWeightCopies(const History& history, Categories& result) {
     if (ofModel.empty()) return;
     Casts casts = castsIn(history, result, modelCallOf(history, ofModel.first));
     casts.merge(castsIn(history, result, modelCallOf(history, ofModel.last())));
+    std::optional<std::map<Bytes, std::size_t>> halves;
+    for (AllocId block = ofModel.first; block < ofModel.limit; block = after(block)) {
+        if (!history.traitsOf(block).roles.has(FrameRole::Compiled) || !isOfModelCall(history, block)) continue;
+        const AllocRange call = modelCallOf(history, block);
+        if (!halves) halves = halvesAt(history, result, call);
+        markCompiledCopies(history, result, call, *halves);
+        block = call.last();
+    }
     std::vector<bool> lineCasts(history.recording.stacks->frameIds().size());
     for (const auto& [line, size] : casts) lineCasts[indexOf(line)] = true;
     std::vector<bool> stackCasts(history.recording.stacks->stackIds().size());

@@ -9,9 +9,9 @@ namespace hw::exports {
 namespace {
 
 /// In the order of Action. PyTorch's "snapshot" changes nothing, as a marker does.
-constexpr std::array actionNames{"snapshot",       "alloc",         "free_requested",
-                                 "free_completed", "segment_alloc", "segment_free",
-                                 "segment_map",    "segment_unmap", "oom"};
+constexpr std::array actionNames{"snapshot",      "alloc",        "free_requested", "free_completed",
+                                 "segment_alloc", "segment_free", "segment_map",    "segment_unmap",
+                                 "oom",           "oom"};
 
 std::int64_t numberOf(Address address) { return (address - Address{}).count; }
 
@@ -116,7 +116,7 @@ private:
         m_job.progress.advance(1);
         m_pickle.dict([&] {
             m_pickle.field("action", actionNames.at(static_cast<std::size_t>(event.action)));
-            m_pickle.field(event.action == Action::OutOfMemory ? "device_free" : "addr", numberOf(event.address));
+            m_pickle.field(event.action >= Action::OutOfMemory ? "device_free" : "addr", numberOf(event.address));
             m_pickle.field("size", event.size.count);
             m_pickle.field("stream", fmt::underlying(event.stream));
             if (m_recording.has.times) m_pickle.field("time_us", event.time.count());

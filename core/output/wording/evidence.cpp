@@ -209,6 +209,14 @@ Phrase phraseOf(CautionKind kind) {
         return {"retries",
                 "[The allocator retried {count:time} in {steps:noun}[ on rank {rank:n}] (inferred)|The log counts "
                 "retries of the allocator ({count})]. Each stops the GPU and empties the cache, which slows the run."};
+    case CaughtFailures:
+        return {"caught_failures",
+                "Memory ran out {count:time} within a pass that then went on, as when cuDNN searches for an algorithm. "
+                "That is no failure, but a slower algorithm may have been chosen."};
+    case GraphPoolGrows:
+        return {"graph_pool_grows",
+                "The pool of the CUDA graphs grew from {first} to {size}, in {steps:noun}. Each new shape of the input "
+                "adds to it, and it never shrinks. Pad to a few fixed lengths, or compile without CUDA graphs."};
     }
     return {};
 }

@@ -12,12 +12,13 @@ struct UseName {
     std::string_view key;
     std::string_view label;
 };
-constexpr std::array<UseName, 12> useNames{{
+constexpr std::array<UseName, 13> useNames{{
     {"allocated", "Allocated"},
     {"rounding", "Rounding"},
     {"pending_frees", "Pending frees"},
     {"free_pieces", "Free pieces in segments"},
     {"stranded", "Stranded on other streams or pools"},
+    {"graph_pools", "Kept for CUDA graphs"},
     {"free_segments", "Cached whole segments"},
     {"cached", "Cached"},
     {"outside_allocator", "Outside PyTorch"},
@@ -90,6 +91,9 @@ std::string nameOf(const Change& change) {
     if (change.kind == Change::Kind::AllocatorConf) return "conf=" + change.conf;
     const Rewrite* rewrite = rewriteOf(change.kind);
     if (rewrite == nullptr) return {};
+    if (const auto names = rewrite->choices != nullptr ? rewrite->choices() : std::vector<std::string_view>();
+        change.amount > 0 && change.amount <= std::ssize(names))
+        return std::string(rewrite->name) + "=" + std::string(names[static_cast<std::size_t>(change.amount - 1)]);
     const bool hasAmount = change.amount > 0 && rewrite->amount != Rewrite::Amount::Absent;
     return std::string(rewrite->name) + (hasAmount ? "=" + std::to_string(change.amount) : "");
 }

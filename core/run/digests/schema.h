@@ -97,7 +97,7 @@ template <> struct Schema<MemoryState> {
         wire(4, it.categories); wire(5, it.rounding); wire(6, it.pendingFrees);
         wire(7, it.freePieces); wire(8, it.stranded); wire(9, it.freeSegments);
         wire(10, it.otherCache); wire(11, it.sleeping); wire(12, it.partial);
-        wire(13, it.largestFreeBlock);
+        wire(13, it.largestFreeBlock); wire(14, it.graphPools);
     }
 };
 template <> struct Schema<BatchComparison> {
@@ -175,6 +175,21 @@ template <> struct Schema<Trials> {
         wire(8, change); wire(9, setting);
         if (change) it.changes.push_back(change->converted(it.ending));
         if (setting) it.settings.push_back(setting->converted(it.ending, it.memoryNeeded));
+    }
+};
+template <> struct Schema<GraphPools> {
+    static void fields(auto& wire, GraphPools& it) {
+        wire(1, it.size); wire(2, it.firstSize); wire(3, it.growth);
+    }
+};
+template <> struct Schema<CaughtFailure> {
+    static void fields(auto& wire, CaughtFailure& it) {
+        wire(1, it.requested); wire(2, it.deviceFree);
+    }
+};
+template <> struct Schema<DeviceDigest::Opening> {
+    static void fields(auto& wire, DeviceDigest::Opening& it) {
+        wire(1, it.site); wire(2, it.requested);
     }
 };
 template <> struct Schema<Leak> {

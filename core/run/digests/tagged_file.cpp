@@ -73,6 +73,9 @@ template <> struct Schema<Observed> {
         wire(15, it.record.lastStepByName);
         wire(16, it.record.lacksEnd);
         wire(17, it.record.fileWarnings);
+        wire(18, it.digest.caught);
+        wire(19, it.digest.opening);
+        wire(20, it.digest.graphPools);
     }
 };
 

@@ -81,7 +81,9 @@ QVariant EventsPanel::cell(std::size_t row, int column, int role) const {
     case 4: return toQt(locationOf(siteOfEvent(history, id)));
     case 5: return history.recording.has.totals ? toQt(formatBytes(history.replay.reserved[id])) : "unknown";
     case 6: return QString::number(indexOf(event.stream));
-    default: return failed || event.action == Action::Marker ? QString() : addressText(event.address);
+    default:
+        return event.action >= Action::OutOfMemory || event.action == Action::Marker ? QString()
+                                                                                     : addressText(event.address);
     }
 }
 

@@ -26,6 +26,7 @@ QColor colourOf(const Budget::Part& part) {
     case PendingFrees: return theme::pendingFrees;
     case FreePieces: return theme::freePieces;
     case Stranded: return theme::stranded;
+    case GraphPools: return theme::stranded.darker();
     case FreeSegments:
     case Cached: return theme::cached;
     case OutsideAllocator:

@@ -15,6 +15,7 @@
 #include <QBoxLayout>
 #include <QCheckBox>
 #include <QClipboard>
+#include <QComboBox>
 #include <QLabel>
 #include <QSpinBox>
 
@@ -115,7 +116,17 @@ void ChangeList::addRow(const Advice& choice, QGridLayout& grid) {
     box->setToolTip(plainTip(toQt(sentence(choice, Wording(m_selection.run()->analysis.facts)))));
     connect(box, &QCheckBox::toggled, this, [this, change](bool made) { choose(change, made); });
     grid.addWidget(box, row, 0);
-    if (rewrite.amount != Rewrite::Amount::Absent) {
+    if (rewrite.choices != nullptr) {
+        auto* names = new QComboBox;
+        names->setObjectName("amount." + box->text());
+        names->setAccessibleName("The value of " + box->text());
+        for (const std::string_view name : rewrite.choices()) names->addItem(toQt(name));
+        names->setCurrentIndex(static_cast<int>(change.amount) - 1);
+        names->setFixedHeight(20);
+        connect(names, &QComboBox::activated, this,
+                [this, change](int index) { choose({change.kind, index + 1}, true); });
+        grid.addWidget(names, row, 0, 1, 2, Qt::AlignRight);
+    } else if (rewrite.amount != Rewrite::Amount::Absent) {
         auto* amount = new QSpinBox;
         amount->setObjectName("amount." + box->text());
         amount->setAccessibleName("The value of " + box->text());

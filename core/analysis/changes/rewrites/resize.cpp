@@ -10,8 +10,13 @@ bool isLeftover(const Program& program, const Tensor& tensor) {
 }
 
 void resizeRows(Program& program, BatchPass& pass, double ratio) {
-    for (Tensor& tensor : program.of(pass))
-        if (tensor.use == Use::Batch) tensor.resize(ratio);
+    for (Tensor& tensor : program.of(pass)) {
+        if (tensor.use != Use::Batch) continue;
+        // One recording cannot tell how a workspace follows the rows, so a promise allows for the worse way.
+        if (tensor.workspace == (ratio < 1 ? KernelScratch::OfBatch : KernelScratch::OfSample))
+            program.atRisk = std::max(program.atRisk, tensor.size.times(std::abs(ratio - 1)));
+        if (tensor.workspace != KernelScratch::OfSample) tensor.resize(ratio);
+    }
     pass.scale *= ratio;
     if (pass.tokens) pass.tokens = Tokens::from(pass.tokens->real() * ratio);
 }

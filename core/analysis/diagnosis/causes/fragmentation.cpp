@@ -16,10 +16,11 @@ std::optional<Hypothesis> fragmentation(const FailureContext& context) {
         (context.trials() == nullptr && context.step.free > figures.requested))
         return std::nullopt;
 
-    const Bytes stranded =
-        context.traced != nullptr ? context.traced->state.stranded : figures.cachedInPrivatePools.value_or(Bytes());
+    const Bytes stranded = context.traced != nullptr ? context.traced->state.stranded + context.traced->state.graphPools
+                                                     : figures.cachedInPrivatePools.value_or(Bytes());
     const bool onOtherStreams = stranded > cache - stranded;
-    const bool inPrivatePools = onOtherStreams && figures.cachedInPrivatePools >= stranded / 2;
+    const Bytes ofGraphs = context.traced != nullptr ? context.traced->state.graphPools : Bytes();
+    const bool inPrivatePools = onOtherStreams && figures.cachedInPrivatePools.value_or(ofGraphs) >= stranded / 2;
     Hypothesis result(cause::fragmentation,
                       {onOtherStreams ? ReasonKind::CacheStranded : ReasonKind::CacheInPieces,
                        {{"cache", onOtherStreams ? stranded : cache}, {"private", inPrivatePools}}},

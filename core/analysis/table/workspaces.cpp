@@ -1,0 +1,50 @@
+#include "core/analysis/table/recognisers.h"
+#include "core/analysis/trace/thresholds.h"
+
+#include <algorithm>
+
+namespace hw {
+namespace {
+
+bool isGoneAtOnce(const History& history, AllocId block) {
+    const Allocations& blocks = history.blocks();
+    return after(block) != blocks.ids().limit && blocks.freedAt[block] < blocks.allocatedAt[after(block)];
+}
+
+/// Its result is the request before it, and its input the largest of the few before that.
+Bytes operandsOf(const History& history, const StepFacts& facts, AllocId workspace) {
+    constexpr std::size_t reach = 8;
+    AllocId block = before(workspace);
+    const Bytes result = history.sizeOf(block);
+    Bytes input;
+    for (std::size_t back = 0; back < reach && block != facts.blocks.first; ++back)
+        if (block = before(block); facts[block].workspace == KernelScratch::None && !history.isTrial(block))
+            input = std::max(input, history.sizeOf(block));
+    return input + result;
+}
+
+} // namespace
+
+void findWorkspaces(const StepTable& table, StepFacts& facts) {
+    const History& history = table.history;
+    std::map<Bytes, KernelScratch> ofForward;
+    for (const AllocId block : facts.blocks) {
+        BlockFacts& row = facts[block];
+        if (row.use != Use::Batch || block == facts.blocks.first) continue;
+        const FrameRoles roles = history.traitsOf(block).innerRoles;
+        const Bytes size = history.sizeOf(block);
+        if (row.work == Work::Backward) {
+            // No frame names it there, but the columns that a convolution unfolds are the same in both passes.
+            if (const auto like = ofForward.find(size); like != ofForward.end()) row.workspace = like->second;
+        } else if ((roles.has(FrameRole::Convolution) || roles.has(FrameRole::Recurrent)) &&
+                   history.traitsOf(before(block)).path == history.traitsOf(block).path &&
+                   isGoneAtOnce(history, block)) {
+            const bool unfolds = roles.has(FrameRole::Convolution) &&
+                                 size > operandsOf(history, facts, block) * threshold::workspaceOverOperands;
+            row.workspace = unfolds ? KernelScratch::OfSample : KernelScratch::OfBatch;
+            if (unfolds) ofForward[size] = row.workspace;
+        }
+    }
+}
+
+} // namespace hw
