@@ -67,6 +67,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Checkpoint, R"(checkpoint\.py\|)"},
         {InferenceEngine, R"(/vllm/(?:v1|worker|model_executor|engine|executor|entrypoints)/|/sglang/srt/)"},
         {Generation, R"(\|_?generate\w*$)"},
+        {UpcastsLogits, R"(/transformers/loss/|/torchtitan/|/torchtune/|/megatron/|/trl/)"},
         {Clipping, R"(clip_grad)"},
         {Compiled, R"(torchinductor[^|]*\|(?:call|partition_\d+)$|/c[a-z2-7]{51}\.py\|(?:call|partition_\d+)$)"},
         {Compiler,

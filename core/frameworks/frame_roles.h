@@ -41,6 +41,7 @@ enum class FrameRole : std::uint8_t {
     InferenceEngine,
     Generation,
     Clipping,
+    UpcastsLogits,
     Convolution,
     Recurrent,
     Compiled, ///< the code that Inductor writes, which makes every buffer of a compiled graph

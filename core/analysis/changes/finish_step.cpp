@@ -16,7 +16,8 @@ public:
           m_pass(program.passes.back()),
           m_model(model),
           m_failed(m_tensors.back()),
-          m_accumulates(!program.countOf(Use::Gradient).empty()) {
+          m_accumulates(!program.countOf(Use::Gradient).empty()),
+          m_compiled(isCompiledWhole(program, m_pass)) {
         for (const auto& [size, count] : program.countOf(Use::Weights))
             m_weights.insert(m_weights.end(), static_cast<std::size_t>(count), size);
         for (const Bytes size : m_weights) m_allWeights += size;
@@ -78,6 +79,16 @@ private:
     }
     void free(std::size_t index) { m_tensors[index].dies = now(); }
 
+    /// A stage that doubles its width has four times the weights and half the activations. Its first layer still works
+    /// on the input of the stage before.
+    [[nodiscard]] double weightsOver(std::size_t layer, std::size_t other) const {
+        const std::vector<Bytes>& weights = m_model.layerWeights;
+        const auto of = [&](std::size_t index) {
+            return std::min(weights[index], weights[index - std::min<std::size_t>(index, 1)]);
+        };
+        return layer < weights.size() ? of(layer) / of(other) : 1;
+    }
+
     /// The layers from the failing one on are like the last whole one.
     void addLayers() {
         const std::vector<std::span<Tensor>> layers = m_program.layersOf(m_pass);
@@ -102,6 +113,8 @@ private:
             for (std::size_t i = 0; i < model.size(); ++i) {
                 Tensor copy = model[i].during(0, ends[i] + length * static_cast<Tick>(more));
                 copy.layer += static_cast<std::int32_t>(more);
+                const double weights = weightsOver(whole - 1 + static_cast<std::size_t>(more), whole - 1);
+                copy.resize(copy.use == Use::WeightCopy ? weights : 1 / std::sqrt(weights));
                 add(copy);
             }
         for (Tensor& tensor : m_tensors)
@@ -126,8 +139,7 @@ private:
             cutAt(first->born);
         } else {
             const std::vector<std::span<Tensor>> layers = m_program.layersOf(m_pass);
-            const Tensor* hidden = resultOf(layers.back());
-            const Bytes size = hidden != nullptr ? hidden->size : Bytes();
+            const Bytes size = hiddenOf(m_program, layers.back());
             for (const Bytes each : {size, size}) add(made(each, Use::Batch, Work::Forward, ModelPart::Norm));
             if (autocasts) add(made(m_weights.back() / 2, Use::WeightCopy, Work::Forward));
         }
@@ -135,18 +147,23 @@ private:
             return add(made(size, Use::Batch, Work::Forward, ModelPart::LogitsAndLoss));
         };
         const std::size_t narrow = logits(autocasts || m_program.halfPrecision != false ? wide / 2 : Bytes());
+        // The compiler makes no copy in float32.
+        if (m_compiled) {
+            if (m_tensors[narrow].size == Bytes()) logits(wide);
+            return;
+        }
         const std::size_t copy = logits(wide);
         logits(wide);
         free(copy);
         free(narrow);
     }
 
-    /// Each saved tensor's operation gets one gradient of its size and makes another.
+    /// Each saved tensor's operation gets one gradient of its size and makes another. A compiled loss works in place.
     void undo(std::size_t saved) {
         Tensor gradient = m_tensors[saved].during(0, now() + 2);
         gradient.work = Work::Backward;
         gradient.layer = Tensor::none;
-        if (gradient.use == Use::Batch) {
+        if (gradient.use == Use::Batch && !(m_compiled && gradient.part == ModelPart::LogitsAndLoss)) {
             add(gradient);
             add(gradient);
         }
@@ -240,6 +257,7 @@ private:
     const FirstStep& m_model;
     const Tensor m_failed;
     const bool m_accumulates; ///< an earlier micro-batch has made the gradients
+    const bool m_compiled;
     Bytes m_allWeights;
     std::vector<Bytes> m_weights; ///< the smallest first
 };

@@ -20,7 +20,8 @@ std::int64_t repeatsInOrder(std::span<const Bytes> sizes) {
             longest = run;
             repeats = run / period + 1;
         }
-    return static_cast<std::int64_t>(repeats);
+    // Else they are those of one stage among others.
+    return 2 * longest * repeats >= sizes.size() * (repeats - 1) ? static_cast<std::int64_t>(repeats) : 0;
 }
 
 /// Parameters that are older than the trace are in no order, but each matrix comes once or more in every layer.
@@ -54,6 +55,16 @@ Bytes trainableOf(const History& history, std::span<const AllocId> parameters, B
     return adapts ? trainable : all;
 }
 
+/// The layers' weights, if they grow from stage to stage, as where an image shrinks on its way through the model.
+std::vector<Bytes> weightsOfStages(const History& history, EventId moment) {
+    std::vector<Bytes> weights = weightsOfNamedLayers(history, moment);
+    const auto falls = [](Bytes earlier, Bytes later) { return later * 2 < earlier; };
+    if (weights.empty() || weights.back() < weights.front() * 4 ||
+        std::ranges::adjacent_find(weights, falls) != weights.end())
+        weights.clear();
+    return weights;
+}
+
 /// The layers that a forward pass has still to go through, and its logits.
 void completePass(const History& history, const Pass& pass, std::span<const AllocId> parameters, FirstStep& first) {
     const Allocations& blocks = history.blocks();
@@ -62,9 +73,14 @@ void completePass(const History& history, const Pass& pass, std::span<const Allo
     for (const AllocId block : parameters) ++counts[sizes.emplace_back(blocks.requested[block])];
     if (pass.failedLayer) {
         const bool ordered = blocks.allocatedAt[parameters.back()] != startOfRecording;
-        const std::int64_t layers = ordered ? repeatsInOrder(sizes) : repeatsByCount(counts, pass.layerCount());
+        if (ordered) first.layerWeights = weightsOfStages(history, pass.end);
+        const std::int64_t layers = !first.layerWeights.empty() ? std::ssize(first.layerWeights)
+                                    : ordered                   ? repeatsInOrder(sizes)
+                                                                : repeatsByCount(counts, pass.layerCount());
         first.layers = layers >= *pass.failedLayer ? std::optional(layers) : std::nullopt;
-        first.assumptions.push_back(first.layers ? Assumption::LayersAlike : Assumption::RestUnknown);
+        first.assumptions.push_back(!first.layers                ? Assumption::RestUnknown
+                                    : first.layerWeights.empty() ? Assumption::LayersAlike
+                                                                 : Assumption::LaterStagesSmaller);
     }
     if (!pass.dimensions || !pass.dimensions->vocabulary) return;
     first.logits = (pass.dimensions->tokens * *pass.dimensions->vocabulary).count;

@@ -49,6 +49,10 @@ Changes changesBetween(const StepHabits& before, const StepHabits& after);
 /// Whether a layer keeps more than its result until a tick.
 bool savesUntil(std::span<Tensor> layer, Tick tick);
 bool isCheckpointed(const Program& program, std::span<const Tensor> layer);
+/// The size of what a layer hands on, which the compiler may never store.
+Bytes hiddenOf(const Program& program, std::span<Tensor> layer);
+/// Whether one compiled graph holds the layers and what is around them.
+bool isCompiledWhole(Program& program, const BatchPass& pass);
 /// Frees what a layer would keep until a tick as soon as its own code is done with it. Its result stays.
 void forgetSaved(std::span<Tensor> layer, Tick tick);
 

@@ -10,7 +10,7 @@ std::string_view keyOf(WasteKind kind) {
 
 std::string_view keyOf(Assumption assumption) {
     constexpr std::array keys{"adam",   "all_trainable", "adapters_trainable", "layers_alike",
-                              "logits", "steady_step",   "rest_unknown"};
+                              "logits", "steady_step",   "rest_unknown",       "later_stages_smaller"};
     return keys.at(static_cast<std::size_t>(assumption));
 }
 
@@ -50,6 +50,21 @@ void addState(const StepTable& table, const Pass* pass, EventId subject, ModelSu
         model.gradients + model.optimizerState == Bytes() && (model.parametersUnknown || mayComeLater);
 }
 
+/// An earlier pass of inference may be whole. Compiled code without the model's frames leaves the recorder's names.
+std::optional<std::int64_t> layersByOtherEvidence(const StepTable& table, const Pass& shown) {
+    const History& history = table.history;
+    const EventId start = history.blocks().allocatedAt[shown.forward.first];
+    if (const Pass* earlier = shown.failedLayer ? table.passBefore(before(start)) : nullptr;
+        earlier != nullptr && earlier->kind == shown.kind && earlier->layerCount() >= *shown.failedLayer &&
+        !earlier->failedLayer && !earlier->lacksStart)
+        return earlier->layerCount();
+    const bool hidesLayers =
+        shown.layers.empty() &&
+        (!history.graphPools.empty() || history.traitsOf(shown.forward.last()).roles.has(FrameRole::Compiled));
+    const std::int64_t named = hidesLayers ? std::ssize(weightsOfNamedLayers(history, start)) : 0;
+    return named > 1 ? std::optional(named) : std::nullopt;
+}
+
 } // namespace
 
 ModelSummary summarizeModel(const StepTable& table) {
@@ -64,6 +79,7 @@ ModelSummary summarizeModel(const StepTable& table) {
     const Pass* shown = passToShow(table, pass);
     if (shown == nullptr) return model;
     if (!shown->layers.empty() && !shown->failedLayer && !shown->lacksStart) model.layers = shown->layerCount();
+    if (!model.layers) model.layers = layersByOtherEvidence(table, *shown);
     if (model.layers && pass != nullptr && pass->end == table.failure) model.failedLayer = pass->failedLayer;
     model.savesForBackward = shown->trains() || buildsGraph(history, *shown);
     addSavedTensors(table, *shown, model);

@@ -38,7 +38,8 @@ enum class Assumption : std::uint8_t {
     LayersAlike,
     Logits,
     SteadyStep,
-    RestUnknown
+    RestUnknown,
+    LaterStagesSmaller,
 };
 
 std::string_view keyOf(Assumption assumption);

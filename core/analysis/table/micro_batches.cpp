@@ -1,4 +1,5 @@
 #include "core/analysis/table/recognisers.h"
+#include "core/analysis/trace/model_calls.h"
 #include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
@@ -52,9 +53,16 @@ Rows rowsOfTokens(const StepTable& table, const Pass& pass) {
 Rows rowsOfLabels(const History& history, const StepFacts& facts, const Pass& pass) {
     if ((pass.layers.empty() && !pass.cutShort) || !history.recording.has.requestedSizes) return std::nullopt;
     const Allocations& blocks = history.blocks();
-    const AllocRange inputs{pass.blocks.first,
-                            std::min(idAt<AllocId>(indexOf(pass.blocks.first) + threshold::mostInputs.count()),
-                                     pass.layers.empty() ? pass.forward.limit : pass.layers.front().blocks.first)};
+    AllocRange inputs{pass.blocks.first,
+                      std::min(idAt<AllocId>(indexOf(pass.blocks.first) + threshold::mostInputs.count()),
+                               pass.layers.empty() ? pass.forward.limit : pass.layers.front().blocks.first)};
+    // A first step is taken to begin with its work, and so after the batch has come.
+    for (std::size_t back = 0;
+         back < threshold::mostInputs.count() && inputs.first > history.tracedBlocks().first &&
+         pass.blocks.first == facts.blocks.first && history.phaseOfBlock(before(inputs.first)) == Phase::Unknown &&
+         history.categories[before(inputs.first)] != Category::Parameters && history.optimizer.spans.empty();
+         ++back)
+        inputs.first = before(inputs.first);
     const EventId end = pass.layers.empty() ? pass.end : blocks.allocatedAt[pass.layers.back().blocks.last()];
     Bytes largest;
     for (const AllocId block : inputs) largest = std::max(largest, blocks.requested[block]);
@@ -62,7 +70,9 @@ Rows rowsOfLabels(const History& history, const StepFacts& facts, const Pass& pa
     for (const AllocId block : inputs) {
         const Bytes size = blocks.requested[block];
         const std::int64_t count = size.count / indexBytes;
-        if (blocks.freedAt[block] > end && facts[block].part == ModelPart::Other &&
+        const bool mayBeCast = isOfModelCall(history, block) && facts.weights.contains(size * 2);
+        if (blocks.freedAt[block] > end && !mayBeCast &&
+            (!facts.blocks.contains(block) || facts[block].part == ModelPart::Other) &&
             !history.traitsOf(block).roles.has(FrameRole::Norm) && size.count % indexBytes == 0 && count > 1 &&
             count <= threshold::mostRows && largest.count % (2 * count) == 0 &&
             size * threshold::inputOverLabel < largest)
@@ -175,6 +185,10 @@ void findMicroBatches(const StepTable& table, StepFacts& facts) {
         if (!facts.scalePerToken.isKnown() && pass.dimensions &&
             table.sizes.batches.gauge() == Batches::Gauge::Embedding)
             facts.scalePerToken.infer(widthOfEmbedding(table.history, facts, pass));
+    // A compiled model shows no embedding, so its token ids are what the batch is measured by.
+    for (const Pass& pass : facts.passes)
+        if (pass.dimensions && pass.dimensions->tokens.real() * indexBytes == pass.batch.scale)
+            facts.scalePerToken.infer(indexBytes);
     const Pass* previous = nullptr;
     for (Pass& pass : facts.passes) {
         pass.batch.tokens = BatchShape{facts.scalePerToken.value()}.tokensAt(pass.batch.scale);

@@ -1,4 +1,5 @@
 #include "core/analysis/table/step_table.h"
+#include "core/analysis/trace/categories.h"
 #include "core/analysis/trace/memory_state.h"
 
 #include <algorithm>
@@ -52,6 +53,11 @@ ModelState modelStateOf(const History& history, std::optional<EventId> failure) 
     see(before(std::min(limit, call->limit)));
     const CategoryBytes atCall = see(call->first == startOfRecording ? call->first : before(call->first));
     state.gradients = atCall[Category::Gradients];
+    // A replay of CUDA graphs makes its gradients without a request.
+    if (!history.graphPools.empty() && state.gradients * 2 < state.parameters)
+        state.gradients =
+            std::max(state.gradients, std::min(state.parameters, state.optimizerState /
+                                                                     statesOfOptimizer(history.recording).value_or(2)));
     state.stateIsNew = call->first != startOfRecording && atCall[Category::OptimizerState] * 2 < state.optimizerState;
     return state;
 }

@@ -1,5 +1,6 @@
 #include "core/analysis/table/recognisers.h"
 #include "core/analysis/trace/model_calls.h"
+#include "core/analysis/trace/statistics.h"
 #include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
@@ -19,6 +20,7 @@ private:
 
     void findCallers(AllocRange blocks);
     Bytes widthOf(const Layer& layer);
+    Bytes widthOfCompiled(const Layer& layer);
     [[nodiscard]] std::vector<Unit> unitsOf(const Layer& layer) const;
     void divideLayer(const Layer& layer);
     void markNorms(const Layer& layer, Bytes hidden);
@@ -74,11 +76,25 @@ FrameRoles PartFinder::rolesWithin(AllocId block, std::size_t depth) const {
 
 /// The size of its result. A layer that a failure cuts short has none of its own.
 Bytes PartFinder::widthOf(const Layer& layer) {
+    if (m_history.traitsOf(layer.blocks.last()).roles.has(FrameRole::Compiled)) return widthOfCompiled(layer);
     AllocId result = layer.blocks.last();
     while (result != layer.blocks.first && m_sizes[result] * 8 < m_sizes[before(result)]) result = before(result);
     if (!m_hidden) m_hidden = m_sizes[result];
     const bool isWhole = m_sizes[result] * 64 > *m_hidden && m_history.blocks().ids().last() != layer.blocks.last();
     return isWhole ? m_sizes[result] : *m_hidden;
+}
+
+/// The compiler fuses a layer's last sum with the next layer's norm. Under autocast, that sum is twice a product's
+/// size.
+Bytes PartFinder::widthOfCompiled(const Layer& layer) {
+    std::vector<Bytes> sizes;
+    bool autocasts = false;
+    for (const AllocId block : layer.blocks) {
+        autocasts = autocasts || m_facts[block].use == Use::WeightCopy;
+        if (m_facts[block].use == Use::Batch && !m_history.isTrial(block)) sizes.push_back(m_sizes[block]);
+    }
+    if (!m_hidden) m_hidden = commonestLargeSize(sizes) * (autocasts ? 2 : 1);
+    return *m_hidden;
 }
 
 std::vector<PartFinder::Unit> PartFinder::unitsOf(const Layer& layer) const {

@@ -26,6 +26,9 @@ ModelState modelStateOf(const History& history, std::optional<EventId> failure);
 /// In order of allocation, without the copies that FSDP gathers.
 std::vector<AllocId> parametersAt(const History& history, EventId moment);
 
+/// The bytes of each layer's parameters, in order. Empty unless the recorder names them.
+std::vector<Bytes> weightsOfNamedLayers(const History& history, EventId moment);
+
 using SizeCounts = std::map<Bytes, std::int64_t>;
 
 /// The table's rows for one step, or for a stretch of the trace that lies in none.

@@ -11,16 +11,17 @@ bool isGoneAtOnce(const History& history, AllocId block) {
     return after(block) != blocks.ids().limit && blocks.freedAt[block] < blocks.allocatedAt[after(block)];
 }
 
-/// Its result is the request before it, and its input the largest of the few before that.
+/// Its result is the request before it. Its input is a cast on the same line, or else the latest result of another.
 Bytes operandsOf(const History& history, const StepFacts& facts, AllocId workspace) {
     constexpr std::size_t reach = 8;
     AllocId block = before(workspace);
     const Bytes result = history.sizeOf(block);
-    Bytes input;
     for (std::size_t back = 0; back < reach && block != facts.blocks.first; ++back)
-        if (block = before(block); facts[block].workspace == KernelScratch::None && !history.isTrial(block))
-            input = std::max(input, history.sizeOf(block));
-    return input + result;
+        if (block = before(block); facts[block].use == Use::Batch && facts[block].workspace == KernelScratch::None &&
+                                   !history.isTrial(block) &&
+                                   history.sizeOf(block) * threshold::resultOverStatistics > result)
+            return history.sizeOf(block) + result;
+    return result * 2;
 }
 
 } // namespace

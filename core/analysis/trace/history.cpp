@@ -6,6 +6,7 @@
 #include "core/analysis/trace/graph_pools.h"
 #include "core/analysis/trace/kernel_trials.h"
 #include "core/analysis/trace/memory_state.h"
+#include "core/analysis/trace/older_bytes.h"
 #include "core/base/large_vector.h"
 #include "core/base/parallel.h"
 
@@ -54,7 +55,7 @@ const EventRange* OptimizerCalls::next(EventId event) const {
 }
 
 History::History(Recording recorded, const Progress& progress)
-    : recording(withGeneratedLinesFolded(std::move(recorded))),
+    : recording(withOlderBytesDivided(withGeneratedLinesFolded(std::move(recorded)))),
       replay(replayLifetimes(recording, progress.stage(0.3))),
       stacks(*recording.stacks),
       optimizer(annotatedCalls(recording)) {

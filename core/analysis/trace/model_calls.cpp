@@ -18,12 +18,19 @@ struct Visit {
     AllocRange blocks;
 };
 
+/// The compiler casts a weight whenever it suits, and often a layer ahead.
+bool isOutOfOrder(const History& history, AllocId block) {
+    return history.traitsOf(block).roles.has(FrameRole::Compiled) && !history.weightCopies.empty() &&
+           history.weightCopies[indexOf(block)];
+}
+
 std::vector<Visit> visitsOf(const History& history, AllocRange range, std::size_t depth) {
     std::vector<Visit> visits;
     for (const AllocId block : range) {
         const std::span<const FrameId> calls = callsOf(history, block);
         const FrameId frame = depth < calls.size() ? calls[depth] : noFrame;
-        if (visits.empty() || visits.back().frame != frame) visits.push_back({frame, {block, block}});
+        if (visits.empty() || (visits.back().frame != frame && !isOutOfOrder(history, block)))
+            visits.push_back({frame, {block, block}});
         visits.back().blocks.limit = after(block);
     }
     return visits;
@@ -32,7 +39,7 @@ std::vector<Visit> visitsOf(const History& history, AllocRange range, std::size_
 std::size_t distinctStacks(const History& history, std::span<const AllocRange> ranges) {
     absl::flat_hash_set<StackId> stacks;
     for (const AllocRange range : ranges)
-        for (const AllocId block : range) stacks.insert(history.stackOf(block));
+        for (const AllocId block : range) stacks.insert(history.traitsOf(block).code);
     return stacks.size();
 }
 
@@ -43,7 +50,7 @@ bool turnsAreAlike(const History& history, const Loop& loop) {
     std::size_t repeated = 0;
     for (const AllocRange turn : loop.turns)
         for (const AllocId block : turn) {
-            if (firstSeen.try_emplace(history.stackOf(block), block).first->second < turn.first) ++repeated;
+            if (firstSeen.try_emplace(history.traitsOf(block).code, block).first->second < turn.first) ++repeated;
             if (turn != loop.turns.front()) ++later;
         }
     return 2 * repeated > later;
@@ -70,7 +77,7 @@ std::optional<Loop> loopOver(const History& history, std::span<const Visit> visi
     // A line that both begins and ends each turn has one visit more than there are turns.
     if (loop.turns.size() > count && loop.turns.back() == visits.back().blocks && counts.size() > 1 &&
         visits.back().blocks.size() != opener->blocks.size() &&
-        history.stackOf(visits.back().blocks.first) != history.stackOf(opener->blocks.first)) {
+        history.traitsOf(visits.back().blocks.first).code != history.traitsOf(opener->blocks.first).code) {
         loop.turns.pop_back();
         loop.turns.back().limit = visits.back().blocks.limit;
     }
@@ -80,6 +87,7 @@ std::optional<Loop> loopOver(const History& history, std::span<const Visit> visi
 /// The outermost loops among requests that share their first `depth` frames.
 void addLoops(const History& history, AllocRange range, std::size_t depth, std::vector<Loop>& loops) {
     constexpr std::size_t deepest = 200;
+    while (range.size() > 1 && isOutOfOrder(history, range.first)) range.first = after(range.first);
     if (range.size() < 2 || depth > deepest) return;
     const std::vector<Visit> visits = visitsOf(history, range, depth);
     absl::flat_hash_map<FrameId, std::size_t> lastVisit;

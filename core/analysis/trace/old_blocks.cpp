@@ -205,7 +205,9 @@ private:
         Bytes repeated;
         for (const auto& [size, blocks] : m_lasting)
             if (blocks.size() > 2) repeated += size * std::ssize(blocks);
-        if (!buckets && trained > Bytes() && repeated * 4 < rest) return;
+        // In a profile, all the rest is one block.
+        const bool frozen = m_history.recording.has.segments ? repeated * 4 >= rest : rest * 2 >= trained;
+        if (!buckets && trained > Bytes() && !frozen) return;
         for (auto& [size, blocks] : m_lasting)
             take(blocks, std::ssize(blocks), buckets ? Category::Communication : Category::Parameters);
     }

@@ -46,11 +46,23 @@ bool isCompiledBackward(std::span<const FrameId> frames, const Column<FrameId, F
 
 /// Only its site says more than a request of the backward thread does.
 StackTraits asBackwardThread(const StackTraits& compiled) {
-    StackTraits traits{.phase = Phase::Backward, .site = compiled.site};
+    StackTraits traits{.phase = Phase::Backward, .site = compiled.site, .code = compiled.code};
     for (const FrameRole role : {FrameRole::Backward, FrameRole::Compiled, FrameRole::Compiler})
         if (compiled.roles.has(role)) traits.roles.add(role);
     traits.innerRoles = traits.roles;
     return traits;
+}
+
+/// For each frame the first of the same code, as "nn.Module: Block_0" is for "nn.Module: Block_7".
+Column<FrameId, FrameId> firstsOfSameCode(const Stacks& stacks) {
+    Column<FrameId, FrameId> firsts;
+    std::map<std::string_view, FrameId> classes;
+    for (const FrameId id : stacks.frameIds()) {
+        const std::string_view name = stacks.frame(id).function;
+        const bool isModule = stacks.frame(id).scope && name.starts_with("nn.Module: ");
+        firsts.add(isModule ? classes.try_emplace(name.substr(0, name.rfind('_')), id).first->second : id);
+    }
+    return firsts;
 }
 
 } // namespace
@@ -62,8 +74,10 @@ StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
         if (std::ranges::any_of(stacks.frames(stack),
                                 [this](FrameId id) { return m_roles[id].has(FrameRole::Forward); }))
             for (const FrameId frame : stacks.frames(stack)) m_roles[frame].remove(FrameRole::Load);
+    const Column<FrameId, FrameId> firsts = firstsOfSameCode(stacks);
+    std::map<std::vector<FrameId>, StackId> ofProfile;
     for (const StackId stack : stacks.stackIds()) {
-        StackTraits traits;
+        StackTraits traits{.code = stack};
         for (const FrameId frame : stacks.frames(stack)) {
             const FrameRoles roles = m_roles[frame];
             if (roles.has(FrameRole::Loss) && !traits.roles.has(FrameRole::Forward)) traits.computesLoss = true;
@@ -83,6 +97,9 @@ StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
         std::ranges::reverse(traits.path);
         std::ranges::copy_if(traits.path, std::back_inserter(traits.calls),
                              [this](FrameId id) { return !m_roles[id].has(FrameRole::Wrapper); });
+        for (FrameId& call : traits.calls) call = firsts[call];
+        if (!traits.calls.empty() && stacks.frame(traits.calls.back()).scope)
+            traits.code = ofProfile.try_emplace(traits.calls, stack).first->second;
         traits.phase = phaseOf(traits.roles);
         if (traits.roles.has(FrameRole::Compiler)) traits.innerRoles.add(FrameRole::Compiler);
         m_traits.add(isCompiledBackward(stacks.frames(stack), m_roles) ? asBackwardThread(traits) : std::move(traits));

@@ -25,6 +25,8 @@ struct StackTraits {
     std::vector<FrameId> path;
     /// Likewise, without those that only pass a call on.
     std::vector<FrameId> calls;
+    /// The first stack that runs the same code. A profile numbers each module, so there it may be another.
+    StackId code = emptyStack;
 };
 
 /// Where one stack's code lies in the program, seen from another's.

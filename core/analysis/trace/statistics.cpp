@@ -89,4 +89,13 @@ OutlierScore outlierScoreOf(double value, std::span<const double> earlier) {
     return {earlier.size(), value / median(sorted), value / largest, value / nextOnTrend(earlier)};
 }
 
+Bytes commonestLargeSize(std::span<const Bytes> sizes) {
+    if (sizes.empty()) return {};
+    const Bytes largest = std::ranges::max(sizes);
+    std::map<Bytes, int> counts;
+    for (const Bytes size : sizes)
+        if (size * threshold::resultOverStatistics >= largest) ++counts[size];
+    return keyOfLargest(counts);
+}
+
 } // namespace hw

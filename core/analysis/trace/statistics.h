@@ -65,4 +65,7 @@ struct OutlierScore {
 /// `earlier` is in order of time, positive and not empty.
 OutlierScore outlierScoreOf(double value, std::span<const double> earlier);
 
+/// The commonest among sizes that are of the order of the largest. In a layer, that is the size of its products.
+Bytes commonestLargeSize(std::span<const Bytes> sizes);
+
 } // namespace hw

@@ -17,15 +17,23 @@ bool sharesLineWithNext(const History& history, AllocId block) {
            history.traitsOf(after(block)).path == history.traitsOf(block).path;
 }
 
-/// The sizes that copies of the matrices would have, and how many there are of each.
-std::map<Bytes, std::size_t> halvesAt(const History& history, const Categories& categories, AllocRange call) {
+/// The sizes that copies of the weights would have, and how many there are of each.
+std::map<Bytes, std::size_t> halvesAt(const History& history, const Categories& categories, AllocRange call,
+                                      Bytes smallest = threshold::smallestMatrix.bytes()) {
     const Allocations& blocks = history.blocks();
     std::map<Bytes, std::size_t> halves;
     for (const AllocId block : AllocRange{{}, call.limit})
         if (categories[block] == Category::Parameters && blocks.freedAt[block] > blocks.allocatedAt[call.first] &&
-            blocks.requested[block] * 2 >= threshold::smallestMatrix.bytes())
+            blocks.requested[block] * 2 >= smallest)
             ++halves[blocks.requested[block] / 2];
     return halves;
+}
+
+/// Activations can have one or two of the copies' sizes by chance, but not most of them. A call that a failure ends has
+/// not come to all its weights.
+bool showsAutocast(const History& history, AllocRange call, std::size_t found, std::size_t sizes) {
+    const bool cutShort = call.limit == history.blocks().ids().limit && !history.events().failures().empty();
+    return found >= 2 && (2 * found > sizes || (cutShort && found > 2));
 }
 
 Casts castsIn(const History& history, const Categories& categories, AllocRange call) {
@@ -36,8 +44,7 @@ Casts castsIn(const History& history, const Categories& categories, AllocRange c
         if (halves.contains(blocks.requested[block]) && sharesLineWithNext(history, block) &&
             !history.traitsOf(block).roles.has(FrameRole::Compiled))
             candidates[blocks.requested[block]].push_back(history.traitsOf(block).path.back());
-    // Activations can have one of these sizes by chance, but not most of them.
-    if (candidates.size() < 2 || 2 * candidates.size() <= halves.size()) return {};
+    if (!showsAutocast(history, call, candidates.size(), halves.size())) return {};
     // Where a size comes more often than the weights do, it counts on the lines that cast other weights.
     std::set<FrameId> sure;
     for (const auto& [size, lines] : candidates)
@@ -58,7 +65,12 @@ void markCompiledCopies(const History& history, Categories& result, AllocRange c
         if (history.traitsOf(block).roles.has(FrameRole::Compiled) && halves.contains(history.sizeOf(block)) &&
             !history.isTrial(block))
             candidates[history.sizeOf(block)].push_back(block);
-    if (candidates.size() < 2 || 2 * candidates.size() <= halves.size()) return;
+    // A table of embeddings is never cast, and may have the size of an activation that all layers make.
+    std::erase_if(candidates, [&](const auto& each) { return halves.at(each.first) <= 2 && each.second.size() > 4; });
+    const auto isMatrix = [](const auto& each) { return each.first * 2 >= threshold::smallestMatrix.bytes(); };
+    const auto matrices = static_cast<std::size_t>(std::ranges::count_if(candidates, isMatrix));
+    if (!showsAutocast(history, call, matrices, static_cast<std::size_t>(std::ranges::count_if(halves, isMatrix))))
+        return;
     for (const auto& [size, blocks] : candidates)
         for (std::size_t i = 0, copies = std::min(blocks.size(), halves.at(size)); i < copies; ++i) {
             const AllocId block = blocks[i * blocks.size() / copies];
@@ -104,7 +116,7 @@ void markWeightCopies(const History& history, Categories& result) {
     for (AllocId block = ofModel.first; block < ofModel.limit; block = after(block)) {
         if (!history.traitsOf(block).roles.has(FrameRole::Compiled) || !isOfModelCall(history, block)) continue;
         const AllocRange call = modelCallOf(history, block);
-        if (!halves) halves = halvesAt(history, result, call);
+        if (!halves) halves = halvesAt(history, result, call, Bytes());
         markCompiledCopies(history, result, call, *halves);
         block = call.last();
     }

@@ -31,6 +31,8 @@ std::string_view sentence(Assumption assumption) {
     case Logits: return "The loss is taken to be a cross entropy in float32 over the whole vocabulary.";
     case SteadyStep: return "The need is that of the second step, which also holds the optimizer's state.";
     case RestUnknown: return "The rest of the step is unknown, so it may need more.";
+    case LaterStagesSmaller:
+        return "A later stage with four times the weights in a layer is taken to save half as much.";
     }
     return {};
 }

@@ -45,7 +45,8 @@ template <> struct Schema<Assumption> {
                                                                                {LayersAlike, 4},
                                                                                {Logits, 5},
                                                                                {SteadyStep, 6},
-                                                                               {RestUnknown, 7}});
+                                                                               {RestUnknown, 7},
+                                                                               {LaterStagesSmaller, 8}});
 };
 
 template <> struct Schema<Growth> {

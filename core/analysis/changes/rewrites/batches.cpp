@@ -11,6 +11,7 @@ void addLaterPass(Program& program, const BatchPass& pass, std::int64_t parts, s
     const std::span<Tensor> made = program.of(pass);
     for (Tensor& copy : repeatedBefore(made, pass.limit)) added.push_back(copy);
     const std::span<Tensor> later = std::span(added).last(made.size());
+    const bool compiled = isCompiledWhole(program, pass);
     std::map<Bytes, std::size_t> lastPiece;
     for (std::size_t i = 0; i < made.size(); ++i)
         if (made[i].use == Use::GradientPiece) lastPiece[made[i].size] = i;
@@ -25,7 +26,8 @@ void addLaterPass(Program& program, const BatchPass& pass, std::int64_t parts, s
         std::size_t last = i;
         if (const auto piece = lastPiece.find(copy.size); piece != lastPiece.end() && weights[copy.size] <= 2)
             last = std::max(i, piece->second);
-        copy.dies = last + 2 < made.size() ? later[last + 2].born : pass.limit;
+        // A compiled graph hands over all its gradients at its end.
+        copy.dies = last + 2 < made.size() && !compiled ? later[last + 2].born : pass.limit;
     }
 }
 

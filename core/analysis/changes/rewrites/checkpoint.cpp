@@ -1,6 +1,8 @@
 #include "core/analysis/changes/rewrites.h"
+#include "core/analysis/trace/statistics.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace hw {
 namespace {
@@ -41,25 +43,80 @@ Tick recompute(std::span<Tensor> layer, const BatchPass& pass, std::vector<Tenso
     return lastFree;
 }
 
+/// A checkpoint wraps the layer's module. What the loop makes around that call, as a UNet does its inputs, stays.
+std::span<Tensor> moduleOf(const Program& program, std::span<Tensor> layer) {
+    std::span<const FrameId> shared = program.traitsOf(layer.front()).calls;
+    for (const Tensor& tensor : layer)
+        shared = {shared.begin(), std::ranges::mismatch(shared, program.traitsOf(tensor).calls).in1};
+    const auto isWithin = [&](const Tensor& tensor) {
+        return std::ranges::any_of(
+            std::span(program.traitsOf(tensor).calls).subspan(shared.size()),
+            [&](FrameId frame) { return program.history->stacks[frame].has(FrameRole::Forward); });
+    };
+    const auto first = std::ranges::find_if(layer, isWithin);
+    return first == layer.end() ? layer : std::span(first, std::find_if(layer.rbegin(), layer.rend(), isWithin).base());
+}
+
+/// The latest result that is as large as the layer's own, else the latest of any size.
+Tensor* inputOf(Program& program, const BatchPass& pass, std::span<Tensor> layer) {
+    const std::span<Tensor> earlier = program.between(pass.first, layer.front().born);
+    const Bytes size = resultOf(layer)->size;
+    const bool follows = !earlier.empty() && earlier.back().layer != Tensor::none;
+    const auto alike = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Tensor& tensor) {
+        return tensor.size == size && tensor.dies > layer.front().born;
+    });
+    return follows || alike == earlier.rend() ? resultOf(earlier) : &*alike;
+}
+
+/// Compiled code passes its buffers from layer to layer, so some that a layer makes are not its own to recompute.
+/// The backward pass frees those before it has come to the later layer's middle.
+void checkpointCompiled(Program& program, const BatchPass& pass, std::span<Tensor> layer, Tick& laterMiddle,
+                        std::vector<Tensor>& added) {
+    const Bytes hidden = hiddenOf(program, layer);
+    std::vector<Tick> ends;
+    for (const Tensor& tensor : layer)
+        if (tensor.isForward() && tensor.dies > laterMiddle && tensor.dies <= pass.limit) ends.push_back(tensor.dies);
+    if (ends.empty()) return;
+    const Tick first = std::ranges::min(ends);
+    for (Tensor& tensor : layer) {
+        if ((!tensor.isForward() && tensor.use != Use::WeightCopy) || tensor.dies < first || tensor.dies > pass.limit)
+            continue;
+        Tensor& copy = added.emplace_back(tensor.during(first - 0.5, tensor.dies));
+        copy.work = Work::Recompute;
+        copy.layer = Tensor::none;
+        // The layer's input stands for one tensor of its size.
+        if (tensor.size == hidden &&
+            std::ranges::none_of(layer.first(static_cast<std::size_t>(&tensor - layer.data())),
+                                 [&](const Tensor& each) { return each.size == hidden && each.dies >= first; }))
+            copy.size = {};
+        else
+            tensor.dies = std::min(tensor.born + 3, layer.back().born + 1);
+    }
+    laterMiddle = median(std::move(ends));
+}
+
 } // namespace
 
 /// The amount is a number of layers, from the first, or 0 for all.
 bool checkpoint(Program& program, std::int64_t amount) {
     std::vector<Tensor> added;
     for (const BatchPass& pass : program.passes) {
-        for (const std::span<Tensor> layer : program.layersOf(pass)) {
-            if (pass.kind != PassKind::Training || isCheckpointed(program, layer) ||
-                !savesUntil(layer, pass.backward + 1))
-                continue;
-            if (amount > 0 && layer.front().layer >= amount) continue;
-            // Its input is the latest result that is as large as its own, else the latest of any size.
-            const std::span<Tensor> earlier = program.between(pass.first, layer.front().born);
-            const Bytes size = resultOf(layer)->size;
-            const bool follows = !earlier.empty() && earlier.back().layer != Tensor::none;
-            const auto alike = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Tensor& tensor) {
-                return tensor.size == size && tensor.dies > layer.front().born;
-            });
-            Tensor* input = follows || alike == earlier.rend() ? resultOf(earlier) : &*alike;
+        if (pass.kind != PassKind::Training) continue;
+        std::vector<std::span<Tensor>> layers = program.layersOf(pass);
+        std::erase_if(layers, [&](std::span<Tensor> layer) {
+            return isCheckpointed(program, layer) || !savesUntil(layer, pass.backward + 1) ||
+                   (amount > 0 && layer.front().layer >= amount);
+        });
+        if (isCompiledWhole(program, pass)) {
+            Tick laterMiddle = pass.backward;
+            for (const std::span<Tensor> layer : layers | std::views::reverse)
+                checkpointCompiled(program, pass, layer, laterMiddle, added);
+            continue;
+        }
+        for (const std::span<Tensor> whole : layers) {
+            const std::span<Tensor> layer = moduleOf(program, whole);
+            if (resultOf(layer) == nullptr) continue;
+            Tensor* input = inputOf(program, pass, layer);
             const Tick lastFree = recompute(layer, pass, added);
             if (input != nullptr) input->dies = std::max(input->dies, lastFree);
         }

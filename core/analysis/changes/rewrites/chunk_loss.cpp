@@ -28,7 +28,9 @@ std::optional<Bytes> logitsOf(Program& program, const BatchPass& pass) {
     Bytes largest;
     for (const Tensor& tensor : program.forwardOf(pass)) {
         if (!isLogits(tensor) || (tensor.stack != emptyStack && !program.traitsOf(tensor).computesLoss)) continue;
-        if (program.traitsOf(tensor).roles.has(FrameRole::Checkpoint)) return std::nullopt;
+        // The compiler makes all chunks' logits again at once, so they would save nothing.
+        if (program.traitsOf(tensor).roles.has(FrameRole::Checkpoint) || program.isCompiled(tensor))
+            return std::nullopt;
         largest = std::max(largest, tensor.size);
     }
     // A loss on anything that is no wider than the layers has no logits.
@@ -40,7 +42,7 @@ std::optional<Bytes> logitsOf(Program& program, const BatchPass& pass) {
 
 bool chunk(Program& program, const BatchPass& pass, std::int64_t chunks, std::vector<Tensor>& added) {
     const std::optional<Bytes> logits = logitsOf(program, pass);
-    if (!logits) return false;
+    if (!logits || isCompiledWhole(program, pass)) return false;
     const auto isWide = [&](const Tensor& tensor) {
         return isLogits(tensor) && tensor.size > *logits * threshold::narrowestLogits;
     };

@@ -17,8 +17,13 @@ bool offloadActivations(Program& program, std::int64_t /*amount*/) {
                 continue;
             saved.push_back(&tensor);
             program.transferred += tensor.size.times(2 * tensor.times);
+        }
+        std::ranges::stable_sort(saved, {}, &Tensor::dies);
+        Tick undone = pass.backward + 0.5; // the operation before is done by then
+        for (std::size_t i = 0; i < saved.size(); ++i) {
+            if (i > 0 && saved[i - 1]->dies < saved[i]->dies) undone = saved[i - 1]->dies;
             Tensor& copy = added.emplace_back(
-                tensor.during(std::max(pass.backward + 0.5, tensor.dies - operation - 0.5), tensor.dies));
+                saved[i]->during(std::max(undone, saved[i]->dies - operation - 0.5), saved[i]->dies));
             copy.work = Work::Backward;
             copy.layer = Tensor::none;
             copy.times = 0; // its time is that of the transfer

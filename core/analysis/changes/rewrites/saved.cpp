@@ -1,4 +1,5 @@
 #include "core/analysis/changes/rewrites.h"
+#include "core/analysis/trace/statistics.h"
 
 #include <algorithm>
 
@@ -17,6 +18,20 @@ bool isCheckpointed(const Program& program, std::span<const Tensor> layer) {
                    layer,
                    [&](const Tensor& tensor) { return program.traitsOf(tensor).roles.has(FrameRole::Checkpoint); }) >
            std::ssize(layer);
+}
+
+Bytes hiddenOf(const Program& program, std::span<Tensor> layer) {
+    if (!program.isCompiled(layer.back())) return resultOf(layer) != nullptr ? resultOf(layer)->size : Bytes();
+    std::vector<Bytes> sizes;
+    for (const Tensor& tensor : layer)
+        if (tensor.use == Use::Batch) sizes.push_back(tensor.size);
+    return commonestLargeSize(sizes) * (std::ranges::count(layer, Use::WeightCopy, &Tensor::use) > 0 ? 2 : 1);
+}
+
+bool isCompiledWhole(Program& program, const BatchPass& pass) {
+    const std::span<Tensor> forward = program.forwardOf(pass);
+    const auto first = std::ranges::find_if(forward, [](const Tensor& tensor) { return tensor.isForward(); });
+    return first != forward.end() && program.isCompiled(*first);
 }
 
 void forgetSaved(std::span<Tensor> layer, Tick tick) {

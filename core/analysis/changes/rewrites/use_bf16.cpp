@@ -125,16 +125,54 @@ private:
     bool m_queriesAreWide = false;
 };
 
+/// The compiler has fused the casts away, and saves only the layers' sum in float32.
+void narrowCompiled(Program& program, const BatchPass& pass) {
+    const std::vector<std::span<Tensor>> layers = program.layersOf(pass);
+    const Bytes wide = layers.empty() ? Bytes() : hiddenOf(program, layers[layers.size() / 2]);
+    for (Tensor& tensor : program.of(pass))
+        if (tensor.use == Use::Batch && tensor.size == wide && program.isCompiled(tensor)) tensor.resize(0.5);
+}
+
+/// PyTorch's loss functions work in the type that they are given. Hugging Face's models, and many scripts, first cast
+/// the logits to float32. Under autocast that shows as a request on their own line, and in a float32 run it does not
+/// show.
+void narrowLoss(Program& program, const BatchPass& pass, bool autocasts) {
+    const auto isLogits = [](const Tensor& each) {
+        return each.use == Use::Batch && each.part == ModelPart::LogitsAndLoss;
+    };
+    Bytes wide;
+    for (const Tensor& tensor : program.forwardOf(pass))
+        if (isLogits(tensor)) wide = std::max(wide, tensor.size);
+    const auto isWide = [&](const Tensor& each) { return isLogits(each) && each.size * 4 > wide * 3; };
+    for (const Tensor& tensor : program.forwardOf(pass)) {
+        const StackTraits& traits = program.traitsOf(tensor);
+        const bool castsItself = autocasts && (traits.calls.empty() || traits.calls.back() == traits.site);
+        if (isWide(tensor) && (castsItself || traits.roles.has(FrameRole::UpcastsLogits))) return;
+    }
+    const auto first = std::ranges::find_if(program.forwardOf(pass), [&](const Tensor& each) {
+        return isLogits(each) && each.size > wide * threshold::narrowestLogits;
+    });
+    if (wide == Bytes() || (autocasts && isWide(*first))) return;
+    for (Tensor& tensor : program.of(pass))
+        if (isWide(tensor)) tensor.resize(0.5);
+    // The saved result and two gradients.
+    if (!autocasts) program.atRisk = std::max(program.atRisk, wide.times(1.5));
+}
+
 } // namespace
 
 bool useBf16(Program& program, std::int64_t /*amount*/) {
     if (program.halfPrecision == true) return false;
     using enum Use;
     const bool autocasts = program.has(WeightCopy);
-    for (const BatchPass& pass : autocasts ? std::span(program.passes) : std::span<BatchPass>())
-        AutocastRemover(program, pass).run();
+    for (const BatchPass& pass : program.passes) {
+        const bool compiled =
+            std::ranges::any_of(program.forwardOf(pass), [&](const Tensor& each) { return program.isCompiled(each); });
+        if (autocasts) compiled ? narrowCompiled(program, pass) : AutocastRemover(program, pass).run();
+        narrowLoss(program, pass, autocasts);
+    }
     for (Tensor& tensor : program.tensors) {
-        // A loss is computed in float32, and indices are no floats.
+        // The loss has been seen to, and indices are no floats.
         const bool staysWide = tensor.part == ModelPart::LogitsAndLoss || tensor.work == Work::Other;
         if (tensor.use == WeightCopy || (autocasts && tensor.use == GradientPiece))
             tensor.size = {};
