@@ -68,7 +68,9 @@ std::pair<std::size_t, std::size_t> stretchAround(const StepTable& table, std::s
     std::size_t first = step;
     std::size_t last = step;
     if (hasLeftovers(table, step)) --first;
-    while (first > 0 && isQuick(first - 1, last)) --first;
+    // Not all of cuDNN's trials can be told from its work, and it empties the cache after them.
+    const auto isUsual = [&](std::size_t index) { return !table.history.hasTrialsIn(table.steps[index].events); };
+    while (first > 0 && isQuick(first - 1, last) && (isUsual(first - 1) || !isUsual(step))) --first;
     while (last + 1 < table.steps.size() && !table.steps[step].failedAt && isQuick(first, last + 1)) ++last;
     return {first, last};
 }

@@ -36,7 +36,7 @@ std::vector<Candidate> candidatesOf(const Predictor& predictor, std::span<const 
 }
 
 double priceOf(const Prediction& option) {
-    double price = option.cost == Cost::Free ? 0 : option.slowdown.value_or(1);
+    double price = option.cost == Cost::Free ? 0 : std::max(0.0, option.slowdown.value_or(1));
     for (const Change& change : option.changes) {
         price += threshold::troubleOfChange.value;
         if (rewriteOf(change.kind) != nullptr && rewriteOf(change.kind)->cost == Cost::MoreGpus)

@@ -54,9 +54,9 @@ void addState(const StepTable& table, const Pass* pass, EventId subject, ModelSu
 std::optional<std::int64_t> layersByOtherEvidence(const StepTable& table, const Pass& shown) {
     const History& history = table.history;
     const EventId start = history.blocks().allocatedAt[shown.forward.first];
-    if (const Pass* earlier = shown.failedLayer ? table.passBefore(before(start)) : nullptr;
-        earlier != nullptr && earlier->kind == shown.kind && earlier->layerCount() >= *shown.failedLayer &&
-        !earlier->failedLayer && !earlier->lacksStart)
+    if (const Pass* earlier = shown.cutShort ? table.passBefore(before(start)) : nullptr;
+        earlier != nullptr && earlier->kind == shown.kind && earlier->layerCount() >= shown.failedLayer.value_or(2) &&
+        !earlier->cutShort && !earlier->lacksStart)
         return earlier->layerCount();
     const bool hidesLayers =
         shown.layers.empty() &&

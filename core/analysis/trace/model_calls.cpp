@@ -18,20 +18,25 @@ struct Visit {
     AllocRange blocks;
 };
 
-/// The compiler casts a weight whenever it suits, and often a layer ahead.
-bool isOutOfOrder(const History& history, AllocId block) {
+/// The compiler casts a weight whenever it suits, often a layer ahead, and makes small things for the backward pass
+/// last.
+bool isOutOfOrder(const History& history, AllocId block, Bytes largest = {}) {
+    constexpr std::int64_t farSmaller = 1024;
     return history.traitsOf(block).roles.has(FrameRole::Compiled) && !history.weightCopies.empty() &&
-           history.weightCopies[indexOf(block)];
+           (history.weightCopies[indexOf(block)] || history.sizeOf(block) * farSmaller < largest ||
+            history.isTrial(block));
 }
 
 std::vector<Visit> visitsOf(const History& history, AllocRange range, std::size_t depth) {
     std::vector<Visit> visits;
+    Bytes largest;
     for (const AllocId block : range) {
         const std::span<const FrameId> calls = callsOf(history, block);
         const FrameId frame = depth < calls.size() ? calls[depth] : noFrame;
-        if (visits.empty() || (visits.back().frame != frame && !isOutOfOrder(history, block)))
+        if (visits.empty() || (visits.back().frame != frame && !isOutOfOrder(history, block, largest)))
             visits.push_back({frame, {block, block}});
         visits.back().blocks.limit = after(block);
+        largest = std::max(largest, history.sizeOf(block));
     }
     return visits;
 }

@@ -19,8 +19,8 @@ bool offloadOptimizer(Program& program, std::int64_t /*amount*/) {
     const Tick last = program.passes.empty() ? 0 : program.passes.back().limit;
     for (Tensor& tensor : program.tensors) {
         if (tensor.use == Use::State || tensor.use == Use::Scratch) tensor.size = {};
-        // The gradients go to the host, and the new weights come back.
-        if (tensor.use == Use::Gradient && tensor.born < last) program.transferred += tensor.size * 2;
+        // The gradients go to the host, and the new weights come back. The host's step is taken to last as long again.
+        if (tensor.use == Use::Gradient && tensor.born < last) program.transferred += tensor.size * 4;
     }
     program.segments.clear();
     program.settle();
