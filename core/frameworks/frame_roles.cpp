@@ -61,6 +61,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {FlashAttention, R"(/flash_attn\w*/|/flash_attention\.py\||/transformer_engine/.*attention)"},
         {Mlp, R"((?i)(?:mlp|ffn|feed_?forward|swiglu|_ff_block|gelu|silu|/activations\.py)[^/]*$)"},
         {Norm, R"((?i)(?:layer|rms|batch|group|instance)_?norm[^/]*$|/normalization\.py\|)"},
+        {WideNorm, R"(\|(?:layer|group)_norm$)"},
         {Linear, R"(/nn/modules/linear\.py\|forward$)"},
         {Adapter, R"((?i)[/_|]lora)"},
 

@@ -34,6 +34,7 @@ enum class FrameRole : std::uint8_t {
     FlashAttention, ///< the library, which takes packed samples without a mask
     Mlp,
     Norm,
+    WideNorm, ///< one that autocast runs in float32
     Linear,
     Adapter,    ///< LoRA's
     Checkpoint, ///< torch.utils.checkpoint, and its like

@@ -93,7 +93,12 @@ private:
     void addLayers() {
         const std::vector<std::span<Tensor>> layers = m_program.layersOf(m_pass);
         const auto whole = std::min(layers.size(), static_cast<std::size_t>(*m_model.failedLayer - 1));
-        const std::vector<Tensor> model(layers[whole - 1].begin(), layers[whole - 1].end());
+        std::vector<Tensor> model(layers[whole - 1].begin(), layers[whole - 1].end());
+        // The failing layer's first requests can look like the end of the one before.
+        if (whole > 1 && model.size() > layers[whole - 2].size() &&
+            std::ranges::equal(layers[whole - 2], std::span(model).first(layers[whole - 2].size()), {}, &Tensor::stack,
+                               &Tensor::stack))
+            model.resize(layers[whole - 2].size());
         const Tick end = model.back().born + 1;
         const Tick length = end - model.front().born;
         // What a layer hands on ends within the next, as that of the layer before it did.

@@ -5,6 +5,7 @@
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/trace/thresholds.h"
 #include "core/base/parallel.h"
+#include "core/frameworks/optimizers.h"
 #include "core/model/allocator_conf.h"
 
 #include <algorithm>
@@ -105,6 +106,25 @@ bool Predictor::isUnlikeOthers() const {
     return step.ending == Ending::Guessed && step.unexplained > step.demand() * threshold::unlikeOtherSteps;
 }
 
+/// Whether reruns of runs like this one have shown the change's error.
+bool Predictor::wasMeasuredOnItsLike(const Change& change) const {
+    const Program& step = m_steps.front();
+    const auto runs = [&](FrameRole role) {
+        return std::ranges::any_of(step.tensors,
+                                   [&](const Tensor& each) { return step.traitsOf(each).roles.has(role); });
+    };
+    if (step.graphPools > Bytes()) return false;
+    switch (change.kind) {
+    case Kind::Bf16: return step.halfPrecision.has_value();
+    case Kind::Autocast: return step.halfPrecision.has_value() && !m_habits.compiled && !runs(FrameRole::Recurrent);
+    case Kind::Lora: return !m_habits.compiled && !m_habits.gathersWeights && !runs(FrameRole::Convolution);
+    case Kind::OffloadActivations: return !m_habits.compiled;
+    case Kind::Optimizer:
+        return optimizers()[static_cast<std::size_t>(change.amount - 1)].key != "adamw8bit" && !m_habits.gathersWeights;
+    default: return true;
+    }
+}
+
 std::optional<double> Predictor::marginOf(const Changes& changes) const {
     const Program& step = m_steps.front();
     if (!step.hasWholeSteps || isUnlikeOthers()) return std::nullopt;
@@ -114,10 +134,7 @@ std::optional<double> Predictor::marginOf(const Changes& changes) const {
     for (const Change& change : changes) {
         const Rewrite* rewrite = rewriteOf(change.kind);
         if (rewrite == nullptr) continue;
-        // How a pool of CUDA graphs would be laid out after a change has not been measured.
-        if (rewrite->error == nullptr || step.graphPools > Bytes() ||
-            ((change.kind == Kind::Bf16 || change.kind == Kind::Autocast) && !step.halfPrecision))
-            return std::nullopt;
+        if (rewrite->error == nullptr || !wasMeasuredOnItsLike(change)) return std::nullopt;
         add(*rewrite->error);
         if (change.kind == Kind::Checkpointing && m_habits.unevenLayers) add(threshold::unevenLayersError);
         // More samples of uneven lengths have a longer one among them, to which all are padded.

@@ -51,6 +51,7 @@ private:
     [[nodiscard]] Program programOf(std::size_t first, std::size_t last) const;
     [[nodiscard]] const Program& stretch() const { return m_stretch ? *m_stretch : m_steps.front(); }
     [[nodiscard]] bool isUnlikeOthers() const;
+    [[nodiscard]] bool wasMeasuredOnItsLike(const Change& change) const;
     [[nodiscard]] std::optional<Program> replayedAtOtherLengths(const Changes& changes, const Machine& machine) const;
     [[nodiscard]] Rehearsal rehearse(const Changes& changes, const Machine& machine) const;
 

@@ -98,11 +98,11 @@ std::span<const Rewrite> allRewrites() {
          [](Habits before, Habits after) {
              return madeIf(!before.halfPrecision && !after.gathersWeights && hasSameWeights(before, after, 2));
          }},
-        {Autocast, "autocast", useAutocast, OtherNumerics, &threshold::autocastError, Absent, once,
+        {Autocast, "autocast", useAutocast, OtherNumerics, &threshold::roughChangeError, Absent, once,
          [](Habits before, Habits after) {
              return madeIf(!before.autocasts && after.autocasts && hasSameWeights(before, after, 1));
          }},
-        {Lora, "lora", useLora, OtherNumerics, nullptr, Needed, usualRank, nullptr, onRequest},
+        {Lora, "lora", useLora, OtherNumerics, &threshold::roughChangeError, Needed, usualRank, nullptr, onRequest},
         {Compile, "compile", compile, OtherNumerics, nullptr, Absent, once,
          [](Habits before, Habits after) { return madeIf(!before.compiled && after.compiled); }},
         {ChunkedLoss, "chunked_loss", chunkLoss, Slower, &threshold::lifetimeError, Needed, chunks,
@@ -118,9 +118,10 @@ std::span<const Rewrite> allRewrites() {
                            after.checkpointedLayers == after.layers || after.unevenLayers ? 0
                                                                                           : after.checkpointedLayers);
          }},
-        {OffloadActivations, "offload_activations", offloadActivations, Slower, nullptr, Absent, once},
-        {Change::Kind::Optimizer, "optimizer", changeOptimizer, OtherNumerics, nullptr, Needed, allOptimizers, nullptr,
-         onRequest, optimizerKeys},
+        {OffloadActivations, "offload_activations", offloadActivations, Slower, &threshold::roughChangeError, Absent,
+         once, nullptr, onRequest},
+        {Change::Kind::Optimizer, "optimizer", changeOptimizer, OtherNumerics, &threshold::lifetimeError, Needed,
+         allOptimizers, nullptr, onRequest, optimizerKeys},
         {FusedOptimizer, "fused_optimizer", fuseOptimizer, Free, &threshold::exactChangeError, Absent, once,
          [](Habits before, Habits after) {
              return after.state > Bytes() ? nothingLeftToDo<FusedOptimizer>(before, after) : Made();

@@ -28,7 +28,7 @@ struct Rewrite {
     std::vector<std::int64_t> (*amounts)(const StepHabits& habits) = nullptr;
     /// The amount, if a run with the second habits is one with the first and this change. Null if that cannot be seen.
     std::optional<std::int64_t> (*madeBetween)(const StepHabits& before, const StepHabits& after) = nullptr;
-    /// Else it changes what is learnt, so it is only made when the user asks for it.
+    /// Else it changes what is learnt, or is very slow, so it is only made when the user asks for it.
     bool advised = true;
     /// The names of its amounts, which count from 1. Null if they are numbers.
     std::vector<std::string_view> (*choices)() = nullptr;

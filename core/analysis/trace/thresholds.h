@@ -125,7 +125,8 @@ inline Threshold lifetimeError{0.03, InPromise};
 inline Threshold fusedAttentionError{0.04, InPromise};
 inline Threshold shardError{0.05, InPromise};
 inline Threshold bf16Error{0.12, InPromise};
-inline Threshold autocastError{0.12, InPromise};
+/// For one that alters which tensors there are.
+inline Threshold roughChangeError{0.15, InPromise};
 /// Share of its demand that a failed step may hold beyond any whole step, and still get a promise.
 inline Threshold unlikeOtherSteps{0.05, InPromise};
 

@@ -12,16 +12,20 @@ void fuseLoss(Program& program, const BatchPass& pass) {
         if (tensor.part == ModelPart::LogitsAndLoss && tensor.use == Use::Batch)
             largest = std::max(largest, tensor.size);
     Tensor* logits = nullptr;
+    bool needsGradient = false;
     for (Tensor& tensor : program.of(pass)) {
         if (tensor.part != ModelPart::LogitsAndLoss || tensor.use != Use::Batch ||
             tensor.size <= largest * threshold::narrowestLogits)
             continue;
         if (logits == nullptr) {
             logits = &tensor;
-        } else {
-            logits->dies = std::max(logits->dies, tensor.dies);
-            tensor.size = {};
+            continue;
         }
+        logits->dies = std::max(logits->dies, tensor.dies);
+        // A model that returns its logits, as Hugging Face's do, cannot write over them.
+        needsGradient = needsGradient || program.traitsOf(tensor).roles.has(FrameRole::UpcastsLogits);
+        const bool stays = tensor.work == Work::Backward && std::exchange(needsGradient, false);
+        tensor.size = stays ? logits->size : Bytes();
     }
 }
 

@@ -37,7 +37,11 @@ bool offloadActivations(Program& program, std::int64_t /*amount*/) {
                 result->dies =
                     std::min(result->dies, i + 1 < layers.size() ? layers[i + 1].back().born + 1 : pass.backward);
         }
-        for (Tensor* tensor : saved) tensor->dies = std::min(tensor->dies, pass.backward);
+        for (Tensor* tensor : saved) {
+            const bool passesOn =
+                tensor->isForward() && tensor->layer == Tensor::none && tensor->part != ModelPart::LogitsAndLoss;
+            tensor->dies = std::min({tensor->dies, pass.backward, passesOn ? tensor->born + 2 * operation : endless});
+        }
     }
     if (added.empty()) return false;
     program.settle(added);

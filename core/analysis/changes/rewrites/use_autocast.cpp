@@ -27,7 +27,10 @@ void narrow(Program& program, const BatchPass& pass) {
                                 ? votes[tensor.size] >= 0 && tensor.part != ModelPart::LogitsAndLoss
                                 : !staysWide(program, tensor, attends);
         if (tensor.work == Work::Forward) votes[tensor.size] += halves ? 1 : -1;
-        if (halves) tensor.resize(0.5);
+        // Layer and group norms save a float32 copy of a product, where a transformer's find their sum.
+        const bool widensInput =
+            !attends && tensor.work == Work::Forward && program.traitsOf(tensor).innerRoles.has(FrameRole::WideNorm);
+        if (halves && !widensInput) tensor.resize(0.5);
     }
 }
 
