@@ -74,6 +74,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {Compiler,
          R"(/triton/testing\.py\||/_inductor/(?:select_algorithm|runtime/benchmarking)\.py\||/_dynamo/convert_frame\.py\|)"},
         {Compiler, R"(/_inductor/compile_fx\.py\|\w*(?:compile|codegen)\w*$|\|autotune_to_one_config$)"},
+        {CompiledCall, R"(/torch/_inductor/output_code\.py\||/torch/_functorch/)"},
         {Convolution, R"(/nn/modules/conv\.py\||^/\|aten::\w*conv)"},
         {Recurrent, R"(/nn/modules/rnn\.py\|forward$)"},
         // vLLM; SGLang; Hugging Face; models that bring their own.

@@ -45,8 +45,9 @@ enum class FrameRole : std::uint8_t {
     UpcastsLogits,
     Convolution,
     Recurrent,
-    Compiled, ///< the code that Inductor writes, which makes every buffer of a compiled graph
-    Compiler, ///< at work, as when it tries kernels
+    Compiled,     ///< the code that Inductor writes, which makes every buffer of a compiled graph
+    CompiledCall, ///< PyTorch's code that runs it
+    Compiler,     ///< at work, as when it tries kernels
 
     // What the blocks that it makes are for.
     KvCache,

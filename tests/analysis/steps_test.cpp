@@ -250,7 +250,8 @@ private slots:
             loop.optimize();
         });
         QCOMPARE(peaksOf(loop.result()), loop.peaks);
-        QCOMPARE(loop.result().failures.at(0).step, 3);
+        QVERIFY(loop.result().failures.empty());
+        QCOMPARE(loop.result().caught.size(), 1U);
     }
 };
 

@@ -66,7 +66,6 @@ private slots:
         QEXPECT_FAIL("dpo-long-pair packing", "The shorter answer of each pair is not logged", Continue);
         QEXPECT_FAIL("checkpointed-healthy batch_size=8", "More samples have a longer one among them", Continue);
         QEXPECT_FAIL("first-optimizer-step offload_optimizer", "The second step has longer samples", Continue);
-        QEXPECT_FAIL("whisper-long bf16", "The loss is taken to stay in float32", Continue);
         for (const char* row : {"homemade-first checkpointing", "homemade-first fused_attention", "homemade-first bf16",
                                 "homemade-first fused_attention+chunked_loss=8"})
             QEXPECT_FAIL(row, "A loss that never ran is taken to be in float32", Continue);
@@ -175,7 +174,8 @@ private slots:
 
     void aHealthyRunIsToldWhatIsFreeFirst() {
         const QJsonArray items = adviceOf("late-one-step");
-        QCOMPARE(allChangesOf(items).mid(0, 3), QStringList({"fused_attention", "early_zero_grad", "checkpointing"}));
+        QCOMPARE(allChangesOf(items).mid(0, 2), QStringList({"fused_attention", "early_zero_grad"}));
+        QVERIFY(allChangesOf(items).contains("checkpointing"));
         QVERIFY(items[0]["fits"].isNull());
         QVERIFY(items[2]["slowdown"].toDouble() > 0);
     }

@@ -13,7 +13,10 @@ Program complete(const StepTable& table, EventRange events, Rest rest) {
     if (rest == Rest::OfWholeStep) return program;
     if (!program.hasWholeSteps && table.failure == events.last()) {
         program.firstStep = firstStepOf(table);
-        if (program.firstStep && finishFirstStep(program, *program.firstStep)) addSteadyStep(program);
+        if (program.firstStep && program.firstStep->generates)
+            finishFirstInference(program, *program.firstStep);
+        else if (program.firstStep && finishFirstStep(program, *program.firstStep))
+            addSteadyStep(program);
     } else if (!table.failure && table.state.stateIsNew && events.contains(table.state.lastUpdate->first) &&
                table.history.blocks().madeIn({events.limit, table.history.events().ids().limit}).empty()) {
         Program steady = program;
@@ -60,7 +63,7 @@ std::optional<Program> startedAnew(const Program& program) {
     Program anew = program;
     addSteadyStep(anew);
     for (Tensor& tensor : anew.tensors)
-        if (isOldState(tensor) && tensor.dies == endless) tensor.born = trained->limit - 0.5;
+        if (isOldState(tensor) && tensor.dies == endless) tensor.born = trained->limit;
     anew.segments.clear();
     anew.settle();
     return anew;

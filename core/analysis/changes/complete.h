@@ -23,12 +23,15 @@ Bytes leastStillToCome(Phase phase, const CategoryBytes& held, Bytes requested);
 Program readProgram(const StepTable& table, const PlayedOut& requests);
 
 /// What a failed step had still to make, by the model alone. Nothing unless the table's failure is in a pass that
-/// trains, and the trace shows no update of the weights before it.
+/// trains or in a prefill, and the trace shows no update of the weights before it.
 std::optional<FirstStep> firstStepOf(const StepTable& table);
 
 /// Writes the rest of a first step that failed, by the model: the layers still to come, the logits and the loss, the
 /// backward pass and the optimizer's step. Returns false, and changes nothing, if the trace shows too little.
 bool finishFirstStep(Program& program, const FirstStep& model);
+
+/// The same for a first prefill: the KV cache of the layers still to come. It is whole if one layer was.
+bool finishFirstInference(Program& program, const FirstStep& model);
 
 /// Adds one more step like the last, which finds the optimizer's state there.
 void addSteadyStep(Program& program);

@@ -100,10 +100,28 @@ const Pass* passToComplete(const StepTable& table) {
     return trained == nullptr || trained == pass || inFirstStep ? pass : nullptr;
 }
 
+/// Only for the first call of a model, in a run that has not trained.
+std::optional<FirstStep> firstPrefillOf(const StepTable& table, const Pass& pass) {
+    const History& history = table.history;
+    const std::vector<AllocId> parameters = parametersAt(history, *table.failure);
+    const EventId start = history.blocks().allocatedAt[pass.blocks.first];
+    if (parameters.empty() || history.blocks().allocatedAt[parameters.back()] == startOfRecording || !pass.cutShort ||
+        !history.optimizer.spans.empty() || table.passBefore(before(start)) != nullptr)
+        return std::nullopt;
+    std::vector<Bytes> sizes(parameters.size());
+    std::ranges::transform(parameters, sizes.begin(), [&](AllocId block) { return history.sizeOf(block); });
+    const std::int64_t layers = repeatsInOrder(sizes);
+    if (layers < 2) return std::nullopt;
+    return FirstStep{.layers = layers, .assumptions = {Assumption::PrefillAlone}, .generates = true};
+}
+
 } // namespace
 
 std::optional<FirstStep> firstStepOf(const StepTable& table) {
     const History& history = table.history;
+    if (const Pass* last = table.passBefore(*table.failure); last != nullptr && last->kind == PassKind::Generation)
+        if (std::optional<FirstStep> prefill = firstPrefillOf(table, *last); prefill && !buildsGraph(history, *last))
+            return prefill;
     const Pass* pass = passToComplete(table);
     const std::vector<AllocId> parameters = parametersAt(history, *table.failure);
     if (pass == nullptr || parameters.empty() || mayHoldState(history, parameters)) return std::nullopt;

@@ -143,7 +143,7 @@ std::optional<double> Predictor::marginOf(const Changes& changes) const {
             add(threshold::largerBatchError);
     }
     if (!step.firstStep) return margin + (step.ending == Ending::Guessed ? threshold::guessedStepError.value : 0);
-    if (!step.firstStep->layerWeights.empty()) add(threshold::unevenLayersError);
+    if (!step.firstStep->layerWeights.empty() || step.firstStep->generates) add(threshold::unevenLayersError);
     // The batches that follow a first one may be longer.
     if (std::ranges::count(m_habits.openTo, Kind::Packing) > 0) add(threshold::largerBatchError);
     return margin + threshold::completedStepError.value;

@@ -56,17 +56,15 @@ struct BatchPass {
     std::optional<std::int64_t> samplesOfStep;
     double unpadded = 1;
     double largestSample = 0;
-    bool cutShort = false; ///< by a failure
+    bool cutShort = false;  ///< by a failure
+    bool ofPrompts = false; ///< it generates, in a run that does not train
 
     // Program::settle() keeps these up to date.
     Tick first = 0;
     Tick backward = 0; ///< the limit, if there is none
     Tick limit = 0;
 
-    /// Generation has rows only where the steps' samples are its prompts.
-    [[nodiscard]] bool takesSamples() const {
-        return takesStepsSamples(kind) || (kind == PassKind::Generation && rows);
-    }
+    [[nodiscard]] bool takesSamples() const { return takesStepsSamples(kind) || ofPrompts; }
 };
 
 /// What the model says of a failed step, where no step finished.
@@ -79,6 +77,7 @@ struct FirstStep {
     Bytes gradients;
     Bytes optimizerState;
     std::vector<Assumption> assumptions;
+    bool generates = false;
 };
 
 /// Some steps as the lives of their tensors. A change is a rewrite of it.

@@ -158,7 +158,8 @@ private:
                 batch.samplesOfStep,
                 batch.unpadded,
                 batch.largestSample,
-                found.own != nullptr && found.own->cutShort};
+                found.own != nullptr && found.own->cutShort,
+                pass.kind == PassKind::Generation && m_history.optimizer.spans.empty()};
     }
 
     const StepTable& m_table;

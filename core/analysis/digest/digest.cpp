@@ -128,6 +128,19 @@ DeviceDigest observe(const History& history, RecordingId id) {
     return result;
 }
 
+/// Where neither the log nor the rules of the sizes give a failing batch's rows, its pass and a whole step's may agree.
+std::optional<BatchShape> shapeByPasses(const StepTable& table) {
+    const StepSummary* step = table.failure ? table.stepAt(*table.failure) : nullptr;
+    if (step == nullptr || step == table.steps.data() || step->longest || table.shape.rows) return std::nullopt;
+    const Pass* failing = table.passBefore(*table.failure);
+    const Pass* usual = table.trainingPassBefore(step->events.first);
+    if (failing == nullptr || usual == nullptr || !usual->batch.tokens || usual->batch.scale == failing->batch.scale)
+        return std::nullopt;
+    const std::optional<std::int64_t> rows = usual->batch.rows.value();
+    if (!(rows > 1) || failing->batch.rows.value() != rows) return std::nullopt;
+    return BatchShape{usual->batch.scale / usual->batch.tokens->real(), rows};
+}
+
 void addPredictions(DeviceDigest& digest, const StepTable& table, const StepContext& context,
                     const Progress& progress) {
     const Predictor predictor(table, progress);
@@ -182,7 +195,12 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     progress.reach(0.5);
     std::future<std::optional<Leak>> leak =
         std::async(launchFor(result.events), [&] { return findLeak(history, spans); });
-    const std::unique_ptr<const StepTable> table = tableOf(result, id, history, context.logged, sizes);
+    std::unique_ptr<const StepTable> table = tableOf(result, id, history, context.logged, sizes);
+    if (const std::optional<BatchShape> shape = shapeByPasses(*table)) {
+        result.shape = *shape;
+        addLengths(result, context.logged);
+        table = tableOf(result, id, history, context.logged, sizes);
+    }
     const EventId subject = table->failure.value_or(result.atPeak.moment.event);
     std::future<std::vector<SiteUsage>> sites =
         std::async(launchFor(result.events), [&] { return sitesAt(history, subject, sizes.get(), table->shape); });

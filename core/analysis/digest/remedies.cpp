@@ -10,7 +10,7 @@ void addRest(const Program& step, ModelSummary& model) {
     if (const std::optional<FirstStep>& first = step.firstStep) {
         model.completesFirstStep = true;
         model.trainingUnknown = false;
-        if (first->failedLayer)
+        if (first->failedLayer || first->generates)
             std::tie(model.layers, model.failedLayer) = std::pair(first->layers, first->failedLayer);
         model.logits = first->logits;
         model.gradients = first->gradients;

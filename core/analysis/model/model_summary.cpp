@@ -9,8 +9,8 @@ std::string_view keyOf(WasteKind kind) {
 }
 
 std::string_view keyOf(Assumption assumption) {
-    constexpr std::array keys{"adam",   "all_trainable", "adapters_trainable", "layers_alike",
-                              "logits", "steady_step",   "rest_unknown",       "later_stages_smaller"};
+    constexpr std::array keys{"adam",        "all_trainable", "adapters_trainable",   "layers_alike", "logits",
+                              "steady_step", "rest_unknown",  "later_stages_smaller", "prefill_alone"};
     return keys.at(static_cast<std::size_t>(assumption));
 }
 

@@ -40,6 +40,7 @@ enum class Assumption : std::uint8_t {
     SteadyStep,
     RestUnknown,
     LaterStagesSmaller,
+    PrefillAlone,
 };
 
 std::string_view keyOf(Assumption assumption);

@@ -70,7 +70,8 @@ std::vector<Layer> layersOf(const History& history, AllocRange call) {
     Pass found{.blocks = call};
     for (const Loop& loop : layerLoopsOf(history, call))
         for (const AllocRange turn : loop.turns)
-            if (!history.traitsOf(turn.last()).computesLoss) // a chunk of the loss is no layer
+            if (const StackTraits& last = history.traitsOf(turn.last()); // a chunk of the loss is no layer
+                !last.computesLoss && !last.innerRoles.has(FrameRole::Embedding))
                 found.layers.push_back({turn, loop.depth, turn == loop.turns.front()});
     if (!found.layers.empty()) addLoneLayers(history, found);
     return std::move(found.layers);

@@ -1,5 +1,4 @@
 #include "core/analysis/table/recognisers.h"
-#include "core/analysis/trace/model_calls.h"
 #include "core/analysis/trace/thresholds.h"
 
 #include <algorithm>
@@ -49,20 +48,27 @@ Rows rowsOfTokens(const StepTable& table, const Pass& pass) {
     return allAgree || indexBytes % byPositions.front() != 0 ? Rows(byPositions.front()) : std::nullopt;
 }
 
+/// The few requests before the layers. A first step begins with its work, so its batch may have come before it.
+AllocRange inputsOf(const History& history, const StepFacts& facts, const Pass& pass) {
+    const std::size_t most = threshold::mostInputs.count();
+    AllocRange inputs{pass.blocks.first,
+                      std::min(idAt<AllocId>(indexOf(pass.blocks.first) + most),
+                               pass.layers.empty() ? pass.forward.limit : pass.layers.front().blocks.first)};
+    if (pass.blocks.first != facts.blocks.first || !history.optimizer.spans.empty()) return inputs;
+    const auto mayBeInput = [&](AllocId block) {
+        return history.phaseOfBlock(block) == Phase::Unknown && history.categories[block] != Category::Parameters;
+    };
+    for (std::size_t back = 0;
+         back < most && inputs.first > history.tracedBlocks().first && mayBeInput(before(inputs.first)); ++back)
+        inputs.first = before(inputs.first);
+    return inputs;
+}
+
 /// Without tokens, a batch comes with one label or one time step for each sample, which outlasts the layers.
 Rows rowsOfLabels(const History& history, const StepFacts& facts, const Pass& pass) {
     if ((pass.layers.empty() && !pass.cutShort) || !history.recording.has.requestedSizes) return std::nullopt;
     const Allocations& blocks = history.blocks();
-    AllocRange inputs{pass.blocks.first,
-                      std::min(idAt<AllocId>(indexOf(pass.blocks.first) + threshold::mostInputs.count()),
-                               pass.layers.empty() ? pass.forward.limit : pass.layers.front().blocks.first)};
-    // A first step is taken to begin with its work, and so after the batch has come.
-    for (std::size_t back = 0;
-         back < threshold::mostInputs.count() && inputs.first > history.tracedBlocks().first &&
-         pass.blocks.first == facts.blocks.first && history.phaseOfBlock(before(inputs.first)) == Phase::Unknown &&
-         history.categories[before(inputs.first)] != Category::Parameters && history.optimizer.spans.empty();
-         ++back)
-        inputs.first = before(inputs.first);
+    const AllocRange inputs = inputsOf(history, facts, pass);
     const EventId end = pass.layers.empty() ? pass.end : blocks.allocatedAt[pass.layers.back().blocks.last()];
     Bytes largest;
     for (const AllocId block : inputs) largest = std::max(largest, blocks.requested[block]);
@@ -70,11 +76,13 @@ Rows rowsOfLabels(const History& history, const StepFacts& facts, const Pass& pa
     for (const AllocId block : inputs) {
         const Bytes size = blocks.requested[block];
         const std::int64_t count = size.count / indexBytes;
-        const bool mayBeCast = isOfModelCall(history, block) && facts.weights.contains(size * 2);
-        if (blocks.freedAt[block] > end && !mayBeCast &&
-            (!facts.blocks.contains(block) || facts[block].part == ModelPart::Other) &&
-            !history.traitsOf(block).roles.has(FrameRole::Norm) && size.count % indexBytes == 0 && count > 1 &&
-            count <= threshold::mostRows && largest.count % (2 * count) == 0 &&
+        // PyTorch's own modules make statistics, and casts of their weights.
+        const FrameRoles roles = history.traitsOf(block).roles;
+        const bool ofModule =
+            roles.has(FrameRole::Norm) || roles.has(FrameRole::Convolution) || roles.has(FrameRole::Linear);
+        if (blocks.freedAt[block] > end && !ofModule &&
+            (!facts.blocks.contains(block) || facts[block].part == ModelPart::Other) && size.count % indexBytes == 0 &&
+            count > 1 && count <= threshold::mostRows && largest.count % (2 * count) == 0 &&
             size * threshold::inputOverLabel < largest)
             counts.insert(count);
     }
@@ -193,7 +201,8 @@ void findMicroBatches(const StepTable& table, StepFacts& facts) {
     for (Pass& pass : facts.passes) {
         pass.batch.tokens = BatchShape{facts.scalePerToken.value()}.tokensAt(pass.batch.scale);
         Rows rows;
-        if (pass.kind != PassKind::Generation && pass.batch.tokens > Tokens()) rows = rowsOfTokens(table, pass);
+        if ((pass.kind != PassKind::Generation || pass.cutShort) && pass.batch.tokens > Tokens())
+            rows = rowsOfTokens(table, pass);
         if (pass.kind != PassKind::Generation && !pass.batch.tokens && !hasNoRows(table.sizes))
             rows = rowsOfLabels(table.history, facts, pass);
         // One model may hand its batch on to another.

@@ -40,6 +40,8 @@ bool buildsGraph(const History& history, const Pass& pass) {
             if (history.sizeOf(block) >= threshold::smallestTensor.bytes()) ++results;
         return static_cast<double>(keptIn(history, layer.blocks, pass.end)) > results * threshold::savedInGraph;
     };
+    // The lines of one layer that a failure cuts short can look like two layers, and all that they made is still there.
+    if (pass.kind == PassKind::Generation && pass.cutShort && pass.layers.size() <= 2) return false;
     return pass.layers.size() > 1 && 2 * std::ranges::count_if(pass.layers, keepsMuch) > std::ssize(pass.layers);
 }
 

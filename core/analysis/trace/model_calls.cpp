@@ -30,11 +30,16 @@ bool isOutOfOrder(const History& history, AllocId block, Bytes largest = {}) {
 std::vector<Visit> visitsOf(const History& history, AllocRange range, std::size_t depth) {
     std::vector<Visit> visits;
     Bytes largest;
+    FrameId current = noFrame;
     for (const AllocId block : range) {
         const std::span<const FrameId> calls = callsOf(history, block);
         const FrameId frame = depth < calls.size() ? calls[depth] : noFrame;
-        if (visits.empty() || (visits.back().frame != frame && !isOutOfOrder(history, block, largest)))
+        const std::vector<FrameId>& instances = history.traitsOf(block).instances;
+        const FrameId instance = depth < instances.size() ? instances[depth] : frame;
+        if (visits.empty() || (instance != current && !isOutOfOrder(history, block, largest))) {
             visits.push_back({frame, {block, block}});
+            current = instance;
+        }
         visits.back().blocks.limit = after(block);
         largest = std::max(largest, history.sizeOf(block));
     }

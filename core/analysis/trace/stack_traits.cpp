@@ -37,8 +37,7 @@ bool isCompiledBackward(std::span<const FrameId> frames, const Column<FrameId, F
     for (const FrameId frame : frames) {
         if (inPyTorch && roles[frame].has(FrameRole::Forward)) return false;
         if (generated && roles[frame].has(FrameRole::Backward)) return true;
-        inPyTorch = inPyTorch ||
-                    (generated && roles[frame].has(FrameRole::Wrapper) && !roles[frame].has(FrameRole::Checkpoint));
+        inPyTorch = inPyTorch || (generated && roles[frame].has(FrameRole::CompiledCall));
         generated = generated || roles[frame].has(FrameRole::Compiled);
     }
     return false;
@@ -97,9 +96,11 @@ StackIndex::StackIndex(const Stacks& stacks) : m_stacks(&stacks) {
         std::ranges::reverse(traits.path);
         std::ranges::copy_if(traits.path, std::back_inserter(traits.calls),
                              [this](FrameId id) { return !m_roles[id].has(FrameRole::Wrapper); });
-        for (FrameId& call : traits.calls) call = firsts[call];
-        if (!traits.calls.empty() && stacks.frame(traits.calls.back()).scope)
+        if (std::ranges::any_of(traits.calls, [&](FrameId call) { return stacks.frame(call).scope; })) {
+            traits.instances = traits.calls;
+            for (FrameId& call : traits.calls) call = firsts[call];
             traits.code = ofProfile.try_emplace(traits.calls, stack).first->second;
+        }
         traits.phase = phaseOf(traits.roles);
         if (traits.roles.has(FrameRole::Compiler)) traits.innerRoles.add(FrameRole::Compiler);
         m_traits.add(isCompiledBackward(stacks.frames(stack), m_roles) ? asBackwardThread(traits) : std::move(traits));

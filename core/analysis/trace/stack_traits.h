@@ -25,6 +25,8 @@ struct StackTraits {
     std::vector<FrameId> path;
     /// Likewise, without those that only pass a call on.
     std::vector<FrameId> calls;
+    /// In a profile, the calls as it numbers their modules. Else empty.
+    std::vector<FrameId> instances;
     /// The first stack that runs the same code. A profile numbers each module, so there it may be another.
     StackId code = emptyStack;
 };

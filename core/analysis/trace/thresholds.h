@@ -121,7 +121,7 @@ inline Threshold exactChangeError{0.01, InPromise, Sharp};
 /// For one that resizes the batch, or keeps what was recomputed.
 inline Threshold resizeError{0.02, InPromise};
 /// For one that has to guess when code that never ran would free its tensors.
-inline Threshold lifetimeError{0.03, InPromise};
+inline Threshold lifetimeError{0.04, InPromise};
 inline Threshold fusedAttentionError{0.04, InPromise};
 inline Threshold shardError{0.05, InPromise};
 inline Threshold bf16Error{0.12, InPromise};

@@ -31,6 +31,7 @@ std::string_view sentence(Assumption assumption) {
     case Logits: return "The loss is taken to be a cross entropy in float32 over the whole vocabulary.";
     case SteadyStep: return "The need is that of the second step, which also holds the optimizer's state.";
     case RestUnknown: return "The rest of the step is unknown, so it may need more.";
+    case PrefillAlone: return "The need is that of the prefill. Each new token then adds to the KV cache.";
     case LaterStagesSmaller:
         return "A later stage with four times the weights in a layer is taken to save half as much.";
     }

@@ -46,7 +46,8 @@ template <> struct Schema<Assumption> {
                                                                                {Logits, 5},
                                                                                {SteadyStep, 6},
                                                                                {RestUnknown, 7},
-                                                                               {LaterStagesSmaller, 8}});
+                                                                               {LaterStagesSmaller, 8},
+                                                                               {PrefillAlone, 9}});
 };
 
 template <> struct Schema<Growth> {
