@@ -75,7 +75,7 @@ std::vector<std::span<Tensor>> Program::layersOf(const BatchPass& pass) {
 
 bool Program::sharesLineWithNext(const Tensor& tensor) const {
     const auto next = static_cast<std::size_t>(tensor.born) + 1;
-    return next < tensors.size() && !traitsOf(tensor).path.empty() &&
+    return next < tensors.size() && tensors[next].use != Use::Other && !traitsOf(tensor).path.empty() &&
            (tensors[next].stack == tensor.stack || traitsOf(tensors[next]).path == traitsOf(tensor).path);
 }
 

@@ -1,4 +1,5 @@
 #include "core/analysis/table/recognisers.h"
+#include "core/analysis/trace/categories.h"
 #include "core/analysis/trace/model_calls.h"
 #include "core/analysis/trace/statistics.h"
 #include "core/analysis/trace/thresholds.h"
@@ -102,7 +103,8 @@ std::vector<PartFinder::Unit> PartFinder::unitsOf(const Layer& layer) const {
     std::optional<FrameId> line;
     for (const AllocId block : layer.blocks) {
         const std::span<const FrameId> calls = callsOf(m_history, block);
-        if (at(block) == ModelPart::Norm || calls.size() <= layer.depth + 1) continue;
+        if (at(block) == ModelPart::Norm || calls.size() <= layer.depth + 1 || isWorkspaceOfProduct(m_history, block))
+            continue;
         if (std::exchange(line, calls[layer.depth]) != calls[layer.depth]) units.emplace_back();
         units.back().push_back(block);
     }

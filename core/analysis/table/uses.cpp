@@ -56,7 +56,7 @@ BlockFacts factsOf(const SizeModel& sizes, AllocId block, const Batch* batch) {
     const bool isCopy = history.weightCopies[indexOf(block)];
     if (tensorIn(history, block) != nullptr)
         facts.source = FactSource::Stated;
-    else if (isCopy ||
+    else if (isCopy || isWorkspaceOfProduct(history, block) ||
              (category == Category::Temporaries && history.blocks().freedAt[block] == never && isWorkspace(size)))
         facts = {isCopy ? Use::WeightCopy : Use::Other, FactSource::Inferred, facts.work, facts.part, {0, true}};
     return facts;

@@ -6,11 +6,6 @@
 namespace hw {
 namespace {
 
-bool isGoneAtOnce(const History& history, AllocId block) {
-    const Allocations& blocks = history.blocks();
-    return after(block) != blocks.ids().limit && blocks.freedAt[block] < blocks.allocatedAt[after(block)];
-}
-
 /// Its result is the request before it. Its input is a cast on the same line, or else the latest result of another.
 Bytes operandsOf(const History& history, const StepFacts& facts, AllocId workspace) {
     constexpr std::size_t reach = 8;
@@ -38,8 +33,7 @@ void findWorkspaces(const StepTable& table, StepFacts& facts) {
             // No frame names it there, but the columns that a convolution unfolds are the same in both passes.
             if (const auto like = ofForward.find(size); like != ofForward.end()) row.workspace = like->second;
         } else if ((roles.has(FrameRole::Convolution) || roles.has(FrameRole::Recurrent)) &&
-                   history.traitsOf(before(block)).path == history.traitsOf(block).path &&
-                   isGoneAtOnce(history, block)) {
+                   history.isScratchOfItsLine(block)) {
             const bool unfolds = roles.has(FrameRole::Convolution) &&
                                  size > operandsOf(history, facts, block) * threshold::workspaceOverOperands;
             row.workspace = unfolds ? KernelScratch::OfSample : KernelScratch::OfBatch;

@@ -58,6 +58,8 @@ inline bool isOldWithoutStack(const History& history, AllocId block) {
 
 /// cuBLAS keeps a workspace for each thread that multiplies: the training loop's and the backward pass's.
 bool isWorkspace(Bytes size);
+/// From PyTorch 2.15 on, each product makes its own, after its result, and frees it at once.
+bool isWorkspaceOfProduct(const History& history, AllocId block);
 void markWorkspaces(const History& history, Categories& result);
 
 /// How many tensors of a parameter's size the run's optimizer keeps, by its name. Unknown if nothing names it.

@@ -138,6 +138,12 @@ Phase History::phaseAt(EventId request) const {
     return call != nullptr && call->contains(request) ? Phase::Optimizer : Phase::Unknown;
 }
 
+bool History::isScratchOfItsLine(AllocId block) const {
+    return block != AllocId{} && after(block) != blocks().ids().limit &&
+           blocks().freedAt[block] < blocks().allocatedAt[after(block)] &&
+           traitsOf(before(block)).path == traitsOf(block).path;
+}
+
 bool History::hasTrialsIn(EventRange range) const {
     const AllocRange made = blocks().madeIn(range);
     const auto next = std::ranges::lower_bound(trials, made.first);

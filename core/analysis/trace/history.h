@@ -63,6 +63,9 @@ struct History {
         return phaseOfBlock(block) == Phase::Backward && !traitsOf(block).runsModel;
     }
 
+    /// Whether it follows a result of the same line, and is freed before the next request, as a kernel's workspace is.
+    [[nodiscard]] bool isScratchOfItsLine(AllocId block) const;
+
     /// Whether a segment belongs to an inference engine that gives its memory back while the trainer runs. Inferred.
     [[nodiscard]] bool sleeps(const Segment& segment) const;
 

@@ -250,6 +250,11 @@ std::optional<std::int64_t> statesOfOptimizer(const Recording& recording) {
 
 bool isWorkspace(Bytes size) { return size == usualWorkspace || size == hopperWorkspace; }
 
+bool isWorkspaceOfProduct(const History& history, AllocId block) {
+    return isWorkspace(history.sizeOf(block)) && history.traitsOf(block).innerRoles.has(FrameRole::Linear) &&
+           history.isScratchOfItsLine(block);
+}
+
 void markWorkspaces(const History& history, Categories& result) {
     const Allocations& blocks = history.blocks();
     // The first of each size and thread. An old block without a stack could be either thread's.

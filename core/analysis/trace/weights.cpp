@@ -14,7 +14,8 @@ using Casts = std::set<std::pair<FrameId, Bytes>>;
 /// A weight is cast on the line that multiplies by it, before the input is and the product is made.
 bool sharesLineWithNext(const History& history, AllocId block) {
     return after(block) != history.blocks().ids().limit && !history.traitsOf(block).path.empty() &&
-           history.traitsOf(after(block)).path == history.traitsOf(block).path;
+           history.traitsOf(after(block)).path == history.traitsOf(block).path &&
+           !isWorkspaceOfProduct(history, after(block));
 }
 
 /// The sizes that copies of the weights would have, and how many there are of each.
