@@ -165,16 +165,16 @@ def _watch_phases(recorder: Recorder) -> None:
         nonlocal depth
         if is_compiling() or depth:  # reentrant checkpointing nests it
             return run_backward(*args, **kwargs)
-        recorder.end_stretch("forward")
+        recorder.begin_backward()
         depth += 1
         try:
             result = run_backward(*args, **kwargs)
-        except Exception as error:
-            recorder.see_error(error)
+        except BaseException as error:
+            recorder.end_backward(error)
             raise
         finally:
             depth -= 1
-        recorder.end_stretch("backward")
+        recorder.end_backward(None)
         return result
 
     autograd.backward = backward

@@ -19,6 +19,7 @@ class RankFolder:
 
     def __init__(self, run: Path, rank: int, world: int) -> None:
         self._files: dict[str, int] = {}
+        self._backed_up: dict[str, bool] = {}  # whether each file was there
         for slot in itertools.count(1):
             self.path = (run if slot == 1 else run / f"process{slot}") / f"rank{rank}"
             lock = self._lock(self.path)
@@ -104,6 +105,25 @@ class RankFolder:
             partial.replace(self.path / new_name)
         finally:
             partial.unlink(missing_ok=True)
+
+    def back_up(self, *names: str) -> None:
+        for name in names:
+            if name not in self._backed_up:
+                if exists := (self.path / name).exists():
+                    self._copy(name, f".{name}.before")
+                self._backed_up[name] = exists
+
+    def roll_back(self) -> None:
+        for name, existed in self._backed_up.items():
+            if existed:
+                (self.path / f".{name}.before").replace(self.path / name)
+            else:
+                (self.path / name).unlink(missing_ok=True)
+        self.drop_backups()  # a rename leaves both names if they are links to one file
+
+    def drop_backups(self) -> None:
+        while self._backed_up:
+            (self.path / f".{self._backed_up.popitem()[0]}.before").unlink(missing_ok=True)
 
     def close(self) -> None:
         while self._files:

@@ -7,7 +7,7 @@ from __future__ import annotations
 import gc
 import itertools
 import sys
-from typing import Any, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 from ._pytorch import torch_module
 
@@ -86,6 +86,18 @@ def entries(holder: object, name: str) -> list[tuple[Any, Any]]:
     """A copy, since another thread may change the table. An object that is still being built may lack it."""
     table = attribute(holder, name)
     return [] if table is None else list(table.items())
+
+
+def walk_modules(root: Any) -> Iterator[tuple[str, Any]]:
+    """As named_modules(), which a model may override."""
+    seen, waiting = set(), [("", root)]
+    while waiting:
+        path, module = waiting.pop()
+        if module is not None and id(module) not in seen:
+            seen.add(id(module))
+            yield path, module
+            prefix = f"{path}." if path else ""
+            waiting += [(f"{prefix}{name}", child) for name, child in reversed(entries(module, "_modules"))]
 
 
 def is_tensor(value: object) -> bool:

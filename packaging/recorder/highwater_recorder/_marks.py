@@ -4,10 +4,11 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
 import operator
 import time
-from typing import Any
+from typing import Any, Callable
 
 from ._pytorch import torch_module
 
@@ -37,9 +38,28 @@ class Marks:
     def tie(self) -> None:
         if self.loose:
             edges, self.loose = self.loose, []
-            scopes, now = torch_module()._C._autograd, time.perf_counter_ns()
-            scopes._record_function_with_args_exit(scopes._record_function_with_args_enter(f"{self._ANCHOR}{now}"))
-            self._tied.append((now, edges))
+            self._tied.append((self.anchor(), edges))
+
+    @classmethod
+    def anchor(cls) -> int:
+        scopes, now = torch_module()._C._autograd, time.perf_counter_ns()
+        scopes._record_function_with_args_exit(scopes._record_function_with_args_enter(f"{cls._ANCHOR}{now}"))
+        return now
+
+    @classmethod
+    def clock_of(cls, annotations: list[dict[str, Any]]) -> Callable[[int], int] | None:
+        """Turns a reading of perf_counter_ns() into the allocator's time, by the anchor that is nearest to it."""
+        anchors = sorted(
+            (int(each["name"][len(cls._ANCHOR):]), each["time_us"])
+            for each in annotations if each["name"].startswith(cls._ANCHOR) and each["stage"] == "START"
+        )
+
+        def clock(then: int) -> int:
+            index = bisect.bisect(anchors, (then, 0))
+            now, time_us = min(anchors[max(0, index - 1):index + 1], key=lambda anchor: abs(anchor[0] - then))
+            return int(time_us - (now - then) // 1000)
+
+        return clock if anchors else None
 
     def merged_with(self, annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
         tied = {f"{self._ANCHOR}{now}": (now, edges) for now, edges in self._tied}

@@ -10,7 +10,7 @@ import time
 from typing import Any, Iterator
 
 from ._harmless import Harmless
-from ._live import Live, attribute, entries, find_live, is_tensor, pieces, training_state
+from ._live import Live, attribute, entries, find_live, is_tensor, pieces, training_state, walk_modules
 
 _VERSION = 1
 _MOST_SECONDS = 3.0
@@ -20,10 +20,17 @@ _or_no_names = Harmless("the snapshot has no names")
 _or_unnamed = Harmless("a tensor in the snapshot has no name")
 
 
-def add_names(snapshot: dict[str, Any]) -> None:
-    """Leaves the key out if the search fails or is slow. Half a list would be taken for the whole."""
+def add_names(snapshot: dict[str, Any]) -> list[Any]:
+    """Leaves the key out if the search fails or is slow. Half a list would be taken for the whole.
+
+    Returns the optimizers that it found.
+    """
+    live = Live([], [], {})
     with _or_no_names:
-        snapshot["highwater"] = _Names().of(find_live())
+        names = _Names()  # its time runs from here
+        live = find_live()
+        snapshot["highwater"] = names.of(live)
+    return live.optimizers
 
 
 class _Names:
@@ -72,15 +79,9 @@ class _Names:
         return sorted(trees, key=len, reverse=True)
 
     def _walk(self, root: Any) -> Iterator[tuple[str, Any]]:
-        """As named_modules(), which a model may override."""
-        seen, waiting = set(), [("", root)]
-        while waiting:
+        for each in walk_modules(root):
             self._check_time()
-            path, module = waiting.pop()
-            if module is not None and id(module) not in seen:
-                seen.add(id(module))
-                yield path, module
-                waiting += [(_join(path, f"{name}"), child) for name, child in reversed(entries(module, "_modules"))]
+            yield each
 
     def _add_module(self, prefix: str, module: Any, shards: dict[int, Any]) -> None:
         for name, parameter in entries(module, "_parameters"):

@@ -11,6 +11,7 @@ import threading
 import traceback
 from typing import Callable, Iterable, SupportsIndex
 
+from ._calls import CallWatch
 from ._errors import is_memory_error, watch_errors
 from ._harmless import Harmless, harmless, warn_once
 from ._history import History
@@ -29,12 +30,16 @@ class Recorder:
     def __init__(self, settings: Settings) -> None:
         self._log = Log(settings)
         self._history = History(self._log)
+        self._calls = CallWatch(self._history.passes, self._see_outcome)
         self._signals = Signals(self.dump)
         self._verdict = Verdict(settings.folder)
         self._lock = threading.RLock()
         self._stopped = False
         self._step: int | None = None
         self._step_failed = False
+        self._in_backward = False
+        self._refusing_device: int | None = None  # of an OOM that its pass may yet survive
+        self._refusals = 0  # that the pass has survived
         self._open_phases: list[str] = []
         self._last_phase = ""
 
@@ -61,11 +66,13 @@ class Recorder:
                 self._history.marks.add("START", f"step {self._step}")
                 self._history.marks.tie()
             watch_phases()
+            self._calls.install()
 
     def _leave_to_parent(self) -> None:
         self._lock = threading.RLock()
         self._stopped = self._stopped or self._log.has_cuda or self._log.folder is not None
         self._signals.uninstall()
+        self._calls.uninstall()
         if self._log.folder is not None:
             self._log.folder.close()
 
@@ -155,16 +162,54 @@ class Recorder:
         with harmless, self._lock:
             if self._stopped:
                 return
+            in_pass = self._in_backward or self._calls.await_outcome()
+            self._settle_oom(survived=in_pass)
             self._log.add_caught_oom()
-            self._step_failed = True
             self._log.hold_oom(device, requested, allowed, free)
-            self._history.add_failure(self.dump)
+            if in_pass:
+                self._refusing_device = device
+            else:
+                self._step_failed = True
+            self._history.add_failure(self.dump, may_be_probe=in_pass)
+
+    def begin_backward(self) -> None:
+        self.end_stretch("forward")
+        self._in_backward = True
+
+    def end_backward(self, error: BaseException | None) -> None:
+        self._in_backward = False
+        self._see_outcome(error)
+        if error is None:
+            self.end_stretch("backward")
+        else:
+            self.see_error(error)
+
+    def _see_outcome(self, error: BaseException | None) -> None:
+        if self._refusing_device is not None:
+            with harmless, self._lock:
+                self._settle_oom(survived=not is_memory_error(error))
+                if self._refusals and self._log.admit_failure():
+                    self._log.add(f"the pass went on after {self._refusals} refused requests")
+                self._refusals = 0
+
+    def _settle_oom(self, survived: bool) -> None:
+        """cuDNN's search asks for workspaces that are too large, and catches the OOM. That is no failure."""
+        device, self._refusing_device = self._refusing_device, None
+        if device is not None and survived:
+            self._refusals += 1
+            self._log.drop_oom()
+            self._history.withdraw_failure(device)
+        elif device is not None:
+            self._step_failed = True
+            self._history.confirm_failure(self.dump)
 
     def see_error(self, error: BaseException | None, fatal: bool = False, last_chance: bool = False) -> None:
         with harmless, self._lock:
             if self._stopped or not self._log.has_cuda or not isinstance(error, Exception):
                 return
             about_memory = is_memory_error(error)
+            if about_memory:
+                self._settle_oom(survived=False)
             # The exception is flagged and not kept, since its traceback holds the step's tensors.
             if (about_memory or fatal) and not vars(error).get("_highwater_logged"):
                 self._step_failed = True
@@ -195,6 +240,7 @@ class Recorder:
         error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
         with harmless, self._lock:
             if self._is_active():
+                self._settle_oom(survived=False)
                 self.see_error(error, fatal=True)
                 self._end_step()
                 self.dump("exit")
