@@ -3,6 +3,7 @@
 #include "app/report/callouts.h"
 #include "core/model/format.h"
 #include "core/output/wording/comparison.h"
+#include "core/output/wording/source_lines.h"
 #include "core/output/wording/two_programs.h"
 #include "core/output/wording/verdict.h"
 #include "core/output/wording/warnings.h"
@@ -63,7 +64,7 @@ public:
         const bool judges = wants("verdict") && m_selection.otherRun() == nullptr;
         if (judges) {
             std::tie(m_contents.headline, m_contents.cause) = std::pair(verdict.headline, verdict.cause);
-            addList("Evidence", verdict.evidence);
+            addList("Evidence", withSourceLine(verdict.evidence, *m_selection.run()));
             addList("Warnings", verdict.cautions);
         } else if (wants("verdict")) {
             addComparison(analysis, *m_selection.otherRun()->run());

@@ -1,5 +1,6 @@
 #include "core/frameworks/optimizers.h"
 
+#include "core/model/stated_facts.h"
 #include "core/text/pattern.h"
 
 #include <algorithm>
@@ -41,6 +42,10 @@ std::vector<std::string> optimizerClassesOf(const Recording& recording) {
         if (match && classes.size() < most && std::ranges::count(classes, (*match)[1]) == 0)
             classes.emplace_back((*match)[1]);
     }
+    // A first step that fails has not reached the optimizer.
+    if (classes.empty() && recording.stated)
+        for (const std::string& name : recording.stated->optimizers)
+            if (classes.size() < most && std::ranges::count(classes, name) == 0) classes.push_back(name);
     return classes;
 }
 

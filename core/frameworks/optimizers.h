@@ -22,7 +22,7 @@ const Optimizer* optimizerOfClass(std::string_view name);
 /// The values of `--change optimizer=`. A change's amount counts them from 1.
 std::vector<std::string_view> optimizerKeys();
 
-/// The classes that a recording's annotations name, in the order of their first use.
+/// The classes that a recording's annotations name, in the order of their first use, or else that its recorder states.
 std::vector<std::string> optimizerClassesOf(const Recording& recording);
 
 } // namespace hw

@@ -164,6 +164,7 @@ private:
     void addHistories() {
         const std::vector<KnownSource>& sources = m_known[Role::History];
         Histories histories = readHistories(sources, m_log, m_result.logged, m_options, m_progress);
+        m_run.lines = std::move(histories.lines);
         for (std::size_t i = 0; i < sources.size(); ++i)
             attempt(sources[i].source, [&] {
                 Histories::File& file = histories.files[i];

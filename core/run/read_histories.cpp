@@ -99,6 +99,10 @@ private:
         StepContext context = m_context;
         context.lastStepByName = lastStepInPath(source.name);
 
+        if (!recordings.empty() && recordings.front().stated) {
+            const std::scoped_lock lock(m_mutex);
+            m_result.lines.add(recordings.front().stated->lines);
+        }
         for (Recording& recording : recordings) {
             const std::optional<int> rank = recording.rank ? recording.rank : rankInPath(source.name);
             DigestRecord record{.recordedEvents = eventsOf(recording),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/stated_facts.h"
 #include "core/run/digests/record.h"
 #include "core/run/read_source.h"
 
@@ -19,6 +20,7 @@ struct Histories {
         std::exception_ptr error; ///< what reading it threw
     };
     std::vector<File> files;
+    StatedLines lines;
 
     /// The history that the verdict is likely to be about, unless its room was needed.
     HistoryPtr kept;

@@ -3,6 +3,7 @@
 #include "core/analysis/diagnosis/analysis.h"
 #include "core/io/source.h"
 #include "core/model/options.h"
+#include "core/model/stated_facts.h"
 #include "core/model/warning.h"
 
 #include <mutex>
@@ -32,6 +33,8 @@ struct Run {
     Column<RecordingId, RecordingPlace> recordings;
     Analysis analysis;
     std::vector<Warning> warnings;
+    /// Apart from the analysis, since no digest and no export may carry source code.
+    StatedLines lines;
 
     RecordingId keptId{};
     HistoryPtr kept;

@@ -70,7 +70,7 @@ private slots:
                "zero_optimization.stage=3";
         QTest::newRow("trainer")
             << "Hugging Face Trainer; fails in 7 evaluation; longest 1024; per_device_train_batch_size=2";
-        QTest::newRow("lightning") << "Lightning; fails in 120; model_bytes 0.463799";
+        QTest::newRow("lightning") << "Lightning; fails in 121; model_bytes 0.463799";
         QTest::newRow("vllm") << "vLLM; fails in -1; gpu_memory_utilization=0.8; max_model_len=32768; kv_cache_bytes "
                                  "1; weights_bytes 54.5";
         QTest::newRow("sglang")

@@ -117,7 +117,10 @@ private:
     /// A log with a line every k steps has its first after k of them.
     [[nodiscard]] StepNumber startOffset() const {
         const StepNumber first = m_log.steps.begin()->first;
-        const StepNumber interval = m_log.steps.size() > 1 ? std::next(m_log.steps.begin())->first - first : 1;
+        // A lone line may come after all the steps that the trace has before it.
+        const StepNumber loneInterval = !m_trace.startsLate && first > 0 && first <= std::ssize(m_steps) ? first : 1;
+        const StepNumber interval =
+            m_log.steps.size() > 1 ? std::next(m_log.steps.begin())->first - first : loneInterval;
         return (first >= interval ? first - interval + 1 : first) - m_own.front();
     }
     [[nodiscard]] StepNumber endOffset() const {

@@ -139,7 +139,7 @@ void addPackedSamples(const LoggedStep& logged, Rows rows, std::int64_t passes, 
 
 /// `rows` is what the pass's own sizes suggest.
 MicroBatch describe(const StepTable& table, const StepFacts& like, PassKind kind, const StepSummary* step, double scale,
-                    Rows rows) {
+                    Rows rows, Rows stated = {}) {
     MicroBatch batch{scale, BatchShape{like.scalePerToken.value()}.tokensAt(scale)};
     const bool ofStep = takesStepsSamples(kind) && step != nullptr;
     if (batch.tokens && rows && batch.tokens->count % *rows != 0) rows.reset();
@@ -148,6 +148,7 @@ MicroBatch describe(const StepTable& table, const StepFacts& like, PassKind kind
     // Where nothing trains, the steps' batches are the prompts.
     const bool prompts = kind == PassKind::Generation && table.history.optimizer.spans.empty();
     if ((takesStepsSamples(kind) || prompts) && table.shape.rows) rows = table.shape.rows;
+    if (stated) batch.rows.state(*(rows = stated));
 
     const LoggedStep* logged = ofStep && table.logged != nullptr ? table.logged->find(step->number) : nullptr;
     if (logged == nullptr || logged->samples.empty() || !(batch.tokens > Tokens())) {
@@ -183,8 +184,9 @@ std::optional<double> widthOfEmbedding(const History& history, const StepFacts& 
 
 MicroBatch StepTable::batchLike(const Pass& pass, const StepSummary* step, double scale, Rows rows) const {
     // Without tokens, a larger batch may have more rows as well as larger ones.
+    const bool isStated = !rows && scale == pass.batch.scale && pass.batch.rows.source() == FactSource::Stated;
     if (!rows && (pass.batch.tokens || scale == pass.batch.scale)) rows = pass.batch.rows.value();
-    return describe(*this, around(pass.blocks.first), pass.kind, step, scale, rows);
+    return describe(*this, around(pass.blocks.first), pass.kind, step, scale, rows, isStated ? rows : Rows());
 }
 
 void findMicroBatches(const StepTable& table, StepFacts& facts) {
@@ -209,7 +211,7 @@ void findMicroBatches(const StepTable& table, StepFacts& facts) {
         if (!rows && previous != nullptr &&
             table.sizes.batches.holding(previous->forward.last()) == table.sizes.batches.holding(pass.forward.last()))
             rows = previous->batch.rows.value();
-        pass.batch = describe(table, facts, pass.kind, facts.step, pass.batch.scale, rows);
+        pass.batch = describe(table, facts, pass.kind, facts.step, pass.batch.scale, rows, pass.batch.rows.value());
         previous = &pass;
     }
 }

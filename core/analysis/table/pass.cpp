@@ -46,6 +46,7 @@ bool buildsGraph(const History& history, const Pass& pass) {
 }
 
 bool isTraining(const History& history, const Pass& pass) {
+    if (!pass.trains() && pass.cutShort && pass.meansToTrain.isKnown()) return *pass.meansToTrain.value();
     return pass.trains() || (pass.kind != PassKind::Evaluation && buildsGraph(history, pass));
 }
 

@@ -70,6 +70,8 @@ struct Pass {
     std::optional<std::int64_t> failedLayer; ///< the number of the layer that it was cut short in
     std::optional<Dimensions> dimensions;
     MicroBatch batch;
+    Fact<bool> meansToTrain; ///< it ran with gradients on, in training mode
+    Fact<bool> autocasts;
 
     [[nodiscard]] bool trains() const { return kind == PassKind::Training; }
     /// Null for a block outside the layers.

@@ -7,7 +7,7 @@ namespace hw {
 /// Adds to a step's facts, from the history and the facts so far. step_table.cpp has their order.
 using Recogniser = void(const StepTable& table, StepFacts& facts);
 Recogniser findUses, findPasses, findKinds, numberLayers, findParts, findGradients, findPrecision, findMicroBatches;
-Recogniser findWorkspaces;
+Recogniser findWorkspaces, takeStatedFacts;
 
 /// The layers of one call of a model, without numbers.
 std::vector<Layer> layersOf(const History& history, AllocRange call);

@@ -9,8 +9,8 @@ namespace hw {
 namespace {
 
 /// From the surest evidence to the weakest.
-constexpr std::array recognisers{findUses,      findPasses,     findKinds,     numberLayers,    findParts,
-                                 findGradients, findWorkspaces, findPrecision, findMicroBatches};
+constexpr std::array recognisers{findUses,  findPasses,    takeStatedFacts, findKinds,     numberLayers,
+                                 findParts, findGradients, findWorkspaces,  findPrecision, findMicroBatches};
 
 /// The last block up to an event for which something holds.
 template <class Holds> std::optional<AllocId> lastBlockBy(const History& history, EventId moment, Holds holds) {

@@ -120,10 +120,12 @@ std::string jsonReport(const Run& run) {
     Json kinds = arrayOf(run.warnings, [](const Warning& warning) { return phraseOf(warning.kind).key; });
     for (const Caution& caution : analysis.verdict.cautions) kinds.push_back(phraseOf(caution.kind).key);
     const ModelSummary* model = analysis.model();
+    Json verdict = verdictJson(analysis, text);
+    if (analysis.verdict.site) verdict["site"]["source"] = toJson(run.lines.at(*analysis.verdict.site).source);
     const Json report{
         {"format", jsonFormatVersion},
-        {"verdict", verdictJson(analysis, text)},
-        {"model", model != nullptr ? modelJson(*model) : Json()},
+        {"verdict", verdict},
+        {"model", model != nullptr ? modelJson(*model, run.lines) : Json()},
         {"waste", model != nullptr ? arrayOf(model->waste, wasteJson) : Json::array()},
         {"failures", arrayOf(analysis.failures, failureJson)},
         {"devices",

@@ -4,12 +4,13 @@
 
 namespace hw {
 
-Json modelJson(const ModelSummary& model) {
+Json modelJson(const ModelSummary& model, const StatedLines& lines) {
     Json parts = Json::object();
     for (const auto& [part, bytes] : model.savedByPart) parts[std::string(keyOf(part))] = toJson(bytes);
-    const auto callJson = [](const ModuleCall& call) {
+    const auto callJson = [&lines](const ModuleCall& call) {
         return Json{{"depth", call.depth},
                     {"site", toJson(call.site)},
+                    {"modules", lines.at(call.site).modules},
                     {"part", call.part ? Json(keyOf(*call.part)) : Json()},
                     {"layers", call.layers > 0 ? Json(call.layers) : Json()},
                     {"saved_bytes", toJson(call.saved)}};

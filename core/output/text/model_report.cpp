@@ -2,6 +2,7 @@
 
 #include "core/model/format.h"
 #include "core/output/wording/model.h"
+#include "core/output/wording/source_lines.h"
 #include "core/text/text.h"
 
 #include <fmt/core.h>
@@ -28,7 +29,7 @@ void writeState(TextWriter& out, const ModelSummary& model) {
 
 } // namespace
 
-void writeModel(TextWriter& out, const ModelSummary& model) {
+void writeModel(TextWriter& out, const ModelSummary& model, const StatedLines& lines) {
     writeState(out, model);
     if (!model.savesForBackward || model.calls.empty()) return;
     out.heading(model.completesFirstStep && model.failedLayer ? "Saved for the backward pass, up to the failure"
@@ -45,11 +46,11 @@ void writeModel(TextWriter& out, const ModelSummary& model) {
     out.line("");
     rows = {{"Call", "Part", "In all", "Layers", "One layer"}};
     for (const ModuleCall& call : model.calls)
-        rows.push_back(
-            {std::string(2 * static_cast<std::size_t>(std::clamp(call.depth, 0, 32)), ' ') + describe(call.site),
-             call.part ? std::string(labelOf(*call.part)) : "", formatBytes(call.saved),
-             call.layers > 0 ? formatCount(call.layers) : "",
-             call.layers > 0 ? formatBytes(call.saved / call.layers) : ""});
+        rows.push_back({std::string(2 * static_cast<std::size_t>(std::clamp(call.depth, 0, 32)), ' ') +
+                            describeCall(call.site, lines),
+                        call.part ? std::string(labelOf(*call.part)) : "", formatBytes(call.saved),
+                        call.layers > 0 ? formatCount(call.layers) : "",
+                        call.layers > 0 ? formatBytes(call.saved / call.layers) : ""});
     out.table(rows, "llrrr");
 }
 

@@ -9,6 +9,7 @@
 #include "core/output/text/text_writer.h"
 #include "core/output/wording/names.h"
 #include "core/output/wording/phrase.h"
+#include "core/output/wording/source_lines.h"
 #include "core/output/wording/verdict.h"
 #include "core/readers/own_output.h"
 #include "core/text/text.h"
@@ -138,12 +139,12 @@ std::string textReport(const Run& run) {
     const VerdictText verdict(analysis);
     out.heading(verdict.headline);
     out.line(verdict.cause);
-    out.list("Evidence", verdict.evidence);
+    out.list("Evidence", withSourceLine(verdict.evidence, run));
     out.list("Advice", verdict.advice);
     out.list("Warnings", verdict.cautions);
     writeBudget(out, analysis);
     if (analysis.device() != nullptr) writeSites(out, *analysis.device(), Wording(analysis.facts));
-    if (analysis.model() != nullptr) writeModel(out, *analysis.model());
+    if (analysis.model() != nullptr) writeModel(out, *analysis.model(), run.lines);
     writeFailures(out, analysis);
     writeDevices(out, analysis);
     writeRanks(out, analysis);

@@ -43,6 +43,7 @@ void HiddenNames::hide(Values& values) const {
 RunPtr HiddenNames::copyOf(const Run& run, std::string name) const {
     auto copy = std::make_shared<Run>(run);
     copy->name = std::move(name);
+    copy->lines = {};
     Analysis& analysis = copy->analysis;
     Verdict& verdict = analysis.verdict;
     const auto hideInEach = [this](auto& statements) {

@@ -4,8 +4,8 @@
 
 namespace hw {
 
-/// Takes paths, sample ids and the text of exceptions out of what a report shows, by the types of the values. The
-/// names of source files stay, since sites need them.
+/// Takes paths, sample ids, source lines and exceptions' text out of what a report shows, by the types of the values.
+/// The names of source files stay, since sites need them.
 class HiddenNames {
 public:
     /// The ids of all these runs are hidden, and equal ones get the same stand-in.

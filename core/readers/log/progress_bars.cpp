@@ -12,6 +12,7 @@ void ProgressBars::draw(StepNumber done, StepNumber total) {
     if (total != m_total) {
         m_interrupted = done < total;
     } else if (done != m_done) { // it is drawn again, unchanged, after any other output
+        if (!m_done) m_first = done;
         m_done = done;
         m_interrupted = false;
     }

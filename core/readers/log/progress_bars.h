@@ -13,11 +13,14 @@ public:
 
     /// The steps that training's bar has counted.
     [[nodiscard]] std::optional<StepNumber> done() const { return m_done; }
+    /// Its count when it was first drawn.
+    [[nodiscard]] StepNumber first() const { return m_first; }
     /// Another bar has begun since training's last moved, and has not finished.
     [[nodiscard]] bool interrupted() const { return m_interrupted; }
 
 private:
     std::optional<StepNumber> m_done;
+    StepNumber m_first = 0;
     StepNumber m_total = 0;
     StepNumber m_lastTotal = 0;
     bool m_confirmed = false;

@@ -66,9 +66,9 @@ void StepTracker::takeBar(const LineRule& rule, const LogLine& line) {
         return StepNumber{smallNumber((*match)[match->size() - fromEnd]).value_or(0)};
     };
     const std::optional<StepNumber> before = m_bars.done();
-    // Lightning numbers its steps from 0, and its bar starts anew in each epoch.
+    // Lightning's bar starts anew in each epoch.
     if (rule.kind == LineKind::EpochBar)
-        m_bars.draw(number(3) * number(1) + number(2) - 1, number(1));
+        m_bars.draw(number(3) * number(1) + number(2), number(1));
     else
         m_bars.draw(number(2), number(1));
     if (m_bars.done() == before) return;
@@ -229,8 +229,12 @@ void StepTracker::locate(LoggedFailure& failure) const {
 }
 
 void StepTracker::finish(std::vector<Warning>& warnings) {
-    if (m_log.steps.empty() && m_bars.done() > 0 && !m_log.framework.empty())
-        m_log.steps[*m_bars.done()].finished = true;
+    if (m_log.steps.empty() && m_bars.done() > 0 && !m_log.framework.empty()) {
+        // The last step alone would be taken for the log's first, and two far apart for its interval.
+        const StepNumber last = *m_bars.done();
+        for (const StepNumber step : {m_bars.first() + 1, m_bars.first() + 2, last})
+            m_log.steps[std::min(step, last)].finished = true;
+    }
     LoggedFailure next;
     locate(next);
     if (next.step && m_log.failures.empty()) m_log.whereItEnds = std::move(next);

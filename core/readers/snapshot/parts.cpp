@@ -75,6 +75,7 @@ void finish(Recording& recording, const Parts& parts) {
         if (part.device == recording.device && !recording.finalBlocks.empty()) recording.tensors.push_back(part.tensor);
     std::ranges::stable_sort(recording.tensors, {}, &NamedTensor::address);
     recording.layerClass = parts.layerClass;
+    recording.stated = parts.stated;
     recording.has.times = fillFirstTimes(recording.events);
     recording.has.stacks = hasStacks(recording);
 }

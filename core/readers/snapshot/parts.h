@@ -37,6 +37,7 @@ struct Parts {
     std::vector<AnnotationEdge> annotations;
     std::vector<TensorPart> tensors;
     std::string layerClass;
+    std::shared_ptr<const StatedFacts> stated;
     AllocatorSettings settings;
     std::vector<std::string> unknownSettings;
     std::shared_ptr<Stacks> stacks;

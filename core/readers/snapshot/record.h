@@ -56,6 +56,20 @@ enum class Key : std::uint8_t {
     Dtype,
     Trainable,
     Class,
+    HighwaterFacts,
+    Passes,
+    StartUs,
+    EndUs,
+    Gradients,
+    Training,
+    Autocast,
+    SequenceFirst,
+    Inputs,
+    OtherInputs,
+    Optimizers,
+    Lines,
+    File,
+    Source,
     Unknown,
 };
 
@@ -103,7 +117,21 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Key::Unknown)> k
                                                                                         "shape",
                                                                                         "dtype",
                                                                                         "trainable",
-                                                                                        "class"};
+                                                                                        "class",
+                                                                                        "highwater_facts",
+                                                                                        "passes",
+                                                                                        "start_us",
+                                                                                        "end_us",
+                                                                                        "gradients",
+                                                                                        "training",
+                                                                                        "autocast",
+                                                                                        "sequence_first",
+                                                                                        "inputs",
+                                                                                        "other_inputs",
+                                                                                        "optimizers",
+                                                                                        "lines",
+                                                                                        "file",
+                                                                                        "source"};
 
 /// A dict, reduced to the known keys.
 class Record {

@@ -173,8 +173,10 @@ Value Store::finish(const Record& record) {
     if (record.has(Key::Stage))
         return keep(m_annotations, annotationKind,
                     {textOf(record[Key::Name]), timeOf(record[Key::TimeUs]), textOf(record[Key::Stage]) == "START"});
-    constexpr std::array keptKeys{Key::Segments,           Key::DeviceTraces, Key::RealSize, Key::MaxSplitSize,
-                                  Key::ExpandableSegments, Key::Tensors,      Key::Class};
+    constexpr std::array keptKeys{
+        Key::Segments, Key::DeviceTraces, Key::RealSize, Key::MaxSplitSize, Key::ExpandableSegments,
+        Key::Tensors,  Key::Class,        Key::Passes,   Key::StartUs,      Key::Shape,
+        Key::File};
     if (!record.numbered.empty() || std::ranges::any_of(keptKeys, [&](Key key) { return record.has(key); }))
         return keep(m_records, recordKind, record);
     return {};
@@ -284,6 +286,7 @@ Parts Store::takeParts(Value root, Cut cut) {
     parts.settings = settingsOf(recordOf(top[Key::AllocatorSettings]), parts.unknownSettings);
     parts.settings.stated = top.has(Key::AllocatorSettings);
     takeNames(recordOf(top[Key::Highwater]), parts);
+    parts.stated = takeFacts(recordOf(top[Key::HighwaterFacts]));
     parts.stacks = m_stacks;
     parts.skippedEntries = m_skipped;
     return parts;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/stated_facts.h"
 #include "core/readers/pickle/builder.h"
 #include "core/readers/snapshot/parts.h"
 #include "core/readers/snapshot/record.h"
@@ -87,6 +88,9 @@ private:
     EventNote noteOf(const Record& event);
     Value finishTensor(const Record& record);
     void takeNames(const Record& names, Parts& parts);
+    std::shared_ptr<const StatedFacts> takeFacts(const Record& facts);
+    StatedCall takeCall(const Record& pass);
+    StatedLines takeLines(Value list);
 
     Value finishFrame(const Record& record);
     Value finishBlock(const Record& record);

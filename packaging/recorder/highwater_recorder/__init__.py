@@ -27,6 +27,7 @@ from ._process import Recorder
 from ._pytorch import is_compiling, torch_module
 from ._samples import lengths_of
 from ._settings import DEFAULT_FOLDER, DEFAULT_MAX_ENTRIES, read_settings
+from ._uncompiled import never_compile, uncompiled
 
 __all__ = ["TrainerCallback", "dump", "phase", "start", "step"]
 __version__ = "1.1.0"
@@ -155,8 +156,12 @@ def _end_stretch(name: str) -> None:
         _recorder.end_stretch(name)
 
 
+def _end_optimizer(optimizer: object, *arguments: object) -> None:
+    if not is_compiling() and _recorder is not None:
+        _recorder.end_optimizer(optimizer)
+
+
 def _watch_phases(recorder: Recorder) -> None:
-    # No hooks on modules: they would slow every layer, and torch.compile would trace them.
     autograd = torch_module().autograd
     run_backward, depth = autograd.backward, 0
 
@@ -165,23 +170,21 @@ def _watch_phases(recorder: Recorder) -> None:
         nonlocal depth
         if is_compiling() or depth:  # reentrant checkpointing nests it
             return run_backward(*args, **kwargs)
-        recorder.begin_backward()
+        uncompiled(recorder.begin_backward)
         depth += 1
         try:
             result = run_backward(*args, **kwargs)
         except BaseException as error:
-            recorder.end_backward(error)
+            uncompiled(recorder.end_backward, error)
             raise
         finally:
             depth -= 1
-        recorder.end_backward(None)
+        uncompiled(recorder.end_backward, None)
         return result
 
+    never_compile(backward, is_compiling)
     autograd.backward = backward
-    after_import(
-        "torch.optim.optimizer",
-        lambda module: module.register_optimizer_step_post_hook(lambda *_: _end_stretch("optimizer")),
-    )
+    after_import("torch.optim.optimizer", lambda module: module.register_optimizer_step_post_hook(_end_optimizer))
 
 
 def _add_callback(trainer: Any) -> None:

@@ -13,10 +13,11 @@ import threading
 from types import CodeType, FrameType
 from typing import Any, Callable
 
-from ._harmless import harmless, warn_once
+from ._harmless import warn_once
 from ._imports import after_import
 from ._passes import Pass, Passes
 from ._pytorch import torch_module
+from ._uncompiled import never_compile, uncompiled
 
 _FREE_TOOLS = 4, 3  # Python keeps the others for debuggers, coverage, profilers and optimizers
 _monitoring: Any = getattr(sys, "monitoring", None)
@@ -37,7 +38,6 @@ class CallWatch:
         self._awaited: Pass | None = None
         self._module_call: CodeType | None = None
         self._compiled_call: CodeType | None = None
-        self._set_compiler: Callable[[object], object] = id
 
     def install(self) -> None:
         torch = torch_module()
@@ -53,6 +53,7 @@ class CallWatch:
         _monitoring.register_callback(self._tool, events.PY_START, self._on_start)
         _monitoring.register_callback(self._tool, events.PY_RETURN, self._on_return)
         _monitoring.register_callback(self._tool, events.PY_UNWIND, self._on_unwind)
+        never_compile(self._on_start, self._on_return, self._on_unwind)
         self._module_call = call.__code__
         self._watch(self._module_call)
         after_import("torch._dynamo.eval_frame", self._meet_compiler)
@@ -69,26 +70,10 @@ class CallWatch:
             _monitoring.set_local_events(self._tool, code, _monitoring.events.PY_START | _monitoring.events.PY_RETURN)
 
     def _meet_compiler(self, dynamo: Any) -> None:
-        """After a graph break, Dynamo compiles whatever Python code runs, unless it is told not to."""
-        try:
-            for method in self._on_start, self._on_return, self._on_unwind, self._uncompiled:
-                dynamo.skip_code(method.__code__)
-            self._set_compiler = torch_module()._C._dynamo.eval_frame.set_eval_frame
-            inner = dynamo._TorchDynamoContext.__call__.__code__.co_consts
-        except AttributeError:
-            self.uninstall()
-            raise
-        names = "compile_wrapper", "_fn"  # the second before PyTorch 2.8
+        inner = dynamo._TorchDynamoContext.__call__.__code__.co_consts
+        names = "compile_wrapper", "_fn"  # the second in older releases
         self._compiled_call = next((code for code in inner if getattr(code, "co_name", "") in names), None)
         self._watch(self._compiled_call)
-
-    def _uncompiled(self, work: Callable[..., None], *arguments: object) -> None:
-        compiler = self._set_compiler(None)
-        try:
-            with harmless:
-                work(*arguments)
-        finally:
-            self._set_compiler(compiler)
 
     # The three callbacks run for every layer, so they call no Python code unless there is news.
 
@@ -98,21 +83,21 @@ class CallWatch:
         while outer is not None and outer.f_code is not self._module_call and outer.f_code is not self._compiled_call:
             outer = outer.f_back
         if outer is None:
-            self._uncompiled(self._begin, frame)
+            uncompiled(self._begin, frame)
         elif (current := self._thread.open) is not None:
             if code is self._compiled_call:
                 if (current.learns or not current.compiled) and outer.f_code is self._module_call:
-                    self._uncompiled(current.see_compiled, frame, outer)
+                    uncompiled(current.see_compiled, frame, outer)
             elif current.learns or (not current.autocast and self._autocasts()):
-                self._uncompiled(current.see_module, frame, outer)
+                uncompiled(current.see_module, frame, outer)
 
     def _on_return(self, code: CodeType, offset: int, result: object) -> None:
         if self._thread.frame == id(sys._getframe(1)):
-            self._uncompiled(self._end)
+            uncompiled(self._end)
 
     def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
         if code is self._module_call or code is self._compiled_call:
-            self._uncompiled(self._tell, error)
+            uncompiled(self._tell, error)
 
     def _begin(self, frame: FrameType) -> None:
         self._thread.open, self._thread.frame = None, 0

@@ -10,6 +10,7 @@ from typing import Any, Callable
 
 from ._harmless import Harmless
 from ._live import attribute
+from ._marks import Marks
 from ._passes import Passes
 from ._sources import source_lines
 
@@ -21,18 +22,29 @@ _or_no_facts = Harmless("the snapshot states nothing of the passes")
 _or_no_sources = Harmless("the snapshot has no source lines")
 
 
-def add_facts(
-    snapshot: dict[str, Any], passes: Passes, clock: Callable[[int], int] | None, optimizers: list[Any]
-) -> None:
-    """`clock` turns Python's time into the allocator's. Without it, a pass cannot be placed in the trace."""
-    with _or_no_facts:
-        snapshot["highwater_facts"] = {
-            "version": _VERSION,
-            "passes": passes.stated(clock) if clock else [],
-            "compiled": list(passes.compiled),
-            "optimizers": [_describe(each) for each in optimizers if _is_innermost(each)][:_MOST_OPTIMIZERS],
-            "lines": _lines(snapshot, passes.lines.modules.copy()),
-        }
+class Facts:
+    def __init__(self) -> None:
+        self.passes = Passes(Marks.anchor)
+        self._stepped: dict[str, dict[str, Any]] = {}  # an optimizer may be gone by the time of the last dump
+
+    def see_step(self, optimizer: object) -> None:
+        name = type(optimizer).__name__
+        if name not in self._stepped and _is_innermost(optimizer):
+            self._stepped[name] = _describe(optimizer)
+
+    def add_to(self, snapshot: dict[str, Any], clock: Callable[[int], int] | None, optimizers: list[Any]) -> None:
+        """`clock` turns Python's time into the allocator's. Without it, a pass cannot be placed in the trace."""
+        with _or_no_facts:
+            live = [_describe(each) for each in optimizers if _is_innermost(each)]
+            classes = {each["class"] for each in live}
+            gone = [each for name, each in self._stepped.copy().items() if name not in classes]
+            snapshot["highwater_facts"] = {
+                "version": _VERSION,
+                "passes": self.passes.stated(clock) if clock else [],
+                "compiled": list(self.passes.compiled),
+                "optimizers": (live + gone)[:_MOST_OPTIMIZERS],
+                "lines": _lines(snapshot, self.passes.lines.modules.copy()),
+            }
 
 
 def _is_innermost(optimizer: object) -> bool:

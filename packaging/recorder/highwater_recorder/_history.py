@@ -10,13 +10,12 @@ import gc
 import time
 from typing import Any, Callable, NamedTuple
 
-from ._facts import add_facts
+from ._facts import Facts
 from ._folder import FORMAT, RankFolder
 from ._imports import after_import
 from ._log import Log
 from ._marks import Marks
 from ._names import add_names
-from ._passes import Passes
 from ._pytorch import statistic, torch_module
 
 
@@ -51,7 +50,7 @@ class History:
 
     def __init__(self, log: Log) -> None:
         self.marks = Marks(0)
-        self.passes = Passes(Marks.anchor)
+        self.facts = Facts()
         self._log = log
         self._recording = False
         self._failures = _Failures()
@@ -142,7 +141,7 @@ class History:
             format=FORMAT, rank=self._log.rank, reason=reason, capacity_bytes=capacity
         )
         try:
-            add_facts(snapshot, self.passes, clock, optimizers=add_names(snapshot))
+            self.facts.add_to(snapshot, clock, optimizers=add_names(snapshot))
         finally:  # even if the script's handler of a signal raises
             self._store(folder, snapshot)
 

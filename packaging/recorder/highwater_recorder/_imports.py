@@ -34,7 +34,7 @@ class _ImportWatcher:
                 # This watcher stays in sys.meta_path, through which another thread may be walking.
                 self._name = ""
                 with harmless:
-                    del spec.loader.exec_module
+                    vars(spec.loader).pop("exec_module", None)  # another watcher may have taken it out
                     self._action(module)
 
         with harmless:

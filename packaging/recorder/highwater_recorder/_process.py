@@ -30,7 +30,7 @@ class Recorder:
     def __init__(self, settings: Settings) -> None:
         self._log = Log(settings)
         self._history = History(self._log)
-        self._calls = CallWatch(self._history.passes, self._see_outcome)
+        self._calls = CallWatch(self._history.facts.passes, self._see_outcome)
         self._signals = Signals(self.dump)
         self._verdict = Verdict(settings.folder)
         self._lock = threading.RLock()
@@ -147,6 +147,11 @@ class Recorder:
             if name != self._last_phase and name not in self._open_phases and self._log.has_cuda and not self._stopped:
                 self._history.marks.add_stretch(f"phase {name}")
                 self._end_phase("after", name)
+
+    def end_optimizer(self, optimizer: object) -> None:
+        self.end_stretch("optimizer")
+        with harmless:
+            self._history.facts.see_step(optimizer)
 
     def _end_phase(self, verb: str, name: str) -> None:
         self._log.add_caught_oom()

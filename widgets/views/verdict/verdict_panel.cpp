@@ -1,6 +1,7 @@
 #include "widgets/views/verdict/verdict_panel.h"
 
 #include "core/output/wording/comparison.h"
+#include "core/output/wording/source_lines.h"
 #include "core/output/wording/verdict.h"
 #include "widgets/controls/choice.h"
 #include "widgets/controls/theme.h"
@@ -183,7 +184,7 @@ void VerdictPanel::reset() {
         fillLists("The runs", runs, "What changed", changes.findings);
     } else {
         m_headline->setText(toQt(words.headline));
-        std::vector<std::string> evidence = words.evidence;
+        std::vector<std::string> evidence = withSourceLine(words.evidence, *m_selection.run());
         evidence.insert(analysis.failure() != nullptr ? evidence.end() : evidence.begin(), words.cautions.begin(),
                         words.cautions.end());
         fillLists("Evidence", evidence, "What to do", words.advice);

@@ -70,7 +70,7 @@ def _annotate(name, stage):
 
 def optimizer_step():
     for hook in optimizer.hooks:
-        hook(None, (), {})
+        hook(optimizer.Optimizer([]), (), {})
 
 
 def is_grad_enabled():
