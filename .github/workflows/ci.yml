@@ -21,8 +21,8 @@ jobs:
           apt-get update -qq
           apt-get install -y -qq git zstd ca-certificates
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v7
+      - uses: actions/cache@v6
         with:
           path: /cache
           key: checks-${{ github.sha }}

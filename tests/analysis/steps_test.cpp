@@ -241,6 +241,33 @@ private slots:
         VERIFY_CONTAINS(sentence(loop.result(0, {.marker = "absent"}).warnings.at(0)), "marks nothing");
     }
 
+    void aLogThatShowsOnlyItsLastStepDoesNotMoveTheFirst_data() {
+        QTest::addColumn<QString>("log");
+        QTest::addColumn<int>("first");
+        const auto bar = [](int epoch, int total) {
+            QString text = "GPU available: True (cuda), used: True\n";
+            for (int done = 0; done <= total; ++done)
+                text += QString("\rEpoch %1:  50%|#| %2/%3 [00:00<00:00, 9.0it/s]").arg(epoch).arg(done).arg(total);
+            return text;
+        };
+        QTest::newRow("Lightning's bar") << bar(0, 6) << 1;
+        QTest::newRow("two batches a step") << bar(0, 12) << 1;
+        QTest::newRow("resumed") << bar(2, 6) << 13;
+        QTest::newRow("a lone line") << "step 6 loss 1.0\n" << 1;
+    }
+
+    void aLogThatShowsOnlyItsLastStepDoesNotMoveTheFirst() {
+        QFETCH(QString, log);
+        QFETCH(int, first);
+        Loop loop;
+        loop.run(6, [&](int, int tokens) {
+            loop.microBatch(tokens);
+            loop.optimize();
+        });
+        loop.log = log.toStdString();
+        QCOMPARE(loop.result().steps.front().number, first);
+    }
+
     void aFailedProbeDoesNotEndItsStep() {
         Loop loop;
         loop.run(4, [&](int step, int tokens) {

@@ -46,6 +46,17 @@ private slots:
         }
     }
 
+    void sourceLinesAndModulesAreHiddenWithTheNames() {
+        const ReportSubject subject = subjectOf(test::fixture("recorder/facts-1-first-step"));
+        VERIFY_CONTAINS(markdownOf(subject), "stated.py:17 reads: hidden = self.up(self.norm(x))");
+        const ReportOptions hidden{.panels = {reportPanels.begin(), reportPanels.end()}, .hideNames = true};
+        std::string shown = markdownOf(subject, hidden);
+        VERIFY_CONTAINS(shown, "stated.py:17");
+        const ReportPage page(subject, hidden);
+        for (const QLabel* label : page.whole().findChildren<QLabel*>()) shown += label->text().toStdString();
+        QVERIFY2(shown.find("self.") == std::string::npos && shown.find("blocks.") == std::string::npos, shown.c_str());
+    }
+
     void thePlotsSuitTheRun() {
         QCOMPARE(panelsOf(test::runFolder("leak")), "verdict steps timeline model");
         QCOMPARE(panelsOf(test::runFolder("fragmentation")), "verdict timeline segments model");

@@ -50,6 +50,17 @@ def time_step(number, micro_batches, samples, recorded):
     return seconds
 
 
+def time_pass(modules):
+    """Of a model that only calls its modules, so that the difference is not lost in their work."""
+    model = torch.nn.Sequential(torch.nn.Linear(8, 8, device="cuda"), *(torch.nn.Identity() for _ in range(modules)))
+    inputs, seconds = torch.ones(4, 8, device="cuda"), []
+    for _ in range(200):
+        began = time.perf_counter()
+        model(inputs)
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds)
+
+
 def fill_history(depth):
     if depth > 0:
         return fill_history(depth - 1)
@@ -101,6 +112,10 @@ def main():
                 costs.append(recorded.submit(time_step, number, micro_batches, options.samples, True).result() - alone)
             cost = statistics.median(costs)
             print(f"micro-batches {micro_batches}: {cost * 1e3:.2f} ms, {cost / STEP_SECONDS:.2%} of a 100 ms step")
+
+        for modules in (0, 400):
+            alone, watched = (each.submit(time_pass, modules).result() for each in (plain, recorded))
+            print(f"a pass through {modules + 2} modules: {(watched - alone) * 1e3:.3f} ms")
 
         recorded.submit(fill_history, options.depth).result()
         seconds, kibibytes = recorded.submit(time_dump).result()

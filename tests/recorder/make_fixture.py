@@ -30,5 +30,7 @@ for path in folder.glob("*/*.pickle"):
     for holder in (*snapshot["segments"], *blocks, *snapshot["device_traces"][0]):
         for frame in holder.get("frames", ()):
             frame["filename"] = shorten(frame["filename"])
+    for line in snapshot.get("highwater_facts", {}).get("lines", ()):
+        line["file"] = shorten(line["file"])
     path.write_bytes(pickle.dumps(snapshot, protocol=4))
     subprocess.run(["zstd", "-19", "-q", "--rm", path], check=True)
