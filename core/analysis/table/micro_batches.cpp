@@ -32,6 +32,7 @@ Rows rowsOfTokens(const StepTable& table, const Pass& pass) {
     for (const AllocId block : AllocRange{pass.blocks.first, pass.backward}) {
         const std::int64_t bytes = table.history.sizeOf(block).count;
         if (pass.layerOf(block) != nullptr || bytes <= 0 || bytes % indexBytes != 0) continue;
+        if (table.history.traitsOf(block).roles.has(FrameRole::Linear)) continue; // as autocast's copy of a bias
         const std::int64_t count = bytes / indexBytes;
         if (canBeRows(std::abs(count - tokens))) byLabels.insert(std::abs(count - tokens));
         const bool beforeLayers = pass.layers.empty() || block < pass.layers.front().blocks.first;
