@@ -12,6 +12,7 @@ class Site(TypedDict):
     function: str
     file: Optional[str]
     line: Optional[int]
+    source: Optional[str]
 
 
 class Sample(TypedDict):

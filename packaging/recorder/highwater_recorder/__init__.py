@@ -30,7 +30,7 @@ from ._settings import DEFAULT_FOLDER, DEFAULT_MAX_ENTRIES, read_settings
 from ._uncompiled import never_compile, uncompiled
 
 __all__ = ["TrainerCallback", "dump", "phase", "start", "step"]
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 _recorder: Recorder | None = None
 

@@ -17,6 +17,7 @@ from ._harmless import Harmless, harmless, warn_once
 from ._history import History
 from ._imports import after_import
 from ._log import Log
+from ._probes import Probes
 from ._pytorch import torch_module
 from ._samples import samples_row
 from ._settings import Settings
@@ -30,6 +31,7 @@ class Recorder:
     def __init__(self, settings: Settings) -> None:
         self._log = Log(settings)
         self._history = History(self._log)
+        self._probes = Probes(self._log, self._history, self.dump, self._fail_step)
         self._calls = CallWatch(self._history.facts.passes, self._see_outcome)
         self._signals = Signals(self.dump)
         self._verdict = Verdict(settings.folder)
@@ -38,8 +40,6 @@ class Recorder:
         self._step: int | None = None
         self._step_failed = False
         self._in_backward = False
-        self._refusing_device: int | None = None  # of an OOM that its pass may yet survive
-        self._refusals = 0  # that the pass has survived
         self._open_phases: list[str] = []
         self._last_phase = ""
 
@@ -168,14 +168,10 @@ class Recorder:
             if self._stopped:
                 return
             in_pass = self._in_backward or self._calls.await_outcome()
-            self._settle_oom(survived=in_pass)
+            self._probes.settle(survived=in_pass)
             self._log.add_caught_oom()
             self._log.hold_oom(device, requested, allowed, free)
-            if in_pass:
-                self._refusing_device = device
-            else:
-                self._step_failed = True
-            self._history.add_failure(self.dump, may_be_probe=in_pass)
+            self._probes.add_oom(device, in_pass)
 
     def begin_backward(self) -> None:
         self.end_stretch("forward")
@@ -190,23 +186,12 @@ class Recorder:
             self.see_error(error)
 
     def _see_outcome(self, error: BaseException | None) -> None:
-        if self._refusing_device is not None:
+        if self._probes.device_in_doubt is not None:
             with harmless, self._lock:
-                self._settle_oom(survived=not is_memory_error(error))
-                if self._refusals and self._log.admit_failure():
-                    self._log.add(f"the pass went on after {self._refusals} refused requests")
-                self._refusals = 0
+                self._probes.end_pass(survived=not is_memory_error(error))
 
-    def _settle_oom(self, survived: bool) -> None:
-        """cuDNN's search asks for workspaces that are too large, and catches the OOM. That is no failure."""
-        device, self._refusing_device = self._refusing_device, None
-        if device is not None and survived:
-            self._refusals += 1
-            self._log.drop_oom()
-            self._history.withdraw_failure(device)
-        elif device is not None:
-            self._step_failed = True
-            self._history.confirm_failure(self.dump)
+    def _fail_step(self) -> None:
+        self._step_failed = True
 
     def see_error(self, error: BaseException | None, fatal: bool = False, last_chance: bool = False) -> None:
         with harmless, self._lock:
@@ -214,7 +199,7 @@ class Recorder:
                 return
             about_memory = is_memory_error(error)
             if about_memory:
-                self._settle_oom(survived=False)
+                self._probes.settle(survived=False)
             # The exception is flagged and not kept, since its traceback holds the step's tensors.
             if (about_memory or fatal) and not vars(error).get("_highwater_logged"):
                 self._step_failed = True
@@ -245,7 +230,7 @@ class Recorder:
         error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
         with harmless, self._lock:
             if self._is_active():
-                self._settle_oom(survived=False)
+                self._probes.settle(survived=False)
                 self.see_error(error, fatal=True)
                 self._end_step()
                 self.dump("exit")
