@@ -1,6 +1,6 @@
 #include "core/output/wording/source_lines.h"
 
-#include "core/output/wording/names.h"
+#include "core/model/format.h"
 
 namespace hw {
 
