@@ -11,11 +11,13 @@ import threading
 import traceback
 from typing import Callable, Iterable, SupportsIndex
 
+from ._calls import CallWatch
 from ._errors import is_memory_error, watch_errors
 from ._harmless import Harmless, harmless, warn_once
 from ._history import History
 from ._imports import after_import
 from ._log import Log
+from ._probes import Probes
 from ._pytorch import torch_module
 from ._samples import samples_row
 from ._settings import Settings
@@ -29,12 +31,15 @@ class Recorder:
     def __init__(self, settings: Settings) -> None:
         self._log = Log(settings)
         self._history = History(self._log)
+        self._probes = Probes(self._log, self._history, self.dump, self._fail_step)
+        self._calls = CallWatch(self._history.facts.passes, self._see_outcome)
         self._signals = Signals(self.dump)
         self._verdict = Verdict(settings.folder)
         self._lock = threading.RLock()
         self._stopped = False
         self._step: int | None = None
         self._step_failed = False
+        self._in_backward = False
         self._open_phases: list[str] = []
         self._last_phase = ""
 
@@ -61,11 +66,13 @@ class Recorder:
                 self._history.marks.add("START", f"step {self._step}")
                 self._history.marks.tie()
             watch_phases()
+            self._calls.install()
 
     def _leave_to_parent(self) -> None:
         self._lock = threading.RLock()
         self._stopped = self._stopped or self._log.has_cuda or self._log.folder is not None
         self._signals.uninstall()
+        self._calls.uninstall()
         if self._log.folder is not None:
             self._log.folder.close()
 
@@ -141,6 +148,11 @@ class Recorder:
                 self._history.marks.add_stretch(f"phase {name}")
                 self._end_phase("after", name)
 
+    def end_optimizer(self, optimizer: object) -> None:
+        self.end_stretch("optimizer")
+        with harmless:
+            self._history.facts.see_step(optimizer)
+
     def _end_phase(self, verb: str, name: str) -> None:
         self._log.add_caught_oom()
         self._last_phase = name
@@ -155,16 +167,39 @@ class Recorder:
         with harmless, self._lock:
             if self._stopped:
                 return
+            in_pass = self._in_backward or self._calls.await_outcome()
+            self._probes.settle(survived=in_pass)
             self._log.add_caught_oom()
-            self._step_failed = True
             self._log.hold_oom(device, requested, allowed, free)
-            self._history.add_failure(self.dump)
+            self._probes.add_oom(device, in_pass)
+
+    def begin_backward(self) -> None:
+        self.end_stretch("forward")
+        self._in_backward = True
+
+    def end_backward(self, error: BaseException | None) -> None:
+        self._in_backward = False
+        self._see_outcome(error)
+        if error is None:
+            self.end_stretch("backward")
+        else:
+            self.see_error(error)
+
+    def _see_outcome(self, error: BaseException | None) -> None:
+        if self._probes.device_in_doubt is not None:
+            with harmless, self._lock:
+                self._probes.end_pass(survived=not is_memory_error(error))
+
+    def _fail_step(self) -> None:
+        self._step_failed = True
 
     def see_error(self, error: BaseException | None, fatal: bool = False, last_chance: bool = False) -> None:
         with harmless, self._lock:
             if self._stopped or not self._log.has_cuda or not isinstance(error, Exception):
                 return
             about_memory = is_memory_error(error)
+            if about_memory:
+                self._probes.settle(survived=False)
             # The exception is flagged and not kept, since its traceback holds the step's tensors.
             if (about_memory or fatal) and not vars(error).get("_highwater_logged"):
                 self._step_failed = True
@@ -195,6 +230,7 @@ class Recorder:
         error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
         with harmless, self._lock:
             if self._is_active():
+                self._probes.settle(survived=False)
                 self.see_error(error, fatal=True)
                 self._end_step()
                 self.dump("exit")
