@@ -27,12 +27,14 @@ void appendSteps(DeviceDigest& device, DeviceDigest& later) {
 }
 
 /// The recorder dumps at a failure before it can know that the pass will go on. The next dump then opens with a smaller
-/// request at the same site. If its ring has lost that, the halving that led up to the failure shows a search.
+/// request at the same site, and the same memory in use. If its ring has lost that, the halving that led up to the
+/// failure shows a search.
 bool goesOnAfterFailure(const DeviceDigest& device, const DeviceDigest& later) {
     if (device.failures.empty() || !later.opening || device.failures.back().time < device.end) return false;
     const TracedFailure& last = device.failures.back();
     if (last.phase != Phase::Forward && last.phase != Phase::Backward) return false;
-    return (later.opening->site == last.site && later.opening->requested < last.requested) ||
+    return (later.opening->site == last.site && later.opening->requested < last.requested &&
+            later.opening->allocated == last.state.allocated) ||
            (!device.caught.empty() && device.caught.back().requested / 2 == last.requested);
 }
 

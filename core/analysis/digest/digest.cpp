@@ -114,7 +114,8 @@ DeviceDigest observe(const History& history, RecordingId id) {
         if (events.action[event] == Action::CaughtOutOfMemory)
             result.caught.push_back({events.size[event], history.recording.deviceFreeAt(event)});
     if (const AllocRange traced = history.tracedBlocks(); result.startsLate && !traced.empty())
-        result.opening = {history.siteOf(traced.first), history.sizeOf(traced.first)};
+        result.opening = {history.siteOf(traced.first), history.sizeOf(traced.first),
+                          history.replay.allocated[startOfRecording]};
     if (!result.has.segments) result.events -= result.failures.size() + result.caught.size();
     if (history.recording.has.times) result.end = events.time[events.ids().last()];
     result.peaks = peaksIn(history.replay, events.ids());

@@ -81,6 +81,7 @@ struct DeviceDigest {
     struct Opening {
         Frame site;
         Bytes requested;
+        Bytes allocated; ///< before it
     };
     std::optional<Opening> opening;
     std::optional<GraphPools> graphPools;

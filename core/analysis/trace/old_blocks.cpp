@@ -251,8 +251,15 @@ std::optional<std::int64_t> statesOfOptimizer(const Recording& recording) {
 bool isWorkspace(Bytes size) { return size == usualWorkspace || size == hopperWorkspace; }
 
 bool isWorkspaceOfProduct(const History& history, AllocId block) {
-    return isWorkspace(history.sizeOf(block)) && history.traitsOf(block).innerRoles.has(FrameRole::Linear) &&
-           history.isScratchOfItsLine(block);
+    constexpr Bytes lightWorkspace = mebibyte; // cuBLASLt's, which may follow the other
+    const Bytes size = history.sizeOf(block);
+    if ((!isWorkspace(size) && size != lightWorkspace) || !history.traitsOf(block).innerRoles.has(FrameRole::Linear))
+        return false;
+    if (history.isScratchOfItsLine(block)) return true;
+    const AllocId next = after(block);
+    return next != history.blocks().ids().limit && history.sizeOf(next) == lightWorkspace &&
+           history.isScratchOfItsLine(next) && history.traitsOf(before(block)).path == history.traitsOf(block).path &&
+           history.blocks().freedAt[block] < history.blocks().allocatedAt[after(next)];
 }
 
 void markWorkspaces(const History& history, Categories& result) {

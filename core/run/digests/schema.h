@@ -189,7 +189,7 @@ template <> struct Schema<CaughtFailure> {
 };
 template <> struct Schema<DeviceDigest::Opening> {
     static void fields(auto& wire, DeviceDigest::Opening& it) {
-        wire(1, it.site); wire(2, it.requested);
+        wire(1, it.site); wire(2, it.requested); wire(3, it.allocated);
     }
 };
 template <> struct Schema<Leak> {
