@@ -270,6 +270,7 @@ std::span<const Framework> frameworks() {
             {EpochStepEnds, R"(\bEpoch(?:\(train\))?:? *\[(\d+)\] *\[ *(\d+)/ *(\d+)\])"},
             {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?/)?(?:global[_ ]|train )step['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
             {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?[_/])?(?:step|iter|iteration)['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
+            {StepEnds, R"(^[Bb]atch (\d+)(?:/\d+)?: )"},
             {StepEnds, R"(\bIter(?:\(train\))? +\[ *(\d+)/\d+\])"},
             // MMEngine, and mmcv before it.
             {Readings, R"(\b(?:Iter|Epoch)\(train\) .* memory: (?P<peak_allocated_mb>\d+))"},

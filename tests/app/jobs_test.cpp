@@ -150,6 +150,15 @@ private slots:
         QCOMPARE(analyze("gpt-layers-long")["verdict"]["sample"]["tokens"], 14'000);
     }
 
+    void aRingFullOfDecodingStillGivesTheStep() { QCOMPARE(analyze("h100-generate-ring")["verdict"]["step"], 4); }
+
+    /// The figures are those of the same script with a lasting workspace.
+    void aWorkspaceInEachProductHidesNoPart() {
+        const QJsonValue saved = analyze("gpt-workspaces")["model"]["saved_bytes_by_part"];
+        QCOMPARE(saved["mlp"].toInteger(), 432LL << 20);
+        QCOMPARE(saved["attention"].toInteger() >> 20, 241);
+    }
+
     void aWeightsCopyIsNoLabel() {
         for (const auto& [job, batch] : {std::pair("h100-resnet", 256), std::pair("h100-resnet-too-large", 2560)})
             QCOMPARE(test::run({"fit", folderOf(job), "--card", "80GB", "--json"}).json()["batch_size"], batch);

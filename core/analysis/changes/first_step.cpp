@@ -100,17 +100,18 @@ const Pass* passToComplete(const StepTable& table) {
     return trained == nullptr || trained == pass || inFirstStep ? pass : nullptr;
 }
 
-/// Only for the first call of a model, in a run that has not trained.
+/// Only in a run that has not trained. An earlier call, which a full ring may show, has the number of layers.
 std::optional<FirstStep> firstPrefillOf(const StepTable& table, const Pass& pass) {
     const History& history = table.history;
     const std::vector<AllocId> parameters = parametersAt(history, *table.failure);
-    const EventId start = history.blocks().allocatedAt[pass.blocks.first];
-    if (parameters.empty() || history.blocks().allocatedAt[parameters.back()] == startOfRecording || !pass.cutShort ||
-        !history.optimizer.spans.empty() || table.passBefore(before(start)) != nullptr)
+    if (parameters.empty() || !pass.cutShort || !history.optimizer.spans.empty()) return std::nullopt;
+    const Pass* earlier = table.passBefore(before(history.blocks().allocatedAt[pass.blocks.first]));
+    if (earlier != nullptr ? table.stepAt(earlier->end) == table.stepAt(pass.end)
+                           : history.blocks().allocatedAt[parameters.back()] == startOfRecording)
         return std::nullopt;
     std::vector<Bytes> sizes(parameters.size());
     std::ranges::transform(parameters, sizes.begin(), [&](AllocId block) { return history.sizeOf(block); });
-    const std::int64_t layers = repeatsInOrder(sizes);
+    const std::int64_t layers = earlier != nullptr ? earlier->layerCount() : repeatsInOrder(sizes);
     if (layers < 2) return std::nullopt;
     return FirstStep{.layers = layers, .assumptions = {Assumption::PrefillAlone}, .generates = true};
 }

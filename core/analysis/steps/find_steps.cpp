@@ -7,9 +7,10 @@ namespace hw {
 namespace {
 
 /// Best evidence first, under the names by which the user can choose one.
-constexpr std::array<std::pair<std::string_view, StepMarker>, 5> markers{{{"annotations", startsByAnnotations},
+constexpr std::array<std::pair<std::string_view, StepMarker>, 6> markers{{{"annotations", startsByAnnotations},
                                                                           {"optimizer", startsByOptimizer},
                                                                           {"log", startsByLogClock},
+                                                                          {"generation", startsByGeneration},
                                                                           {"passes", startsByPasses},
                                                                           {"repetition", startsByRepetition}}};
 

@@ -21,6 +21,8 @@ using StepMarker = std::optional<StepStarts> (*)(const History&, const TrainingL
 std::optional<StepStarts> startsByAnnotations(const History& history, const TrainingLog& log);
 std::optional<StepStarts> startsByOptimizer(const History& history, const TrainingLog& log);
 std::optional<StepStarts> startsByLogClock(const History& history, const TrainingLog& log);
+/// Calls of `generate`, in a ring that it has filled. Its tokens would else be all that repeats.
+std::optional<StepStarts> startsByGeneration(const History& history, const TrainingLog& log);
 /// Calls of a model that are all alike, in a trace without an optimizer or a failure.
 std::optional<StepStarts> startsByPasses(const History& history, const TrainingLog& log);
 std::optional<StepStarts> startsByRepetition(const History& history, const TrainingLog& log);

@@ -3,6 +3,28 @@
 #include <algorithm>
 
 namespace hw {
+namespace {
+
+/// The size of the first keys that some requests put in a KV cache.
+std::optional<Bytes> firstKeysIn(const History& history, AllocRange blocks) {
+    for (const AllocId block : blocks)
+        if (history.categories[block] == Category::KvCache &&
+            history.sizeOf(block) >= threshold::smallestTensor.bytes())
+            return history.sizeOf(block);
+    return std::nullopt;
+}
+
+/// A ring that decoding has filled has lost the earlier prefills, but their caches are at least as large as they were.
+std::vector<double> scalesByCaches(const SizeModel& sizes, const Batch& batch) {
+    std::vector<double> scales;
+    const std::optional<Bytes> own = firstKeysIn(sizes.history, batch.blocks);
+    for (const StepSpan& step : std::span(sizes.steps).first(own ? batch.step : 0))
+        if (const auto keys = firstKeysIn(sizes.history, sizes.history.blocks().madeIn(step.events)))
+            scales.push_back(batch.scale * (*keys / *own));
+    return scales;
+}
+
+} // namespace
 
 SizeModel::SizeModel(const History& recorded, std::vector<StepSpan> spans)
     : history(recorded), steps(std::move(spans)), batches(history, steps) {
@@ -83,6 +105,7 @@ std::vector<double> SizeModel::scalesBefore(const Batch& batch) const {
         if (earlier.step != batch.step)
             largestOfStep[earlier.step] = std::max(largestOfStep[earlier.step], earlier.scale);
     }
+    if (all.empty()) return scalesByCaches(*this, batch);
     if (largestOfStep.size() < threshold::fewNeighbours) return all;
     std::vector<double> scales(largestOfStep.size());
     std::ranges::transform(largestOfStep, scales.begin(), [](const auto& entry) { return entry.second; });
