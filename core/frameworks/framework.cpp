@@ -31,6 +31,12 @@ const Framework* frameworkOfFrames(std::span<const Frame> frames, bool engine) {
     return found == frameworks().end() ? nullptr : &*found;
 }
 
+bool refusesPacking(const Frame& frame) {
+    static const Pattern trainers =
+        R"((?:^|[/\\])trl[/\\].*(?:dpo|grpo|rloo|kto|orpo|cpo|ppo|reward)_trainer\.py$|Unsloth(?:DPO|GRPO)Trainer)";
+    return trainers.foundIn(frame.file);
+}
+
 NamedPhase phaseNamed(std::string name) {
     for (const Framework& framework : frameworks())
         for (const FrameworkPhase& phase : framework.phases)

@@ -11,9 +11,14 @@ namespace hw {
 enum class Setting : std::uint8_t {
     Packing,
     MicroBatch,
+    GlobalBatch, ///< to keep as it is, in a framework that works out the accumulation from it
     FusedLoss,
     LossInChunks, ///< keeps the logits, so it saves less than a fused loss
     Checkpointing,
+    SomeCheckpointing, ///< of the first N layers
+    CheckpointingOnMegatron,
+    Autocast,
+    Compile,
     ContextParallel,
     Offload,
     Sharding,
@@ -64,6 +69,7 @@ struct Framework {
     /// The setting for a micro-batch's tokens, beyond which a longer sample gets a micro-batch of its own.
     std::string_view tokenBudget;
     bool capMissesToolOutput = false;
+    bool countsBatchInTokens = false;
 
     /// Its own name for it, or empty.
     [[nodiscard]] std::string_view nameOf(Setting setting) const;
@@ -77,6 +83,9 @@ const Framework& frameworkOf(const RunFacts& facts);
 
 /// The first in the table, or the first engine, whose code is among the frames. Null if none is.
 const Framework* frameworkOfFrames(std::span<const Frame> frames, bool engine = false);
+
+/// Whether it is of a trainer that has no way to pack its samples.
+bool refusesPacking(const Frame& frame);
 
 /// What a log's name for a phase means. This is the only place that reads such a name.
 NamedPhase phaseNamed(std::string name);

@@ -33,6 +33,11 @@ std::vector<std::string_view> optimizerKeys() {
     return keys;
 }
 
+std::string_view optimizerKeyOf(std::int64_t amount) {
+    const std::vector<std::string_view> keys = optimizerKeys();
+    return amount >= 1 && amount <= std::ssize(keys) ? keys[static_cast<std::size_t>(amount - 1)] : "";
+}
+
 std::vector<std::string> optimizerClassesOf(const Recording& recording) {
     static const Pattern scopeName = R"(^Optimizer\.\w+#(\w{1,80})\.)";
     constexpr std::size_t most = 4;

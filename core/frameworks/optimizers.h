@@ -22,6 +22,9 @@ const Optimizer* optimizerOfClass(std::string_view name);
 /// The values of `--change optimizer=`. A change's amount counts them from 1.
 std::vector<std::string_view> optimizerKeys();
 
+/// Empty for an amount that stands for none.
+std::string_view optimizerKeyOf(std::int64_t amount);
+
 /// The classes that a recording's annotations name, in the order of their first use, or else that its recorder states.
 std::vector<std::string> optimizerClassesOf(const Recording& recording);
 

@@ -10,8 +10,12 @@ std::span<const Framework> frameworks() {
     constexpr bool fewWords = true;
     constexpr std::string_view recompute =
         "--recompute-granularity full --recompute-method uniform --recompute-num-layers 1";
+    constexpr std::string_view recomputeSome =
+        "--recompute-granularity full --recompute-method block --recompute-num-layers";
     constexpr std::string_view offload =
         "--optimizer-cpu-offload --use-precision-aware-optimizer --use-distributed-optimizer";
+    constexpr std::string_view moreGpus =
+        "a larger job (it uses all its GPUs unless data_parallel_shard_degree is set)";
     // clang-format off
     static const std::vector<Framework> table{
         {.name = "slime", .dialect = {
@@ -33,7 +37,8 @@ std::span<const Framework> frameworks() {
             {"sleep", Phase::Waiting}, {"train_wait", Phase::Waiting},
          }, .settings = {
             {MicroBatch, "--max-tokens-per-gpu or --micro-batch-size"}, {LossInChunks, "--log-probs-chunk-size"},
-            {Checkpointing, recompute}, {ContextParallel, "--context-parallel-size"},
+            {Checkpointing, recompute}, {SomeCheckpointing, recomputeSome}, {GlobalBatch, "--global-batch-size"},
+            {ContextParallel, "--context-parallel-size"},
             {Offload, offload}, {PartialSharding, "--tensor-model-parallel-size"},
             {Attention, "--attention-backend flash"}, {LengthCap, "--rollout-max-context-len"},
             {Experts, "--moe-expert-capacity-factor"}, {EngineShare, "--sglang-mem-fraction-static"},
@@ -57,10 +62,12 @@ std::span<const Framework> frameworks() {
             {MicroBatch, "actor.ppo_micro_batch_size_per_gpu or actor.ppo_max_token_len_per_gpu"},
             {LogProbBatch, "log_prob_micro_batch_size_per_gpu or log_prob_max_token_len_per_gpu, under rollout and ref"},
             {FusedLoss, "model.use_fused_kernels"}, {Entropy, "actor.entropy_from_logits_with_chunking"},
-            {Checkpointing, "model.enable_gradient_checkpointing"},
+            {Checkpointing, "model.enable_gradient_checkpointing"}, {GlobalBatch, "actor.ppo_mini_batch_size"},
+            {CheckpointingOnMegatron, "recompute_granularity=full, recompute_method=uniform and recompute_num_layers=1 in actor.megatron.override_transformer_config"},
             {ContextParallel, "actor.fsdp_config.ulysses_sequence_parallel_size or actor.megatron.context_parallel_size"},
             {Offload, "actor.fsdp_config.offload_policy (FSDP2 only)"},
-            {Sharding, "actor.fsdp_config.fsdp_size (FSDP only)"}, {Attention, "model.override_config.attn_implementation"},
+            {Sharding, "trainer.n_gpus_per_node and trainer.nnodes (FSDP uses all GPUs unless fsdp_size is set)"},
+            {Attention, "model.override_config.attn_implementation"},
             {LengthCap, "data.max_response_length"},
             {EngineShare, "rollout.gpu_memory_utilization"}, {SyncBucket, "update_weights_bucket_megabytes"},
             {Environment, "ray_kwargs.ray_init.runtime_env.env_vars"},
@@ -129,7 +136,8 @@ std::span<const Framework> frameworks() {
             {Signature, R"(-{3,} (?:end of )?arguments -{3,})", identifies},
          }, .settings = {
             {MicroBatch, "--micro-batch-size"}, {LossInChunks, "--cross-entropy-loss-fusion"},
-            {Checkpointing, recompute}, {ContextParallel, "--context-parallel-size"},
+            {Checkpointing, recompute}, {SomeCheckpointing, recomputeSome}, {GlobalBatch, "--global-batch-size"},
+            {ContextParallel, "--context-parallel-size"},
             {Offload, offload},
             {PartialSharding, "--use-distributed-optimizer or --tensor-model-parallel-size"},
             {Attention, "--attention-backend flash"}, {LengthCap, "--seq-length"},
@@ -146,14 +154,16 @@ std::span<const Framework> frameworks() {
          }, .settings = {
             {MicroBatch, "training.num_tokens_per_microbatch_per_dp_rank"}, {FusedLoss, "loss.num_chunks"},
             {Checkpointing, "activation-checkpoint:full"}, {ContextParallel, "parallelism.context_parallel_degree"},
-            {Offload, "training.enable_cpu_offload"}, {Sharding, "parallelism.data_parallel_shard_degree"},
+            {Offload, "training.enable_cpu_offload"}, {Sharding, moreGpus},
+            {GlobalBatch, "training.num_tokens_per_train_step"},
             {LengthCap, "training.max_context_length"}, {Balancing, "load_balance_coeff"},
-         }, .paths = "/torchtitan/", .hasFixedShapes = true},
+         }, .paths = "/torchtitan/", .hasFixedShapes = true, .countsBatchInTokens = true},
         // Before August 2026.
         {.name = "torchtitan", .settings = {
             {MicroBatch, "training.local_batch_size"}, {FusedLoss, "loss.num_chunks"},
             {Checkpointing, "activation_checkpoint.mode=full"}, {ContextParallel, "parallelism.context_parallel_degree"},
-            {Offload, "training.enable_cpu_offload"}, {Sharding, "parallelism.data_parallel_shard_degree"},
+            {Offload, "training.enable_cpu_offload"}, {Sharding, moreGpus},
+            {GlobalBatch, "training.global_batch_size"},
             {LengthCap, "training.seq_len"}, {Evaluation, "validation.local_batch_size"},
             {Balancing, "load_balance_coeff"},
          }, .version = "^local_batch_size$", .hasFixedShapes = true},
@@ -177,13 +187,13 @@ std::span<const Framework> frameworks() {
             {PhaseBegins, R"(\*{5} Running (Evaluation) \*{5})"},
             {Signature, R"(\*{5} Running training \*{5}|/transformers/trainer\.py", line)", identifies},
          }, .settings = {
-            {Packing, "packing in TRL's SFTConfig (its DPO and GRPO cannot pack)"}, {MicroBatch, "per_device_train_batch_size"},
+            {Packing, "DataCollatorWithFlattening, or padding_free in TRL's SFTConfig"}, {MicroBatch, "per_device_train_batch_size"},
             {FusedLoss, "use_liger_kernel"}, {Checkpointing, "gradient_checkpointing"},
             {ContextParallel, "cp_size in parallelism_config (TRL's GRPO and RLOO refuse it)"},
             {Sharding, R"(fsdp="full_shard auto_wrap" (fsdp=True since transformers 5.17) or DeepSpeed's stage 3)"},
             {Attention, "attn_implementation"}, {LengthCap, "the tokenizer's or TRL's max_length (max_completion_length in GRPO)"},
             {Evaluation, "per_device_eval_batch_size"}, {Balancing, "router_aux_loss_coef and output_router_logits=True"},
-            {EngineShare, "vllm_gpu_memory_utilization"},
+            {EngineShare, "vllm_gpu_memory_utilization"}, {Autocast, "bf16=True"}, {Compile, "torch_compile=True"},
          }, .paths = R"(/transformers/trainer|/trl/|/Unsloth\w+Trainer)"},
         {.name = "Lightning", .dialect = {
             {EpochBar, R"(^Epoch (\d+): +\d+%\|.*\| *(\d+)/(\d+))"},
@@ -196,6 +206,7 @@ std::span<const Framework> frameworks() {
             {"Sanity Checking", Phase::Evaluation},
          }, .settings = {
             {Sharding, "FSDPStrategy(auto_wrap_policy={YourLayer}), which cannot clip gradients by norm"},
+            {Autocast, R"(precision="bf16-mixed")"},
          }, .paths = "/(?:pytorch_lightning|lightning/pytorch)/"},
         {.name = "DeepSpeed", .dialect = {
             {StepEnds, R"(\[Rank \d+\] step=(\d+), skipped=)", identifies},

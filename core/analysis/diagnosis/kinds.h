@@ -171,6 +171,11 @@ enum class AdviceKind : std::uint8_t {
     ZeroGradEarlier,
     FuseOptimizer,
     UseBf16,
+    UseAutocast,
+    Compile,
+    UseLora,
+    OffloadActivations,
+    ChangeOptimizer,
     SetBatchSize,
     StopCheckpointing,
     AddAllocatorSetting,
@@ -258,6 +263,9 @@ enum class AdviceKind : std::uint8_t {
     NameSteps,
     LookAtSites,
 };
+
+/// The others say what will not help, or what to record.
+constexpr bool isFix(AdviceKind kind) { return kind < AdviceKind::ExpandableWillNotHelp; }
 
 /// What to watch, whatever the verdict.
 enum class CautionKind : std::uint8_t {

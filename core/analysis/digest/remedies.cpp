@@ -1,5 +1,6 @@
 #include "core/analysis/changes/search.h"
 #include "core/analysis/digest/digest.h"
+#include "core/frameworks/framework.h"
 
 #include <algorithm>
 
@@ -44,8 +45,12 @@ void addRemedies(DeviceDigest& device, const Predictor& predictor, const std::op
     addRest(step, model);
     model.waste = findWaste(predictor);
     constexpr std::size_t effort = 600'000;
+    SearchLimits limits{.effort = effort};
+    const Stacks& stacks = predictor.table.history.recording.stacks;
+    for (const FrameId frame : stacks.frameIds())
+        if (limits.without.empty() && refusesPacking(stacks.frame(frame))) limits.without = {Change::Kind::Packing};
     if (trials && trials->reproduced)
-        remedies.options = cheapestThatFit(predictor, trials->machine, {.effort = effort});
+        remedies.options = cheapestThatFit(predictor, trials->machine, limits);
     else if (device.has.totals)
         remedies.options = bestSavings(predictor);
     device.remedies = std::move(remedies);

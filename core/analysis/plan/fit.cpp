@@ -75,7 +75,7 @@ void lower(Prediction& prediction, const Prediction& other) {
 
 /// What was found on the fullest device, as it fares on all so far.
 struct Findings {
-    Findings(const Analysis& analysis, const FittedDevice& device, const FitQuestion& question)
+    Findings(std::span<const Change::Kind> ruledOut, const FittedDevice& device, const FitQuestion& question)
         : asItIs(device.predict({})),
           remedies{asItIs.demand, device.predictor.steps().front().hasWholeSteps, device.predictor.habits(), {asItIs}},
           largestBatch(device.largestBatch()),
@@ -83,7 +83,7 @@ struct Findings {
           notes(device.notes) {
         constexpr std::size_t effort = 4'000'000;
         SearchLimits limits{question.without, 4, effort};
-        if (refusesExpandable(analysis)) limits.without.push_back(AllocatorConf);
+        limits.without.insert(limits.without.end(), ruledOut.begin(), ruledOut.end());
         if (asItIs.fits == Fits::Yes)
             lessCheckpointing = device.lessCheckpointing();
         else
@@ -139,7 +139,7 @@ FitAnswer fit(const Analysis& analysis, const HistoryLoader& historyOf, const Fi
         longest[each] = device.longest;
         if (found) found->tryOn(device);
         if (!found) fullest = each;
-        if (!found) found.emplace(analysis, device, question);
+        if (!found) found.emplace(changesRuledOut(analysis, each), device, question);
     }
     if (!found) throw NoAnswer(RemarkKind::NeedsHistory, {{"digest", digested > 0}});
 

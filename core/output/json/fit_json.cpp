@@ -1,5 +1,6 @@
 #include "core/output/json/fit_json.h"
 
+#include "core/output/code/code.h"
 #include "core/output/json/verdict_json.h"
 #include "core/output/wording/remarks.h"
 #include "core/output/wording/warnings.h"
@@ -8,7 +9,10 @@ namespace hw {
 
 std::string fitJson(const Run& run, const FitAnswer& answer) {
     const Wording wording(run.analysis.facts);
-    const auto optionJson = [&](const Advice& option) { return adviceJson(option, sentence(option, wording)); };
+    const CodeWriter writer(run.analysis);
+    const auto optionJson = [&](const Advice& option) {
+        return adviceJson(option, sentence(option, wording), writer.codeOf(option));
+    };
     // `isOwnOutput` knows this by its first two keys.
     return dumpJson({{"format", jsonFormatVersion},
                      {"fits", answer.fitsAsItIs == Fits::Unknown ? Json() : Json(answer.fitsAsItIs == Fits::Yes)},

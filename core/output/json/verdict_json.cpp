@@ -67,7 +67,7 @@ Json evidenceJson(const EvidenceLine& line) {
 
 } // namespace
 
-Json adviceJson(const Advice& advice, const std::string& text) {
+Json adviceJson(const Advice& advice, const std::string& text, const std::string& code) {
     constexpr std::array costs{"free", "slower", "other_numerics", "more_gpus", "loses_data"};
     const Outcome& outcome = advice.outcome;
     // "Fits" is a promise, which an estimate cannot make.
@@ -84,7 +84,8 @@ Json adviceJson(const Advice& advice, const std::string& text) {
                          : Json(costs.at(static_cast<std::size_t>(advice.cost)))},
             {"slowdown", toJson(advice.slowdown)},
             {"setting", toJson(advice.setting)},
-            {"text", text}};
+            {"text", text},
+            {"code", code.empty() ? Json() : Json(code)}};
 }
 
 Json verdictJson(const Analysis& analysis, const VerdictText& text) {
@@ -95,7 +96,7 @@ Json verdictJson(const Analysis& analysis, const VerdictText& text) {
     for (const Budget::Part& part : analysis.budget.parts) budget[std::string(keyOf(part))] = toJson(part.bytes);
     Json items = Json::array();
     for (std::size_t i = 0; i < verdict.advice.size(); ++i)
-        items.push_back(adviceJson(verdict.advice[i], text.advice[i]));
+        items.push_back(adviceJson(verdict.advice[i], text.advice[i], text.code[i]));
     return {{"cause", verdict.cause.key},
             {"confidence", nameOf(verdict.confidence)},
             {"headline", text.headline},

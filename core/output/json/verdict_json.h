@@ -5,7 +5,7 @@
 
 namespace hw {
 
-Json adviceJson(const Advice& advice, const std::string& text);
+Json adviceJson(const Advice& advice, const std::string& text, const std::string& code);
 Json verdictJson(const Analysis& analysis, const VerdictText& text);
 
 } // namespace hw

@@ -1,5 +1,6 @@
 #include "core/output/json/what_if_json.h"
 
+#include "core/output/code/code.h"
 #include "core/output/json/json_values.h"
 #include "core/output/wording/remarks.h"
 #include "core/output/wording/warnings.h"
@@ -57,6 +58,7 @@ std::string whatIfJson(const Run& run, const WhatIfAnswer& answer) {
         peak = std::max(peak, device.outcome.peakReserved);
         demand = std::max(demand, device.memoryNeeded);
     }
+    const std::string code = result.leavesOutChange ? "" : codeOf(answer.change, run.analysis);
     return dumpJson({{"format", jsonFormatVersion},
                      {"fits", toJson(result.fits)},
                      {"headline", headlineOf(result, run.analysis)},
@@ -65,6 +67,7 @@ std::string whatIfJson(const Run& run, const WhatIfAnswer& answer) {
                      {"slowdown", toJson(result.slowdown)},
                      {"failing_step", toJson(result.failingStep)},
                      {"longest_that_fits", toJson(answer.longestThatFits)},
+                     {"code", code.empty() ? Json() : Json(code)},
                      {"devices", arrayOf(answer.devices, simulatedJson)},
                      {"dataset", toJson(answer.dataset, datasetJson)},
                      {"warnings", sentences(run.warnings)}});

@@ -1,5 +1,6 @@
 #include "core/output/text/fit_report.h"
 
+#include "core/output/code/code.h"
 #include "core/output/text/text_writer.h"
 #include "core/output/wording/remarks.h"
 #include "core/output/wording/verdict.h"
@@ -33,6 +34,10 @@ std::string fitText(const Run& run, const FitAnswer& answer) {
     if (answer.lessCheckpointing) limits.push_back(sentence(*answer.lessCheckpointing, wording));
     out.list("With nothing else changed", limits);
     out.list("Notes", sentences(answer.notes));
+    const CodeWriter writer(run.analysis);
+    for (std::size_t i = 0; i < answer.options.size(); ++i)
+        out.code(fmt::format("Code for option {}", i + 1), writer.codeOf(answer.options[i]));
+    if (answer.lessCheckpointing) out.code("Code for less checkpointing", writer.codeOf(*answer.lessCheckpointing));
     return out.take();
 }
 

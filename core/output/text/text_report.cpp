@@ -142,6 +142,9 @@ std::string textReport(const Run& run) {
     out.list("Evidence", withSourceLine(verdict.evidence, run));
     out.list("Advice", verdict.advice);
     out.list("Warnings", verdict.cautions);
+    // The first fix's code is in sight, and the others' come last.
+    const auto writeCode = [&](std::size_t i) { out.code(fmt::format("Code for advice {}", i + 1), verdict.code[i]); };
+    if (!verdict.code.empty()) writeCode(0);
     writeBudget(out, analysis);
     if (analysis.device() != nullptr) writeSites(out, *analysis.device(), Wording(analysis.facts));
     if (analysis.model() != nullptr) writeModel(out, *analysis.model(), run.lines);
@@ -150,6 +153,7 @@ std::string textReport(const Run& run) {
     writeRanks(out, analysis);
     writeSteps(out, analysis);
     writeFacts(out, analysis.facts);
+    for (std::size_t i = 1; i < verdict.code.size(); ++i) writeCode(i);
     return out.take();
 }
 

@@ -27,6 +27,13 @@ void TextWriter::list(std::string_view title, const std::vector<std::string>& it
     for (const std::string& item : items) line("  - " + item);
 }
 
+void TextWriter::code(std::string_view title, std::string_view lines) {
+    if (lines.empty()) return;
+    heading(title);
+    for (; !lines.empty(); lines.remove_prefix(std::min(lines.size() - 1, lines.find('\n')) + 1))
+        line(lines.substr(0, lines.find('\n')));
+}
+
 void TextWriter::table(const std::vector<Row>& rows, std::string_view alignment) {
     std::vector<std::size_t> widths(alignment.size());
     for (const Row& row : rows)

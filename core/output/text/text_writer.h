@@ -16,6 +16,8 @@ public:
     void heading(std::string_view text);
     /// Writes nothing, not even the title, if there are no items.
     void list(std::string_view title, const std::vector<std::string>& items);
+    /// Not indented, so that it can be copied. Writes nothing if the code is empty.
+    void code(std::string_view title, std::string_view lines);
     /// `alignment` has an l or an r for each column.
     void table(const std::vector<Row>& rows, std::string_view alignment);
 

@@ -1,6 +1,7 @@
 #include "core/output/text/what_if_report.h"
 
 #include "core/model/format.h"
+#include "core/output/code/code.h"
 #include "core/output/text/text_writer.h"
 #include "core/output/wording/phrase.h"
 #include "core/output/wording/remarks.h"
@@ -73,6 +74,7 @@ std::string whatIfText(const Run& run, const WhatIfAnswer& answer) {
                               percent(result.check.peakError)));
     out.list("Notes", notes);
     if (answer.dataset) writeDataset(out, *answer.dataset, wording);
+    if (!result.leavesOutChange) out.code("Code", codeOf(answer.change, run.analysis));
     return out.take();
 }
 

@@ -7,7 +7,8 @@ const char* const expandableConflict =
     "releases of verl turn it on by themselves for training, and reset other settings; then this changes "
     "nothing.|{?sleep_mode} Set it for "
     "the trainer alone: vLLM's sleep mode refuses it before version 0.20.1.|{?colocated} If the engine shares the GPU, "
-    "check first: torch_memory_saver refuses it, and so does vLLM's sleep mode before 0.20.1.]";
+    "check first: torch_memory_saver refuses it, and so does vLLM's sleep mode before 0.20.1.|"
+    "{?kv_connector} With a KV connector, vLLM refuses it unless sleep mode is on.]";
 
 Phrase phraseOf(AdviceKind kind) {
     const std::string saving = "[: that saves at least {saves:1}] ({basis}).";
@@ -24,10 +25,15 @@ Phrase phraseOf(AdviceKind kind) {
                 "says why it does not|"
                 "Use SDPA or FlashAttention[ at {site:at}][, with {setting}|, with F.scaled_dot_product_attention]"};
     case SplitBatch:
-        return {"split_batch", "[{?samples}Use micro-batches of [{?pairs}{samples:pair}|{samples:sample}] instead of "
-                               "{before}|Divide the micro-batch by {amount}|Use a smaller micro-batch]"
-                               "[, with {setting}][{?samples}|, if it holds several samples][{?trains}, and multiply "
-                               "the gradient accumulation steps by {amount}]"};
+        return {"split_batch",
+                "{?infers}[Run {samples:sample} at a time instead of {before}|Split each batch into [{amount} |]parts, "
+                "if it holds several samples]|"
+                "{?in_tokens}[Divide {setting} by {amount}|Lower {setting}], if a micro-batch holds several samples, "
+                "and set {global_batch} to the tokens that a step has now|"
+                "[{?samples}Use micro-batches of [{?pairs}{samples:pair}|{samples:sample}] instead of "
+                "{before}|Divide the micro-batch by {amount}|Use a smaller micro-batch]"
+                "[, with {setting}][{?samples}|, if it holds several samples][, and set {global_batch} to what it is "
+                "now, if it is not set|{?trains}, and multiply the gradient accumulation steps by {amount}]"};
     case SplitEvaluation:
         return {"split_evaluation", "[Evaluate in batches of {samples} instead of {before}|Divide the evaluation batch "
                                     "by {amount}|Evaluate in smaller batches][, with {setting}]"};
@@ -38,10 +44,12 @@ Phrase phraseOf(AdviceKind kind) {
         return {"chunk_loss", "[Compute the logits and the loss in {amount} chunks[, or fused, with {setting}|, each "
                               "within torch.utils.checkpoint]|"
                               "Fuse the logits and the loss, with {setting}|Compute the logits and the loss in chunks, "
-                              "each within torch.utils.checkpoint, or fused]"
+                              "each within torch.utils.checkpoint, or fused, as F.linear_cross_entropy with options "
+                              "can since PyTorch 2.13]"
                               "[ ({partly} keeps the logits, so it saves less)]"};
     case Checkpoint:
-        return {"checkpoint", "Checkpoint the first {amount} of the {layers} layers, with torch.utils.checkpoint[ "
+        return {"checkpoint", "Checkpoint the first {amount} of the {layers} layers, with {some} {amount:n}|"
+                              "Checkpoint the first {amount} of the {layers} layers, with torch.utils.checkpoint[ "
                               "({setting} does all, and saves more)]|"
                               "Checkpoint every layer[, with {setting}|, with torch.utils.checkpoint]"};
     case StopCheckpointing:
@@ -51,8 +59,8 @@ Phrase phraseOf(AdviceKind kind) {
                 "Split each sample over [{amount}|several] GPUs by context parallelism[, with {setting}]"};
     case Offload:
         return {"offload",
-                "Offload the optimizer's state to the CPU[, with {setting}|, with torchao's CPUOffloadOptimizer "
-                "(it is for one GPU, and gradient clipping has no effect with it)]"};
+                "Offload the optimizer's state to the CPU[, with {setting}|{?ranks}, as FSDP's CPUOffloadPolicy and "
+                "DeepSpeed's offload_optimizer do]"};
     case Shard:
         return {"shard", "Shard the model and its state over [{amount}|more] GPUs[, with {setting}|{?amount}, with "
                          "fully_shard on each layer|, with {partly}]"
@@ -63,7 +71,23 @@ Phrase phraseOf(AdviceKind kind) {
     case ZeroGradEarlier: return {"zero_grad_earlier", "Call zero_grad() before the forward pass[, not at {site:at}]"};
     case FuseOptimizer:
         return {"fuse_optimizer",
-                "Create the optimizer with fused=True if it is Adam, AdamW or SGD, and else with foreach=False"};
+                "{?cannot_fuse}Create the optimizer with foreach=False, as it has no fused kernel|"
+                "[{?lightning}Set fused=True in the optimizer's param_groups|Create the optimizer with fused=True]"
+                "[{?fuses}| if it is Adam, AdamW or SGD, and else use foreach=False]"
+                "[{?lightning}{?clips} (as an argument, it stops Lightning from clipping in 16-mixed)]"};
+    case UseAutocast:
+        return {"use_autocast", "Compute in bfloat16, with [{setting}|torch.autocast around the forward pass]"};
+    case Compile: return {"compile", "Compile the model, with [{setting}|torch.compile]"};
+    case UseLora:
+        return {"use_lora",
+                "Train only LoRA adapters[ of rank {amount}] on the layers' linear maps, and freeze the rest"};
+    case OffloadActivations:
+        return {"offload_activations",
+                "Keep the activations on the CPU until the backward pass, with torch.autograd.graph.save_on_cpu"};
+    case ChangeOptimizer:
+        return {"change_optimizer",
+                "Train with [{?adamw}AdamW|{?adamw8bit}8-bit AdamW|{?adafactor}Adafactor|{?sgd}SGD with momentum|"
+                "{?muon}Muon for the layers' matrices and AdamW for the rest|another optimizer]"};
     case UseBf16:
         return {"use_bf16",
                 "Keep the weights[{?trains} and the optimizer's state] in bfloat16, with model.to(torch.bfloat16)"};
@@ -114,7 +138,8 @@ Phrase phraseOf(AdviceKind kind) {
                                "computed through {site:at}|the tensors from {site:at}|each step's tensors], and keep "
                                ".item() or .detach().cpu() instead[: that saves {each} a {noun}]."};
     case BreakCycle:
-        return {"break_cycle", "Break the reference cycle: torch.utils.viz._cycles.warn_tensor_cycles() shows it."};
+        return {"break_cycle", "Break the reference cycle: torch.utils.viz._cycles.warn_tensor_cycles() shows it. Call "
+                               "that in a run without the recorder, whose settings it replaces."};
     case CollectGarbage: return {"collect_garbage", "Until then, call gc.collect() after each {noun}."};
     case DropException:
         return {"drop_exception", "Drop the caught exception, whose traceback holds the failed step's tensors: keep "

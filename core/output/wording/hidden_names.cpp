@@ -56,6 +56,8 @@ RunPtr HiddenNames::copyOf(const Run& run, std::string name) const {
     hideInEach(verdict.advice);
     hideInEach(verdict.cautions);
     hideInEach(copy->warnings);
+    for (DeviceDigest& device : analysis.devices)
+        if (device.model) device.model->layerClass.clear(); // code then finds the layers by their shape
     if (verdict.sample) hideId(verdict.sample->id);
     for (Failure& failure : analysis.failures)
         if (!failure.message.empty()) failure.message = hiddenText;

@@ -1,5 +1,6 @@
 #include "core/output/wording/verdict.h"
 
+#include "core/output/code/code.h"
 #include "core/output/wording/activities.h"
 #include "core/output/wording/symptoms.h"
 #include "core/output/wording/verdict_phrases.h"
@@ -120,6 +121,7 @@ std::string slowdownOf(std::span<const Change> changes) {
         {SplitBatch, "runs more passes"},
         {SplitEvaluation, "evaluates more batches"},
         {OffloadOptimizer, "updates the weights on the CPU"},
+        {OffloadActivations, "copies the activations to the CPU and back"},
         {Shard, "gathers the weights in each pass"},
         {ContextParallel, "exchanges keys and values between GPUs"},
     });
@@ -147,7 +149,10 @@ std::string sentence(const Advice& advice, const Wording& wording) {
     Values values = withOutcome(advice.values, advice.outcome);
     values.add("several", !advice.together.empty());
     values.add("slows", Value::term(slowdownOf(advice.changes)));
-    values.add("numerics", std::ranges::count(advice.changes, Change::Kind::Bf16, &Change::kind) > 0);
+    values.add("numerics",
+               includes(advice.changes, Change::Kind::Bf16) || includes(advice.changes, Change::Kind::Autocast));
+    values.add("learning",
+               includes(advice.changes, Change::Kind::Lora) || includes(advice.changes, Change::Kind::Optimizer));
     values.add("loses", advice.losesData);
     return text +
            fill("[. [{?several}Together these save|That saves] {saves:1}[{?partial} up to the failed request|{?fits}, "
@@ -156,7 +161,8 @@ std::string sentence(const Advice& advice, const Wording& wording) {
                 "needs {peak:1}|, and the peak is then {peak:1}]|"
                 ". The {noun} [{?fits}fits in|{?probably}probably fits in|needs] {peak:1}] ({basis})."
                 "[ {slows}]"
-                "[{?numerics} This changes the numerics.][{?loses} This loses data.]",
+                "[{?numerics} This changes the numerics.][{?learning} This changes how the model learns.][{?loses} "
+                "This loses data.]",
                 values, wording) +
            conflicts;
 }
@@ -168,7 +174,11 @@ VerdictText::VerdictText(const Analysis& analysis)
     if (verdict.cause != hw::cause::undetermined && verdict.reason.kind != ReasonKind::NoHistory)
         cause += fmt::format(" · {} confidence", nameOf(verdict.confidence));
     for (EvidenceLine& line : evidenceLinesOf(analysis)) evidence.push_back(std::move(line.text));
-    for (const Advice& each : verdict.advice) advice.push_back(sentence(each, wording));
+    const CodeWriter writer(analysis);
+    for (const Advice& each : verdict.advice) {
+        advice.push_back(sentence(each, wording));
+        code.push_back(writer.codeOf(each));
+    }
     for (const Caution& each : verdict.cautions)
         cautions.push_back(fill(phraseOf(each.kind).sentence, each.values, wording));
 }

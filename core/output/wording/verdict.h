@@ -21,6 +21,7 @@ struct VerdictText {
     std::string cause; ///< "Outlier sample · high confidence"
     std::vector<std::string> evidence;
     std::vector<std::string> advice; ///< one for each of the verdict's
+    std::vector<std::string> code;   ///< likewise; empty where there is none
     std::vector<std::string> cautions;
 };
 

@@ -9,9 +9,15 @@ inline Outcome savingOf(Bytes bytes) { return {Fits::Unknown, Basis::Estimated, 
 
 /// How to make one change, in the run's own units and with its framework's setting. The device may be null.
 Advice adviceFor(const Analysis& analysis, const DeviceDigest* device, const Change& change);
+/// The same for several that are made together.
+Advice adviceForAll(const Analysis& analysis, const DeviceDigest* device, const Changes& changes);
 /// The same for all the changes of a prediction, with what they would do.
 Advice adviceFor(const Analysis& analysis, const DeviceDigest& device, const Remedies& remedies,
                  const Prediction& option);
+
+/// Those that this run cannot make, though a simulation can: training's in inference, and what its framework refuses.
+std::vector<Change::Kind> changesRuledOut(const Analysis& analysis, const DeviceDigest* device);
+bool hasAnyOf(const Changes& changes, std::span<const Change::Kind> kinds);
 
 /// Ways to make the step smaller that lose no data. Those that fit come first.
 /// `alone` says that the failing micro-batch is known to be one sample.
@@ -19,6 +25,9 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
 
 /// Without a trace: what cures a failure in the code that was running, and then, if `general`, in that kind of work.
 std::vector<Advice> curesFor(const FailureContext& context, bool general = true);
+
+/// By the logged settings.
+bool checkpointsAlready(const FailureContext& context);
 
 /// The fix that loses data.
 void addLengthCap(const FailureContext& context, std::vector<Advice>& advice);

@@ -41,6 +41,7 @@ bool addExpandableConflict(const Analysis& analysis, Values& values) {
                            : frameworkOf(facts).setsAllocator   ? "sets_allocator"
                            : sleeps                             ? "sleep_mode"
                            : frameworkOf(facts).colocatesEngine ? "colocated"
+                           : frameworkOf(facts).name == "vLLM"  ? "kv_connector"
                                                                 : nullptr;
     if (conflict != nullptr) values.add(conflict, true);
     return conflict != nullptr;

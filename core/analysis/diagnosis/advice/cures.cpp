@@ -100,8 +100,7 @@ bool isPointless(const FailureContext& context, const Advice& advice) {
         return running.withoutGradients || !context.framework.usesPyTorch ||
                context.failure.phase.kind == Phase::Backward;
     case AdviceKind::Checkpoint:
-        return isSwitchedOn(context.analysis.facts, "checkpointing|recompute_granularity") ||
-               !context.framework.usesPyTorch || running.has(Activity::LogProbs);
+        return checkpointsAlready(context) || !context.framework.usesPyTorch || running.has(Activity::LogProbs);
     case AdviceKind::SplitBatch: return running.has(Activity::LogProbs);
     case AdviceKind::LowerEngineShare: return running.has(Activity::EngineProfiling); // it has taken no share yet
     default: return false;

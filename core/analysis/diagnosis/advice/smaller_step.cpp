@@ -1,4 +1,5 @@
 #include "core/analysis/diagnosis/advice/advice.h"
+#include "core/analysis/diagnosis/advice/script.h"
 #include "core/analysis/diagnosis/causes/long_sample.h"
 
 #include <algorithm>
@@ -18,8 +19,7 @@ std::vector<Change> plausibleFixes(const FailureContext& context, bool alone) {
         fixes.push_back({FusedAttention});
     if (!alone) fixes.push_back({phase == Phase::Evaluation ? SplitEvaluation : SplitBatch});
     if (failure.traced->category == Category::LogitsAndLoss) fixes.push_back({ChunkedLoss});
-    if (!isSwitchedOn(context.analysis.facts, "checkpointing|recompute_granularity") && phase != Phase::Evaluation)
-        fixes.push_back({Checkpointing});
+    if (!checkpointsAlready(context) && phase != Phase::Evaluation) fixes.push_back({Checkpointing});
     if (alone) fixes.push_back({ContextParallel});
     return fixes;
 }
@@ -40,6 +40,13 @@ bool speaksForAllRanks(const Analysis& analysis, const DeviceDigest& device, con
 
 } // namespace
 
+bool checkpointsAlready(const FailureContext& context) {
+    // verl logs FSDP's switch, which is on by default, under Megatron too.
+    const bool onMegatron = Script(context.analysis, context.device).onMegatron;
+    return isSwitchedOn(context.analysis.facts,
+                        onMegatron ? "recompute_granularity" : "checkpointing|recompute_granularity");
+}
+
 void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, std::size_t most, bool alone) {
     const Analysis& analysis = context.analysis;
     const DeviceDigest* device = context.device;
@@ -55,17 +62,20 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
     else if (context.traced == nullptr)
         found = curesFor(context);
     const bool capsLengths = findLongSample(context, std::nullopt).has_value(); // with advice of its own
+    const std::vector<Change::Kind> ruledOut = changesRuledOut(analysis, device);
     std::erase_if(found, [&](const Advice& each) {
-        const auto has = [&](Change::Kind kind) { return includes(each.changes, kind); };
-        return (alone && (has(Change::Kind::SplitBatch) || each.kind == AdviceKind::SplitLogProbs)) ||
-               (capsLengths && each.kind == AdviceKind::SmallerInput) ||
-               (has(Change::Kind::AllocatorConf) && refusesExpandable(analysis));
+        const bool splits = includes(each.changes, Change::Kind::SplitBatch) || each.kind == AdviceKind::SplitLogProbs;
+        return (alone && splits) || (capsLengths && each.kind == AdviceKind::SmallerInput) ||
+               hasAnyOf(each.changes, ruledOut);
     });
     std::ranges::stable_partition(found, [](const Advice& each) { return each.outcome.fits == Fits::Yes; });
     if (context.traced == nullptr && alone)
         found.push_back(adviceFor(analysis, device, {Change::Kind::ContextParallel}));
     for (const Change& change : found.empty() && context.traced != nullptr ? plausibleFixes(context, alone) : Changes())
-        found.push_back(adviceFor(analysis, device, change));
+        if (!hasAnyOf({change}, ruledOut)) found.push_back(adviceFor(analysis, device, change));
+    if (context.traced != nullptr && context.traced->state.categories[Category::KvCache] > Bytes() &&
+        Script(analysis, device).infers)
+        found.push_back({AdviceKind::OffloadCache, {{"inference", true}}});
     advice.insert(advice.end(), found.begin(),
                   found.begin() + std::min(std::ssize(found), static_cast<std::ptrdiff_t>(most)));
 }

@@ -16,7 +16,8 @@ Hypothesis doesNotFit(const FailureContext& context, Reason reason) {
 /// Unless the search has said over how many GPUs.
 void addSharding(const FailureContext& context, std::vector<Advice>& advice) {
     const auto shards = [](const Advice& each) { return includes(each.changes, Change::Kind::Shard); };
-    if (std::ranges::none_of(advice, shards))
+    if (std::ranges::none_of(advice, shards) &&
+        !hasAnyOf({{Change::Kind::Shard}}, changesRuledOut(context.analysis, context.device)))
         advice.push_back(adviceFor(context.analysis, context.device, {Change::Kind::Shard}));
 }
 

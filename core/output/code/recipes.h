@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/analysis/diagnosis/kinds.h"
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace hw {
+
+/// Where lines go, in the order in which a script gets there.
+enum class Place : std::uint8_t {
+    Context, ///< an item of the `with` around the forward pass; they make up the field `contexts`
+    Environment,
+    Imports,
+    Start,
+    Attention,
+    Logits,
+    Dataset,
+    Tokenizer,
+    Loader,
+    EvaluationLoader,
+    Model,
+    Load,
+    NewOptimizer,
+    Optimizer,
+    Arguments,
+    AfterArguments,
+    Trainer,
+    AfterTrainer,
+    BeforeForward,
+    Forward,
+    Step,
+    Inference,
+    Scoring,
+    EndOfStep,
+    BeforeCall,
+    Generate,
+    Pipeline,
+    Shell,
+    Flags,
+    Config,
+};
+
+/// A condition is a list of fields that must be there, or with a ! must not. In a text, $name stands for a field.
+/// code.cpp makes the fields.
+struct Piece {
+    Place place{};
+    std::string_view text;
+    std::string_view when = {};
+};
+
+struct Recipe {
+    AdviceKind advice{};
+    std::string_view when;
+    std::vector<Piece> pieces;
+};
+
+/// The first for a kind of advice whose condition holds is used. Pieces of one place keep the table's order.
+std::span<const Recipe> recipes();
+
+std::string_view commentOn(Place place);
+
+} // namespace hw

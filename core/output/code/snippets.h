@@ -1,0 +1,115 @@
+#pragma once
+
+#include <string_view>
+
+/// The longer texts of recipes.cpp.
+namespace hw::snippet {
+
+constexpr std::string_view layersByClass = R"(layers = [m for m in model.modules() if type(m).__name__ == "$class"])";
+
+/// Blocks in a list, or of one class side by side. A block without parts may work in place, which cannot be run twice.
+constexpr std::string_view layersByShape = R"(def layers_of(parent):
+    lists = (torch.nn.ModuleList, torch.nn.Sequential)
+    parts = [m for m in parent.children() if list(m.children())]
+    for part in parts:
+        repeats = not isinstance(part, lists) and sum(type(m) is type(part) for m in parts) > 1
+        is_layer = (repeats or isinstance(parent, lists)) and not isinstance(part, torch.nn.ModuleList)
+        yield from [part] if is_layer else layers_of(part)
+layers = list(layers_of(model)))";
+
+constexpr std::string_view innerModel =
+    "lm = next(m for m in model.modules() if isinstance(m, transformers.PreTrainedModel))";
+
+/// Replacing `forward` keeps the keys of the state dict.
+constexpr std::string_view checkpoint = R"(for layer in layers$slice:
+    layer.forward = functools.partial(torch.utils.checkpoint.checkpoint, layer.forward, use_reentrant=False))";
+
+constexpr std::string_view chunkedLoss = R"(def chunk_loss(hidden, targets):
+    return torch.nn.functional.cross_entropy(head(hidden), targets, reduction="sum")
+chunks = zip(hidden.flatten(0, -2).chunk($parts), targets.flatten().chunk($parts))
+loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *chunk, use_reentrant=False) for chunk in chunks)
+loss = loss / (targets != -100).sum())";
+
+/// While it trains, the head passes its input on, and the loss makes the logits.
+constexpr std::string_view chunkedCausalLoss =
+    R"(changes_logits = ("final_logit_softcapping", "logit_scale", "logits_scaling")
+assert lm.can_generate() and not lm.config.is_encoder_decoder, "this is for a causal language model"
+assert not any(getattr(lm.config.get_text_config(), name, None) for name in changes_logits), "use Liger's loss"
+head, whole_loss = lm.get_output_embeddings(), lm.loss_function
+project = head.forward
+def chunk_loss(hidden, targets):
+    return torch.nn.functional.cross_entropy(project(hidden).float(), targets, reduction="sum")
+def chunked_loss(logits, labels, vocab_size, num_items_in_batch=None, **rest):
+    if not torch.is_grad_enabled():
+        return whole_loss(logits, labels, vocab_size, num_items_in_batch=num_items_in_batch, **rest)
+    targets = torch.nn.functional.pad(labels[:, 1:], (0, 1), value=-100).flatten()
+    chunks = zip(logits.flatten(0, 1).chunk($parts), targets.chunk($parts))
+    loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *chunk, use_reentrant=False) for chunk in chunks)
+    return loss / ((targets != -100).sum() if num_items_in_batch is None else num_items_in_batch)
+head.forward = lambda hidden: hidden if torch.is_grad_enabled() else project(hidden)  # no logits in training
+lm.loss_function = chunked_loss)";
+
+constexpr std::string_view slices = R"(rows = len(tree_leaves(batch)[0])
+size = $size
+for start in range(0, rows, size):
+    part = tree_map_only(torch.Tensor, lambda tensor: tensor[start:start + size], batch))";
+
+/// The gradients stay on the GPU until the step, so that clipping, a GradScaler and DDP work as before.
+constexpr std::string_view stepOnCpu = R"(def step_on_cpu(self, closure=None):
+    loss = closure() if closure else None
+    groups = [[w for w in group["params"] if w.grad is not None] for group in self.param_groups]
+    copies = {w: w.detach().cpu() for weights in groups for w in weights}
+    inner = type(self)([{**g, "params": [copies[w] for w in ws]} for g, ws in zip(self.param_groups, groups)])
+    for weight, copy in copies.items():
+        copy.grad = weight.grad.cpu()
+        inner.state[copy] = self.state[weight] = tree_map_only(torch.Tensor, torch.Tensor.cpu, self.state[weight])
+    inner.step()
+    for weight, copy in copies.items():
+        weight.data.copy_(copy)
+    return loss
+optimizer.step = types.MethodType(step_on_cpu, optimizer)
+optimizer._step_supports_amp_scaling = False  # so that a GradScaler unscales the gradients first)";
+
+/// One optimizer, since a scheduler, a checkpoint and a trainer expect one.
+constexpr std::string_view muon = R"(class MuonWithAdamW(torch.optim.Optimizer):  # Muon needs PyTorch 2.9
+    def __init__(self, matrices, rest, lr):
+        muon = torch.optim.Muon(matrices, lr=lr, adjust_lr_fn="match_rms_adamw")
+        self.parts = [muon, torch.optim.AdamW(rest, lr=lr)] if rest else [muon]
+        super().__init__([part.param_groups[0] for part in self.parts], {"lr": lr})
+    def step(self, closure=None):
+        loss = closure() if closure else None
+        for part, group in zip(self.parts, self.param_groups):
+            part.state, part.param_groups = self.state, [group]
+            part.step()
+        return loss
+in_layers = {w for layer in layers for w in layer.parameters() if w.ndim == 2}
+trained = [w for w in $model.parameters() if w.requires_grad]
+optimizer = MuonWithAdamW([w for w in trained if w in in_layers], [w for w in trained if w not in in_layers], lr=$lr))";
+
+constexpr std::string_view savingOnCpu = R"(@contextlib.contextmanager
+def saving_on_cpu():
+    with torch.autograd.graph.save_on_cpu(pin_memory=True):
+        yield)";
+
+constexpr std::string_view lora = R"(in_layers = {m for layer in layers for m in layer.modules()}
+linear = (torch.nn.Linear, transformers.pytorch_utils.Conv1D)
+targets = [name for name, m in model.named_modules() if m in in_layers and isinstance(m, linear)]
+peft.get_peft_model(model, peft.LoraConfig(r=$amount, target_modules=targets))  # in place; it freezes the rest)";
+
+constexpr std::string_view halfInputs = R"(def to_bfloat16(tensor):
+    return tensor.bfloat16() if tensor.is_floating_point() else tensor
+model.register_forward_pre_hook(lambda _, *inputs: tree_map_only(torch.Tensor, to_bfloat16, inputs), with_kwargs=True))";
+
+constexpr std::string_view packedRow =
+    R"(collate_fn=lambda samples: {  # one row; pass the positions and the lengths on to the model
+    "ids": torch.cat(samples)[None],
+    "positions": torch.cat([torch.arange(len(sample)) for sample in samples])[None],
+    "lengths": [len(sample) for sample in samples],
+},)";
+
+constexpr std::string_view packedAttention =
+    R"(samples = zip(q.split(lengths, 2), k.split(lengths, 2), v.split(lengths, 2))
+y = [torch.nn.functional.scaled_dot_product_attention(*sample, is_causal=True) for sample in samples]
+y = torch.cat([each.transpose(1, 2) for each in y], 1).transpose(1, 2))";
+
+} // namespace hw::snippet
