@@ -74,7 +74,9 @@ public:
         if (hasBudget) m_contents.sections.push_back({"Where the bytes are", "budget"});
         addFigure("model", hasBudget ? "" : "Where the bytes are");
         for (const char* key : {"flame", "changes"}) addFigure(key);
-        if (judges) addList("What to do", verdict.advice, ReportSection::Marks::Numbers);
+        if (judges && !verdict.advice.empty())
+            m_contents.sections.push_back(
+                {"What to do", {}, verdict.advice, ReportSection::Marks::Numbers, 1, verdict.code});
         for (const char* key : {"whatif", "inspector"}) addFigure(key);
 
         std::vector<std::string> lines;

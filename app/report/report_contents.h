@@ -18,6 +18,8 @@ struct ReportSection {
     std::vector<std::string> items;
     Marks marks = Marks::Bullets;
     std::size_t firstNumber = 1;
+    /// For each item, or for none.
+    std::vector<std::string> code = {};
 };
 
 struct ReportContents {

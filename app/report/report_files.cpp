@@ -52,6 +52,15 @@ std::string escaped(std::string_view text) {
     return result;
 }
 
+/// Within an item of a list. Code has no text from a file, so nothing in it can close the fence.
+std::string fenced(const std::string& code, std::size_t depth) {
+    if (code.empty()) return {};
+    const std::string indent(depth, ' ');
+    std::string text = indent + "```python\n" + indent;
+    for (const char c : code) text += c == '\n' ? "\n" + indent : std::string(1, c);
+    return text + "\n" + indent + "```\n";
+}
+
 std::vector<OutputFile> markdownOf(const ReportPage& page, const std::string& path) {
     const ReportContents& contents = page.contents();
     std::vector<OutputFile> files;
@@ -69,9 +78,12 @@ std::vector<OutputFile> markdownOf(const ReportPage& page, const std::string& pa
         }
         if (!section.items.empty()) text += "\n";
         std::size_t number = section.firstNumber;
-        for (const std::string& item : section.items)
-            text += (section.marks == ReportSection::Marks::Bullets ? "- " : std::to_string(number++) + ". ") +
-                    escaped(item) + "\n";
+        for (std::size_t i = 0; i < section.items.size(); ++i) {
+            const std::string mark =
+                section.marks == ReportSection::Marks::Bullets ? "- " : std::to_string(number++) + ". ";
+            text += mark + escaped(section.items[i]) + "\n";
+            if (i < section.code.size()) text += fenced(section.code[i], mark.size());
+        }
     }
     files.push_back({path, text});
     return files;

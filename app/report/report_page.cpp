@@ -3,6 +3,7 @@
 #include "core/output/wording/hidden_names.h"
 #include "core/readers/own_output.h"
 #include "core/text/text.h"
+#include "widgets/controls/code_box.h"
 #include "widgets/controls/fact_list.h"
 #include "widgets/controls/plot_view.h"
 #include "widgets/controls/theme_parts.h"
@@ -151,6 +152,7 @@ void ReportPage::addSection(QBoxLayout& layout, const ReportSection& section) {
         if (plot != nullptr && !section.items.empty()) plot->makeRoomForCallouts();
     }
     const bool isFinePrint = &section == &m_contents.sections.back();
+    bool showsCode = false;
     std::size_t number = section.firstNumber;
     for (const std::string& item : section.items) {
         using enum ReportSection::Marks;
@@ -165,6 +167,12 @@ void ReportPage::addSection(QBoxLayout& layout, const ReportSection& section) {
         if (section.marks == Numbers) mark->setFixedWidth(20);
         row->addWidget(mark, 0, Qt::AlignTop);
         row->addWidget(paragraph(toQt(item), font), 1);
+        // Nobody can copy from a picture, so it has only the first fix's code.
+        if (!showsCode && number - section.firstNumber < section.code.size()) {
+            const std::string& code = section.code[number - section.firstNumber];
+            showsCode = !code.empty();
+            if (showsCode) layout.addWidget(codeBox(toQt(code)));
+        }
         ++number;
     }
 }

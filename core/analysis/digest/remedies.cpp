@@ -46,7 +46,7 @@ void addRemedies(DeviceDigest& device, const Predictor& predictor, const std::op
     model.waste = findWaste(predictor);
     constexpr std::size_t effort = 600'000;
     SearchLimits limits{.effort = effort};
-    const Stacks& stacks = predictor.table.history.recording.stacks;
+    const Stacks& stacks = *predictor.table.history.recording.stacks;
     for (const FrameId frame : stacks.frameIds())
         if (limits.without.empty() && refusesPacking(stacks.frame(frame))) limits.without = {Change::Kind::Packing};
     if (trials && trials->reproduced)

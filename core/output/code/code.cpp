@@ -93,11 +93,11 @@ class Sections {
 public:
     explicit Sections(bool ofTrainer) : m_ofTrainer(ofTrainer) {}
 
-    void add(Place place, const std::string& text) {
+    void add(Spot spot, const std::string& text) {
         // The Trainer makes its own optimizer, so that is changed once the trainer is there.
-        if (m_ofTrainer && (place == Place::NewOptimizer || place == Place::Optimizer)) place = Place::AfterTrainer;
-        std::vector<std::string>& blocks = m_blocks[place];
-        if (place == Place::Imports || place == Place::Arguments || place == Place::Loader)
+        if (m_ofTrainer && (spot == Spot::NewOptimizer || spot == Spot::Optimizer)) spot = Spot::AfterTrainer;
+        std::vector<std::string>& blocks = m_blocks[spot];
+        if (spot == Spot::Imports || spot == Spot::Arguments || spot == Spot::Loader)
             for (const std::string_view line : partsOf(text, '\n')) addLine(blocks, line);
         else if (std::ranges::count(blocks, text) == 0)
             blocks.push_back(text);
@@ -105,17 +105,17 @@ public:
 
     [[nodiscard]] std::string text() {
         const auto usesTorch = [](const auto& section) {
-            return section.first != Place::Imports && std::ranges::any_of(section.second, [](const std::string& block) {
+            return section.first != Spot::Imports && std::ranges::any_of(section.second, [](const std::string& block) {
                        return contains(block, "torch.");
                    });
         };
         // A script for the Trainer often has no need of it.
-        if (m_ofTrainer && std::ranges::any_of(m_blocks, usesTorch)) add(Place::Imports, "import torch");
+        if (m_ofTrainer && std::ranges::any_of(m_blocks, usesTorch)) add(Spot::Imports, "import torch");
         std::vector<std::string> sections;
-        for (auto& [place, blocks] : m_blocks) {
-            if (place == Place::Imports)
+        for (auto& [spot, blocks] : m_blocks) {
+            if (spot == Spot::Imports)
                 std::ranges::sort(blocks, {}, [](const std::string& line) { return std::pair(line[0] == 'f', line); });
-            sections.push_back(fmt::format("# {}\n{}", commentOn(place), fmt::join(blocks, "\n")));
+            sections.push_back(fmt::format("# {}\n{}", commentOn(spot), fmt::join(blocks, "\n")));
         }
         return fmt::format("{}", fmt::join(sections, "\n\n"));
     }
@@ -129,7 +129,7 @@ private:
     }
 
     bool m_ofTrainer;
-    std::map<Place, std::vector<std::string>> m_blocks;
+    std::map<Spot, std::vector<std::string>> m_blocks;
 };
 
 } // namespace
@@ -181,17 +181,17 @@ std::string CodeWriter::codeOf(const Advice& advice) const {
         if (recipe == recipes().end()) return {};
         chosen[&*recipe] = std::move(fields);
         for (const Piece& piece : recipe->pieces)
-            if (piece.place == Place::Context) contexts.push_back(piece.text);
+            if (piece.spot == Spot::Context) contexts.push_back(piece.text);
     }
 
     Sections sections(m_fields.contains("Trainer"));
     for (auto& [recipe, fields] : chosen) {
         setIf(fields, "contexts", !contexts.empty(), fmt::format("{}", fmt::join(contexts, ", ")));
         for (const Piece& piece : recipe->pieces) {
-            if (piece.place == Place::Context || !holds(piece.when, fields)) continue;
+            if (piece.spot == Spot::Context || !holds(piece.when, fields)) continue;
             const std::optional<std::string> text = filled(piece.text, fields);
             if (!text) return {};
-            sections.add(piece.place, *text);
+            sections.add(piece.spot, *text);
         }
     }
     return sections.text();

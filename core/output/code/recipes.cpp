@@ -14,7 +14,7 @@ std::vector<Piece> operator+(std::vector<Piece> pieces, const std::vector<Piece>
 
 // Each does what the rewrite of its change assumes. tests/rig/paste_fixes.py runs those for Python.
 std::span<const Recipe> recipes() {
-    using enum Place;
+    using enum Spot;
     using Fix = AdviceKind;
     using Pieces = std::vector<Piece>;
     // clang-format off
@@ -179,9 +179,7 @@ std::span<const Recipe> recipes() {
         // The loop.
         {Fix::UseNoGrad, "python", {{Scoring, "with torch.no_grad():\n    output = model(batch)"}}},
         {Fix::ZeroGradEarlier, "plain", {{BeforeForward, "optimizer.zero_grad(set_to_none=True)"}}},
-        {Fix::ZeroGradEarlier, "Lightning", {{Optimizer, "optimizer.register_step_post_hook(lambda done, *_: done.zero_grad())", "!offload_optimizer"},
-            {Optimizer, "optimizer.step = types.MethodType(lambda self, closure=None: (step_on_cpu(self, closure), self.zero_grad())[0], optimizer)", "offload_optimizer !shard"},
-            {Optimizer, "optimizer.register_step_post_hook(lambda done, *_: done.zero_grad())", "offload_optimizer shard"}}},
+        {Fix::ZeroGradEarlier, "Lightning", {{Imports, "import types"}, {Optimizer, snippet::stepAndZero}}},
         {Fix::DropOutputs, "plain", {{EndOfStep, "output = loss = None  # and any other name for the model's results"}}},
 
         // Advice that is no change of the step.
@@ -208,9 +206,9 @@ std::span<const Recipe> recipes() {
     return table;
 }
 
-std::string_view commentOn(Place place) {
-    using enum Place;
-    switch (place) {
+std::string_view commentOn(Spot spot) {
+    using enum Spot;
+    switch (spot) {
     case Context: break;
     case Environment: return "At the very top of the script:";
     case Imports: return "With the imports:";

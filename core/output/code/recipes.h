@@ -9,7 +9,7 @@
 namespace hw {
 
 /// Where lines go, in the order in which a script gets there.
-enum class Place : std::uint8_t {
+enum class Spot : std::uint8_t {
     Context, ///< an item of the `with` around the forward pass; they make up the field `contexts`
     Environment,
     Imports,
@@ -45,7 +45,7 @@ enum class Place : std::uint8_t {
 /// A condition is a list of fields that must be there, or with a ! must not. In a text, $name stands for a field.
 /// code.cpp makes the fields.
 struct Piece {
-    Place place{};
+    Spot spot{};
     std::string_view text;
     std::string_view when = {};
 };
@@ -56,9 +56,9 @@ struct Recipe {
     std::vector<Piece> pieces;
 };
 
-/// The first for a kind of advice whose condition holds is used. Pieces of one place keep the table's order.
+/// The first for a kind of advice whose condition holds is used. Pieces of one spot keep the table's order.
 std::span<const Recipe> recipes();
 
-std::string_view commentOn(Place place);
+std::string_view commentOn(Spot spot);
 
 } // namespace hw

@@ -70,6 +70,13 @@ constexpr std::string_view stepOnCpu = R"(def step_on_cpu(self, closure=None):
 optimizer.step = types.MethodType(step_on_cpu, optimizer)
 optimizer._step_supports_amp_scaling = False  # so that a GradScaler unscales the gradients first)";
 
+/// Lightning calls zero_grad between the forward and the backward pass.
+constexpr std::string_view stepAndZero = R"(def step_and_zero(self, closure=None, step=optimizer.step):
+    loss = step(closure)
+    self.zero_grad()
+    return loss
+optimizer.step = types.MethodType(step_and_zero, optimizer))";
+
 /// One optimizer, since a scheduler, a checkpoint and a trainer expect one.
 constexpr std::string_view muon = R"(class MuonWithAdamW(torch.optim.Optimizer):  # Muon needs PyTorch 2.9
     def __init__(self, matrices, rest, lr):

@@ -4,6 +4,7 @@
 #include "core/output/wording/source_lines.h"
 #include "core/output/wording/verdict.h"
 #include "widgets/controls/choice.h"
+#include "widgets/controls/code_box.h"
 #include "widgets/controls/theme.h"
 #include "widgets/state/chosen_changes.h"
 #include "widgets/views/verdict/evidence_links.h"
@@ -25,7 +26,7 @@ void fillGrid(QGridLayout& grid, const QString& title, std::span<const std::stri
     const int rows = items.empty() ? 0 : static_cast<int>(items.size()) + 1;
     for (int row = 0; row < grid.rowCount(); ++row) {
         grid.setRowStretch(row, 0);
-        for (int column = row >= rows ? 0 : 2; column < 3; ++column)
+        for (int column = row >= rows ? 0 : 2; column < 4; ++column)
             if (const QLayoutItem* item = grid.itemAtPosition(row, column)) delete item->widget();
     }
     if (items.empty()) return;
@@ -189,6 +190,7 @@ void VerdictPanel::reset() {
                         words.cautions.end());
         fillLists("Evidence", evidence, "What to do", words.advice);
         addLinks(analysis.failure() != nullptr ? 0 : words.cautions.size());
+        addCodeButtons(words.code);
     }
     update();
 }
@@ -222,6 +224,19 @@ void VerdictPanel::addLinks(std::size_t firstLine) {
             tryChanges(m_selection, changes);
         });
         m_advice->addWidget(button, row, 2, Qt::AlignTop | Qt::AlignRight);
+    }
+}
+
+void VerdictPanel::addCodeButtons(const std::vector<std::string>& code) {
+    int row = 0;
+    for (const std::string& lines : code) {
+        if (m_advice->itemAtPosition(++row, 1) == nullptr) break;
+        if (lines.empty()) continue;
+        QToolButton* button = linkButton("Code");
+        button->setObjectName(QString("code.%1").arg(row));
+        button->setFixedHeight(17);
+        connect(button, &QToolButton::clicked, this, [button, lines] { popUpCode(*button, toQt(lines)); });
+        m_advice->addWidget(button, row, 3, Qt::AlignTop | Qt::AlignRight);
     }
 }
 

@@ -33,6 +33,7 @@ private:
     void reset();
     /// Beside the lines of evidence, which come after this many other lines.
     void addLinks(std::size_t firstLine);
+    void addCodeButtons(const std::vector<std::string>& code);
     void fillLists(const QString& leftTitle, const std::vector<std::string>& left, const QString& rightTitle,
                    const std::vector<std::string>& right);
 

@@ -3,9 +3,11 @@
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/plan/what_if.h"
 #include "core/model/format.h"
+#include "core/output/code/code.h"
 #include "core/output/wording/names.h"
 #include "core/output/wording/remarks.h"
 #include "core/output/wording/verdict.h"
+#include "core/text/text.h"
 #include "widgets/controls/choice.h"
 #include "widgets/controls/panel.h"
 #include "widgets/controls/theme.h"
@@ -183,16 +185,19 @@ void ChangeList::search() {
 void ChangeList::copyLines() const {
     const WhatIf asked = m_selection.whatIf().value_or(WhatIf());
     const Wording wording(m_selection.run()->analysis.facts);
+    const std::string code = codeOf(asked, m_selection.run()->analysis);
     QStringList lines;
     for (const Advice& choice : m_choices)
         if (std::ranges::count(asked.changes, choice.changes.front()) > 0)
             lines.append(toQt(sentence(choice, wording)));
-    if (asked.conf) lines.append("PYTORCH_CUDA_ALLOC_CONF=" + toQt(*asked.conf));
+    if (asked.conf) lines.append("PYTORCH_CUDA_ALLOC_CONF=" + toQt(printable(*asked.conf)));
     if (asked.length) lines.append("Cap lengths at " + toQt(wording.length(*asked.length)) + ".");
     if (const Simulated* result = m_selection.simulated())
         lines.append(
             toQt("With " + describeChange(asked, wording) + ": " + headlineOf(*result, m_selection.run()->analysis)));
-    QApplication::clipboard()->setText(lines.join('\n'));
+    // Beside code, the sentences are comments.
+    QApplication::clipboard()->setText(code.empty() ? lines.join('\n')
+                                                    : "# " + lines.join("\n# ") + "\n\n" + toQt(code) + "\n");
 }
 
 } // namespace hw

@@ -1,0 +1,23 @@
+"""Batches of prompts through transformers' generate."""
+
+# HERE At the very top
+import common
+import torch
+
+# HERE With the imports
+
+
+def infer(prompts: dict) -> torch.Tensor:
+    return model.generate(**prompts, max_new_tokens=3, do_sample=False)
+
+
+model = common.language_model().eval()
+# HERE After `model` is built
+for step in range(1, common.STEPS + 1):
+    common.note_samples(step)
+    ids = torch.ones(4 * common.BATCH, common.LENGTH, dtype=torch.long).to(common.DEVICE)
+    batch = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+    # HERE In place of the call of the model
+    outputs = infer(batch)
+    # END
+common.finish(model)
