@@ -18,6 +18,7 @@ enum class Setting : std::uint8_t {
     SomeCheckpointing, ///< of the first N layers
     CheckpointingOnMegatron,
     Autocast,
+    Bf16,
     Compile,
     ContextParallel,
     Offload,

@@ -206,7 +206,7 @@ std::span<const Framework> frameworks() {
             {"Sanity Checking", Phase::Evaluation},
          }, .settings = {
             {Sharding, "FSDPStrategy(auto_wrap_policy={YourLayer}), which cannot clip gradients by norm"},
-            {Autocast, R"(precision="bf16-mixed")"},
+            {Autocast, R"(precision="bf16-mixed")"}, {Bf16, R"(precision="bf16-true")"},
          }, .paths = "/(?:pytorch_lightning|lightning/pytorch)/"},
         {.name = "DeepSpeed", .dialect = {
             {StepEnds, R"(\[Rank \d+\] step=(\d+), skipped=)", identifies},

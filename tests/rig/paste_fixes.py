@@ -1,13 +1,15 @@
 """Pastes the code of each fix into a script, reruns it, and prints the real peak beside the prediction.
 
-It needs the rig's interpreter. The scripts are in pasting/. A row marked `learns` also runs on the CPU, with real
+It needs the rig's interpreter. The scripts are in pasting/. Some also run on the CPU, with real
 kernels and a tiny model, where the weights must come out as they do without the fix.
 """
 
 import argparse
+import contextlib
 import fnmatch
 import importlib
 import json
+import math
 import multiprocessing
 import os
 import re
@@ -17,30 +19,35 @@ import sys
 import textwrap
 from pathlib import Path
 
+from check_predictions import CONTEXT_MIB, MIB, ask
+
 SCRIPTS = Path(__file__).resolve().parent / "pasting"
-MIB = 1 << 20
 OPTIMIZERS = "optimizer=adafactor optimizer=sgd optimizer=muon"
 # Name: the script, its model and faults, and the sets of changes. A * marks those that must not alter what is learned.
+# `first` is the first advice after a failure, on a card with three quarters of what the script needs.
 RUNS = {
-    "plain": ("plain_loop", "gpt", "", f"""*checkpointing *checkpointing=4 *split_batch=4 batch_size=4 *chunked_loss=8
+    "plain": ("plain_loop", "gpt", "", f"""first *checkpointing *checkpointing=4 *split_batch=4 batch_size=4 *chunked_loss=8
         *offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4
         *checkpointing+split_batch=8+fused_optimizer *checkpointing+chunked_loss=8+split_batch=2+offload_optimizer
-        autocast+split_batch=2+checkpointing conf=expandable_segments:True"""),
+        autocast+split_batch=2+checkpointing offload_activations+autocast conf=expandable_segments:True"""),
     "plain-wasteful": ("plain_loop", "gpt", "attention late", "*fused_attention *early_zero_grad"),
-    "plain-padded": ("plain_loop", "gpt", "padding", "packing length=256"),
+    "plain-padded": ("plain_loop", "gpt", "padding", "packing packing+split_batch=2 length=256"),
     "plain-rmsprop": ("plain_loop", "gpt", "rmsprop", "checkpointing+split_batch=8+fused_optimizer"),
-    "plain-compiled": ("plain_loop", "gpt", "compiled", "checkpointing"),
-    "plain-unet": ("plain_loop", "unet", "", "checkpointing split_batch=2 bf16"),
-    "generate": ("generate_loop", "llama", "", "split_batch=4 bf16"),
-    "trainer": ("hf_loop", "llama", "", f"""*checkpointing *checkpointing=4 *split_batch=4 *chunked_loss=8
+    "plain-compiled": ("plain_loop", "gpt", "compiled", "first checkpointing"),
+    "plain-unet": ("plain_loop", "unet", "", "first checkpointing split_batch=2 bf16"),
+    "generate": ("generate_loop", "llama", "", "first split_batch=4 bf16"),
+    "trainer": ("hf_loop", "llama", "", f"""first *checkpointing *checkpointing=4 *split_batch=4 *chunked_loss=8
         *offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4
-        *checkpointing+split_batch=8+fused_optimizer *checkpointing=6+chunked_loss=8+split_batch=2"""),
+        *checkpointing+split_batch=8+fused_optimizer *checkpointing=6+chunked_loss=8+split_batch=2
+        autocast+chunked_loss=8+offload_optimizer lora=16+checkpointing=6+bf16"""),
     "trainer-eager": ("hf_loop", "llama", "attention", "*fused_attention"),
     "trainer-padded": ("hf_loop", "llama", "padding", "packing"),
     "trainer-checkpointed": ("hf_loop", "llama", "checkpointed", "no_checkpointing no_checkpointing=4"),
-    "lightning": ("lightning_loop", "vit", "", f"""checkpointing checkpointing=6 split_batch=4 early_zero_grad
-        offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4"""),
-    "lightning-resnet": ("lightning_loop", "resnet", "fp16", "checkpointing split_batch=2 split_batch=8+fused_optimizer"),
+    "lightning": ("lightning_loop", "vit", "", f"""first checkpointing checkpointing=6 split_batch=4 early_zero_grad
+        offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4
+        early_zero_grad+offload_optimizer+checkpointing checkpointing+compile checkpointing+shard=8"""),
+    "lightning-resnet": ("lightning_loop", "resnet", "fp16", """first checkpointing split_batch=2 offload_optimizer
+        split_batch=8+fused_optimizer"""),
 }
 
 
@@ -72,14 +79,15 @@ def run_here(path: Path, variables: dict[str, str]) -> None:
     runpy.run_path(str(path), run_name="__main__")
 
 
-def run(folder: Path, script: str, **settings: object) -> dict:
-    """In a fork, which saves the imports. A script that configures the allocator needs a process of its own."""
+def run(folder: Path, script: str, card: int = 0, **settings: object) -> dict:
+    """In a fork, which saves the imports. Another card or allocator setting needs a process of its own."""
     folder.mkdir(parents=True)
     (path := folder / "train.py").write_text(script)
     variables = {f"PASTE_{name.upper()}": str(value) for name, value in {**settings, "out": folder}.items()}
-    if "ALLOC_CONF" in script:
+    if card or "ALLOC_CONF" in script:
         with open(folder / "train.log", "w") as log:
-            environment = os.environ | variables | {"PYTHONPATH": str(SCRIPTS)}
+            environment = os.environ | variables | ({"NOGPU_MIB": str(card)} if card else {})
+            environment["PYTHONPATH"] = os.pathsep.join([str(SCRIPTS), *sys.path[1:]])
             subprocess.run([sys.executable, path], env=environment, stdout=log, stderr=log)
     else:
         child = multiprocessing.get_context("fork").Process(target=run_here, args=(path, variables))
@@ -101,19 +109,27 @@ def check(binary: Path, out: Path, name: str, wanted: str) -> int:
     learned = run(out / "cpu", script, device="cpu", **settings) if "*" in "".join(chosen) else {}
     for each in chosen:
         changes = each.lstrip("*")
-        question = [binary, "whatif", out / "recorded", "--change", changes, "--json"]
-        answer = json.loads(subprocess.run(question, capture_output=True, check=True, env={}).stdout)
+        card = before["peak"] * 3 // 4 // MIB + CONTEXT_MIB if each == "first" else 0
         try:
+            if card:
+                with contextlib.suppress(RuntimeError):
+                    run(out / "failed", script, card, record=1, **settings)
+                answer = ask(binary, "analyze", out / "failed")["verdict"]["advice_items"][0]
+                changes = "+".join(answer["changes"])
+            else:
+                answer = ask(binary, "whatif", out / "recorded", "--change", changes)
             if not answer["code"]:
                 raise LookupError("no code")
             fixed, ranks = pasted(script, answer["code"]), re.search(r"shard=(\d+)", changes)
-            after = run(out / changes, fixed, ranks=ranks[1] if ranks else 0, **settings)
+            after = run(out / each.lstrip("*"), fixed, card, ranks=ranks[1] if ranks else 0, **settings)
             if after["keys"] != before["keys"] and "lora" not in changes:
                 raise RuntimeError("the keys of the state dict changed")
             if after["expandable"] != ("expandable" in changes):
                 raise RuntimeError("the allocator's setting had no effect")
-            sizes = [before["peak"], answer["demand_bytes"], after["peak"]]
+            sizes = [before["peak"], answer["demand_bytes"] or math.nan, after["peak"]]
             cells = [f"{size / MIB:,.0f}" for size in sizes] + [f"{sizes[1] / sizes[2] - 1:+.1%}", ""]
+            if card:
+                cells[-1] = "the first advice after a failure; " + ("fitted as promised" if answer["fits"] else "fitted")
             if each.startswith("*"):
                 weights = run(out / f"{changes}-cpu", fixed, device="cpu", **settings)["weights"]
                 drift = sum(abs(a - b) for a, b in zip(weights, learned["weights"])) / len(weights)

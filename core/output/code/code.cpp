@@ -55,7 +55,7 @@ void addChanges(std::span<const Change> changes, Fields& fields) {
         fields[name.substr(0, name.find('='))];
         if (change.kind == Change::Kind::Optimizer) fields[std::string(optimizerKeyOf(change.amount))];
     }
-    setIf(fields, "slices", holds("plain split_batch", fields));
+    setIf(fields, "slices", holds("plain split_batch !packing", fields));
     setIf(fields, "unsure_optimizer", holds("optimizer", fields) || holds("!fuses !cannot_fuse", fields));
 }
 
@@ -72,7 +72,7 @@ Fields withValuesOf(const Advice& advice, Fields fields) {
     const std::int64_t amount = values["amount"].whole;
     const std::int64_t usual = advice.kind == AdviceKind::ChunkLoss ? 8 : 2;
     fields["parts"] = std::to_string(amount > 0 ? amount : usual);
-    fields["size"] = fields.contains("samples") ? fields["samples"] : "(rows - 1) // " + fields["parts"] + " + 1";
+    fields["size"] = fields.contains("samples") ? fields["samples"] : "(batch_rows - 1) // " + fields["parts"] + " + 1";
 
     // Where the layers are found by their shape, a front end such as a vision tower may come before them.
     const std::int64_t layers = values["layers"].whole;
@@ -148,6 +148,11 @@ CodeWriter::CodeWriter(const Analysis& analysis) {
     set("ray", framework.colocatesEngine || !framework.usesPyTorch);
     set("on_megatron", script.onMegatron);
     set("transformers", script.usesTransformers);
+    // A step that ends before its loss does not show which it is, so the code checks that itself.
+    const bool sawLoss = device != nullptr && device->siteSummary.computesLoss;
+    set("causal_loss", script.usesModelsLoss || (script.usesTransformers && !sawLoss && m_fields.contains("Trainer")));
+    set("zero", script.usesDeepSpeed);
+    set("fully_shard", script.usesFullyShard);
     set("trl", script.usesTrl);
     set("packs", script.canPack);
     set("infers", script.infers);

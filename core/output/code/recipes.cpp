@@ -27,6 +27,9 @@ std::span<const Recipe> recipes() {
     static const Pieces newOptimizer{{Optimizer, "trainer.optimizer = optimizer", "Trainer"}};
     static const Pieces slicing{{Imports, "from torch.utils._pytree import tree_leaves, tree_map_only"}};
     static const Pieces inContexts{{Forward, "with $contexts:\n    loss = compute_loss(batch)", "!split_batch"}};
+    static const Pieces lossOfPart{{Step, "    with $contexts:\n        loss = compute_loss(part)", "contexts"},
+        {Step, "    loss = compute_loss(part)", "!contexts"},
+        {Step, "    # If you have a GradScaler, scale the loss here as before.", "autocasts"}};
     static const Piece treeMap{Imports, "from torch.utils._pytree import tree_map_only", "!slices"};
 
     static const std::vector<Recipe> table{
@@ -52,8 +55,8 @@ std::span<const Recipe> recipes() {
         {Fix::UseLora, "python", layers + Pieces{{Imports, "import peft\nimport transformers"}, {Model, snippet::lora}}},
 
         {Fix::ChunkLoss, "Trainer trl", {{Arguments, "use_liger_kernel=True,  # needs liger-kernel"}}},
-        {Fix::ChunkLoss, "python transformers !trl !infers", inner + Pieces{{Imports, "import torch.utils.checkpoint"}, {Model, snippet::chunkedCausalLoss}}},
-        {Fix::ChunkLoss, "python !trl !infers", {{Imports, "import torch.utils.checkpoint"}, {Logits, snippet::chunkedLoss}}},
+        {Fix::ChunkLoss, "python causal_loss !trl !infers", inner + Pieces{{Imports, "import torch.utils.checkpoint"}, {Model, snippet::chunkedCausalLoss}}},
+        {Fix::ChunkLoss, "python !Trainer !infers", {{Imports, "import torch.utils.checkpoint"}, {Logits, snippet::chunkedLoss}}},
         {Fix::ChunkLoss, "verl", {{Flags, "actor_rollout_ref.model.use_fused_kernels=True"}}},
         {Fix::ChunkLoss, "LLaMA-Factory", {{Config, "enable_liger_kernel: true"}}},
         {Fix::ChunkLoss, "ms-swift", {{Flags, "--use_liger_kernel true"}}},
@@ -82,6 +85,8 @@ std::span<const Recipe> recipes() {
         {Fix::UseAutocast, "plain infers", {{Model, R"(model.forward = torch.autocast("cuda", torch.bfloat16)(model.forward))"}}},
         {Fix::UseAutocast, "plain", Pieces{{Context, R"(torch.autocast("cuda", torch.bfloat16))"}} + inContexts},
 
+        {Fix::Compile, "Lightning", {{Model, "model.training_step = torch.compile(model.training_step)"}}},
+
         {Fix::OffloadActivations, "plain", Pieces{{Context, "torch.autograd.graph.save_on_cpu(pin_memory=True)"}} + inContexts},
         {Fix::OffloadActivations, "python", {{Imports, "import contextlib"}, {Model, snippet::savingOnCpu},
             {Model, "model.training_step = saving_on_cpu()(model.training_step)", "Lightning"},
@@ -106,7 +111,6 @@ std::span<const Recipe> recipes() {
         {Fix::ContextParallel, "megatron amount", {{Flags, "--context-parallel-size $amount"}}},
 
         {Fix::Compile, "Trainer", {{Arguments, "torch_compile=True,"}}},
-        {Fix::Compile, "Lightning", {{Model, "model = torch.compile(model)"}}},
         {Fix::Compile, "python", {{Model, "model.compile()"}}},
 
         // The optimizer.
@@ -117,6 +121,8 @@ std::span<const Recipe> recipes() {
             {NewOptimizer, "optimizer = bitsandbytes.optim.AdamW8bit($model.parameters(), lr=$lr)"}}},
         {Fix::ChangeOptimizer, "python adafactor", Pieces{{NewOptimizer, "optimizer = torch.optim.Adafactor($model.parameters(), lr=1e-2)  # tune the rate anew"}} + newOptimizer},
         {Fix::ChangeOptimizer, "python sgd", Pieces{{NewOptimizer, "optimizer = torch.optim.SGD($model.parameters(), lr=1e-2, momentum=0.9)  # tune the rate anew"}} + newOptimizer},
+        {Fix::ChangeOptimizer, "Lightning muon", {{NewOptimizer, "model = self"}, {NewOptimizer, snippet::layersByClass, "class"},
+            {NewOptimizer, snippet::layersByShape, "!class"}, {NewOptimizer, snippet::muon}}},
         {Fix::ChangeOptimizer, "python muon", layers + Pieces{{NewOptimizer, snippet::muon}} + newOptimizer},
 
         // Set afterwards, the flag keeps the script's other arguments, and Lightning's clipping in 16-mixed.
@@ -128,16 +134,17 @@ std::span<const Recipe> recipes() {
 
         {Fix::Offload, "plain shard", {}},
         {Fix::Offload, "Lightning shard", {}},
-        {Fix::Offload, "python !DeepSpeed !shard !sharded !muon !adamw8bit", trainersOptimizer + Pieces{{Imports, "import types"}, treeMap, {Optimizer, snippet::stepOnCpu}}},
+        {Fix::Offload, "python !zero !shard !sharded !muon !adamw8bit", trainersOptimizer + Pieces{{Imports, "import types"}, treeMap, {Optimizer, snippet::stepOnCpu}}},
         {Fix::Offload, "megatron", {{Flags, "--optimizer-cpu-offload --use-precision-aware-optimizer --use-distributed-optimizer"}}},
-        {Fix::Offload, "DeepSpeed", {{Config, R"("zero_optimization": {"offload_optimizer": {"device": "cpu"}},)"}}},
+        {Fix::Offload, "python zero", {{Zero, R"("offload_optimizer": {"device": "cpu"},)"}}},
+        {Fix::Offload, "plain fully_shard", {{Imports, "from torch.distributed.fsdp import CPUOffloadPolicy"}, {Sharding, "offload_policy=CPUOffloadPolicy(),"}}},
 
         // The batches.
         {Fix::Pack, "Trainer trl", {{Arguments, "padding_free=True,  # TRL asks for FlashAttention with it"}}},
         {Fix::Pack, "python transformers", noCache + Pieces{
             {Trainer, "data_collator=transformers.DataCollatorWithFlattening(),", "Trainer"},
-            {Loader, "collate_fn=transformers.DataCollatorWithFlattening(),", "!Trainer"}}},
-        {Fix::Pack, "python !Trainer !split_batch", {{Loader, snippet::packedRow}, {Attention, snippet::packedAttention}}},
+            {Start, "pack = transformers.DataCollatorWithFlattening()", "!Trainer"}, {Loader, "collate_fn=pack,", "!Trainer"}}},
+        {Fix::Pack, "python !Trainer", {{Start, snippet::packedRow}, {Loader, "collate_fn=pack,"}, {Attention, snippet::packedAttention}}},
         {Fix::Pack, "verl", {{Flags, "actor_rollout_ref.model.use_remove_padding=True"}}},
         {Fix::Pack, "ms-swift", {{Flags, "--padding_free true"}}},
 
@@ -153,10 +160,11 @@ std::span<const Recipe> recipes() {
             {Trainer, "accumulate_grad_batches=$accumulation,", "accumulation !infers"},
             {AfterTrainer, "trainer.accumulate_grad_batches *= $parts", "!accumulation !infers"}}},
         // A packed row cannot be sliced, so the loader makes the parts.
-        {Fix::SplitBatch, "plain !packing", slicing + Pieces{{Step, snippet::slices},
-            {Step, "    with $contexts:\n        loss = compute_loss(part)", "contexts"}, {Step, "    loss = compute_loss(part)", "!contexts"},
-            {Step, "    (loss * min(size, rows - start) / rows).backward()", "!autocasts"},
-            {Step, "    (loss * min(size, rows - start) / rows).backward()  # with a GradScaler, scale it first", "autocasts"}}},
+        {Fix::SplitBatch, "plain packing", Pieces{
+            {Loader, "collate_fn=lambda samples: [pack(samples[i:i + $samples]) for i in range(0, len(samples), $samples)],"},
+            {Step, "for part in batch:"}} + lossOfPart + Pieces{{Step, "    (loss / len(batch)).backward()"}}},
+        {Fix::SplitBatch, "plain", slicing + Pieces{{Step, snippet::slices}} + lossOfPart + Pieces{
+            {Step, "    (loss * min(part_rows, batch_rows - row) / batch_rows).backward()"}}},
         {Fix::SplitBatch, "DeepSpeed samples accumulation", {{Config, "\"train_micro_batch_size_per_gpu\": $samples,\n\"gradient_accumulation_steps\": $accumulation,"}}},
         {Fix::SplitBatch, "Megatron-LM samples", {{Flags, "--micro-batch-size $samples"}}},
         {Fix::SplitBatch, "Axolotl samples accumulation", {{Config, "micro_batch_size: $samples\ngradient_accumulation_steps: $accumulation"}}},
@@ -219,7 +227,8 @@ std::string_view commentOn(Spot spot) {
     case Tokenizer: return "In the call of the tokenizer:";
     case Loader: return "In DataLoader(...):";
     case EvaluationLoader: return "In the DataLoader(...) for evaluation:";
-    case Model: return "After `model` is built, before an optimizer, a trainer, DDP or torch.compile gets it:";
+    case Model: return "After `model` is built, before an optimizer, a trainer, DDP, FSDP or torch.compile gets it:";
+    case Sharding: return "In each fully_shard(...):";
     case Load: return "In place of the call of torch.load:";
     case NewOptimizer: return "In place of the line that creates the optimizer:";
     case Optimizer: return "After `optimizer` is created, before a scheduler gets it:";
@@ -238,7 +247,8 @@ std::string_view commentOn(Spot spot) {
     case Pipeline: return "After the pipeline `pipe` is loaded:";
     case Shell: return "In the shell that starts the job:";
     case Flags: return "On the job's command line:";
-    case Config: return "In the job's config file, beside what it has:";
+    case Config: return "In the job's config file:";
+    case Zero: return R"(In DeepSpeed's "zero_optimization"; an optimizer of your own must be DeepSpeedCPUAdam:)";
     }
     return {};
 }

@@ -21,6 +21,7 @@ enum class Spot : std::uint8_t {
     Loader,
     EvaluationLoader,
     Model,
+    Sharding,
     Load,
     NewOptimizer,
     Optimizer,
@@ -40,6 +41,7 @@ enum class Spot : std::uint8_t {
     Shell,
     Flags,
     Config,
+    Zero,
 };
 
 /// A condition is a list of fields that must be there, or with a ! must not. In a text, $name stands for a field.

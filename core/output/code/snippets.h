@@ -35,10 +35,10 @@ constexpr std::string_view chunkedCausalLoss =
     R"(changes_logits = ("final_logit_softcapping", "logit_scale", "logits_scaling")
 assert lm.can_generate() and not lm.config.is_encoder_decoder, "this is for a causal language model"
 assert not any(getattr(lm.config.get_text_config(), name, None) for name in changes_logits), "use Liger's loss"
-head, whole_loss = lm.get_output_embeddings(), lm.loss_function
-project = head.forward
+lm_head, whole_loss = lm.get_output_embeddings(), lm.loss_function
+make_logits = lm_head.forward
 def chunk_loss(hidden, targets):
-    return torch.nn.functional.cross_entropy(project(hidden).float(), targets, reduction="sum")
+    return torch.nn.functional.cross_entropy(make_logits(hidden).float(), targets, reduction="sum")
 def chunked_loss(logits, labels, vocab_size, num_items_in_batch=None, **rest):
     if not torch.is_grad_enabled():
         return whole_loss(logits, labels, vocab_size, num_items_in_batch=num_items_in_batch, **rest)
@@ -46,13 +46,13 @@ def chunked_loss(logits, labels, vocab_size, num_items_in_batch=None, **rest):
     chunks = zip(logits.flatten(0, 1).chunk($parts), targets.chunk($parts))
     loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *chunk, use_reentrant=False) for chunk in chunks)
     return loss / ((targets != -100).sum() if num_items_in_batch is None else num_items_in_batch)
-head.forward = lambda hidden: hidden if torch.is_grad_enabled() else project(hidden)  # no logits in training
-lm.loss_function = chunked_loss)";
+lm_head.forward = lambda hidden: hidden if torch.is_grad_enabled() else make_logits(hidden)
+lm.loss_function = chunked_loss  # in training, the output's logits are now the hidden states)";
 
-constexpr std::string_view slices = R"(rows = len(tree_leaves(batch)[0])
-size = $size
-for start in range(0, rows, size):
-    part = tree_map_only(torch.Tensor, lambda tensor: tensor[start:start + size], batch))";
+constexpr std::string_view slices = R"(batch_rows = len(tree_leaves(batch)[0])
+part_rows = $size
+for row in range(0, batch_rows, part_rows):
+    part = tree_map_only(torch.Tensor, lambda tensor: tensor[row:row + part_rows], batch))";
 
 /// The gradients stay on the GPU until the step, so that clipping, a GradScaler and DDP work as before.
 constexpr std::string_view stepOnCpu = R"(def step_on_cpu(self, closure=None):
@@ -107,12 +107,9 @@ constexpr std::string_view halfInputs = R"(def to_bfloat16(tensor):
     return tensor.bfloat16() if tensor.is_floating_point() else tensor
 model.register_forward_pre_hook(lambda _, *inputs: tree_map_only(torch.Tensor, to_bfloat16, inputs), with_kwargs=True))";
 
-constexpr std::string_view packedRow =
-    R"(collate_fn=lambda samples: {  # one row; pass the positions and the lengths on to the model
-    "ids": torch.cat(samples)[None],
-    "positions": torch.cat([torch.arange(len(sample)) for sample in samples])[None],
-    "lengths": [len(sample) for sample in samples],
-},)";
+constexpr std::string_view packedRow = R"(def pack(samples):  # into one row; pass the positions and the lengths on to the model
+    positions = torch.cat([torch.arange(len(sample)) for sample in samples])
+    return {"ids": torch.cat(samples)[None], "positions": positions[None], "lengths": [len(s) for s in samples]})";
 
 constexpr std::string_view packedAttention =
     R"(samples = zip(q.split(lengths, 2), k.split(lengths, 2), v.split(lengths, 2))

@@ -92,7 +92,7 @@ run = torch.compile(model) if "compiled" in FAULTS else model
 for step, batch in enumerate(loader, 1):
     if "padding" in FAULTS:
         common.note_samples(step)
-    batch = {name: value.to(DEVICE) if torch.is_tensor(value) else value for name, value in batch.items()}
+    batch = torch.utils._pytree.tree_map_only(Tensor, lambda tensor: tensor.to(DEVICE), batch)
     if "late" not in FAULTS:
         optimizer.zero_grad()
     # HERE Before the step's first

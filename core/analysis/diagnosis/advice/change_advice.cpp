@@ -30,7 +30,7 @@ constexpr auto ways = std::to_array<Way>({
     {Change::Kind::Checkpointing, AdviceKind::Checkpoint, Setting::Checkpointing},
     {Change::Kind::NoCheckpointing, AdviceKind::StopCheckpointing},
     {Change::Kind::OffloadOptimizer, AdviceKind::Offload, Setting::Offload},
-    {Change::Kind::Bf16, AdviceKind::UseBf16},
+    {Change::Kind::Bf16, AdviceKind::UseBf16, Setting::Bf16},
     {Change::Kind::Autocast, AdviceKind::UseAutocast, Setting::Autocast},
     {Change::Kind::Compile, AdviceKind::Compile, Setting::Compile},
     {Change::Kind::Lora, AdviceKind::UseLora},

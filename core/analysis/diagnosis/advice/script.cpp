@@ -82,9 +82,12 @@ Script::Script(const Analysis& analysis, const DeviceDigest* device)
     };
     if (const Framework* shown = framework->name.empty() ? frameworkOfFrames(files) : nullptr) framework = shown;
     usesTransformers = ran(transformers);
+    usesModelsLoss = usesTransformers && ran(R"(transformers[/\\]loss[/\\]loss_utils)");
+    usesDeepSpeed = framework->name == "DeepSpeed" || ran(R"(deepspeed[/\\]runtime)");
+    usesFullyShard = ran("_fully_shard") || (device != nullptr && device->model && device->model->layerClass.starts_with("FSDP"));
     usesTrl = ran(trl);
     usesOldLightning = ran("pytorch_lightning");
-    onMegatron = ran(R"(megatron[/\\_])") || loggedSetting(analysis.facts, R"(actor\.strategy$)") == "megatron";
+    onMegatron = ran(R"(megatron[/\\_])") || loggedSetting(analysis.facts, R"(actor\.megatron\.)");
     canPack = std::ranges::none_of(files, refusesPacking);
     if (device != nullptr && device->model && device->remedies)
         addTrace(*device, *device->model, *device->remedies, *this);

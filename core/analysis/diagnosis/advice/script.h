@@ -13,6 +13,9 @@ struct Script {
     /// The log's or, if that shows none, the one whose code is in the stacks.
     const Framework* framework = nullptr;
     bool usesTransformers = false; ///< for its model
+    bool usesModelsLoss = false;   ///< the one that transformers shares between its language models
+    bool usesDeepSpeed = false;
+    bool usesFullyShard = false;
     bool usesTrl = false;
     bool usesOldLightning = false; ///< the package pytorch_lightning
     bool onMegatron = false;
