@@ -35,12 +35,26 @@ private slots:
         const std::string text = markdownOf(m_window->session().subject());
         std::size_t place = 0;
         for (const char* part :
-             {"**Step 19 ran out of memory", "### Evidence", "### Peak memory in each step", "(oom-steps.png)",
-              "1. Step ", "2. Step 19 fails when it asks for 42.45 GiB more. Its longest sample has 18,750 tokens.",
-              "(oom-timeline.png)", "3. A request for 42.45 GiB from ForCausalLMLoss (loss\\_utils.py:58) fails",
-              "4. 21.23 GiB of that is 1 block from forward (modeling\\_qwen2.py:475)", "### Where the bytes are",
-              "(oom-budget.png)", "(oom-model.png)", "### What to do", "1. ", " GiB (simulated)",
-              "### Versions and inputs", "train.log (log, ", "Made by Highwater "}) {
+             {"**Step 19 ran out of memory",
+              "### Evidence",
+              "### Peak memory in each step",
+              "(oom-steps.png)",
+              "1. Step ",
+              "2. Step 19 fails when it asks for 42.45 GiB more. Its longest sample has 18,750 tokens.",
+              "(oom-timeline.png)",
+              "3. A request for 42.45 GiB from ForCausalLMLoss (loss\\_utils.py:58) fails",
+              "4. 21.23 GiB of that is 1 block from forward (modeling\\_qwen2.py:475)",
+              "### Where the bytes are",
+              "(oom-budget.png)",
+              "(oom-model.png)",
+              "### What to do",
+              "1. ",
+              " GiB (simulated)",
+              "\n   ```python\n   # ",
+              "\n   ```\n2. ",
+              "### Versions and inputs",
+              "train.log (log, ",
+              "Made by Highwater "}) {
             place = text.find(part, place);
             QVERIFY2(place != std::string::npos, (part + ("\n" + text)).c_str());
         }

@@ -23,6 +23,17 @@ class WhatIfPanelTest : public test::OpenWindow {
     }
 
 private slots:
+    void aFixsCodeIsShownAndCopied() {
+        push("code.1");
+        QWidget* popup = QApplication::activePopupWidget();
+        QVERIFY(popup != nullptr);
+        const QString code = popup->findChild<QLabel*>("code")->text();
+        QVERIFY2(code.contains("DataCollatorWithFlattening"), qPrintable(code));
+        QTest::mouseClick(popup->findChild<QToolButton*>("code.copy"), Qt::LeftButton);
+        QCOMPARE(QApplication::clipboard()->text(), code + '\n');
+        QVERIFY(QApplication::activePopupWidget() == nullptr);
+    }
+
     void init() { start(); }
     void cleanup() { stop(); }
 
@@ -48,6 +59,8 @@ private slots:
         push("whatif.copy");
         VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "Checkpoint every layer");
         VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "Call zero_grad() before");
+        VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "\noptimizer.zero_grad(set_to_none=True)\n");
+        VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "use_reentrant=False");
 
         push("change.checkpointing");
         push("change.early_zero_grad");

@@ -12,14 +12,7 @@
 namespace hw {
 
 QLabel* codeBox(const QString& code) {
-    QStringList lines;
-    for (const QString& line : code.split('\n'))
-        lines.append(line.startsWith('#')
-                         ? QString("<span style='color:%1'>%2</span>").arg(theme::quietInk.name(), line.toHtmlEscaped())
-                         : line.toHtmlEscaped());
-    QLabel* box = paragraph({}, theme::fixedFont());
-    box->setTextFormat(Qt::RichText);
-    box->setText("<div style='white-space:pre-wrap'>" + lines.join("<br>") + "</div>");
+    QLabel* box = paragraph(code, theme::fixedFont());
     box->setProperty("role", "code");
     box->setObjectName("code");
     return box;

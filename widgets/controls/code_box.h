@@ -7,7 +7,7 @@ class QWidget;
 
 namespace hw {
 
-/// Monospaced and selectable, with quieter comments. Lines that are too long for it wrap.
+/// Monospaced and selectable. Lines that are too long for it wrap.
 QLabel* codeBox(const QString& code);
 
 /// Shows the code below a widget, with a button that copies it, until the user clicks elsewhere.

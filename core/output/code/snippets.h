@@ -107,7 +107,8 @@ constexpr std::string_view halfInputs = R"(def to_bfloat16(tensor):
     return tensor.bfloat16() if tensor.is_floating_point() else tensor
 model.register_forward_pre_hook(lambda _, *inputs: tree_map_only(torch.Tensor, to_bfloat16, inputs), with_kwargs=True))";
 
-constexpr std::string_view packedRow = R"(def pack(samples):  # into one row; pass the positions and the lengths on to the model
+constexpr std::string_view packedRow =
+    R"(def pack(samples):  # into one row; pass the positions and the lengths on to the model
     positions = torch.cat([torch.arange(len(sample)) for sample in samples])
     return {"ids": torch.cat(samples)[None], "positions": positions[None], "lengths": [len(s) for s in samples]})";
 

@@ -32,7 +32,8 @@ Phrase phraseOf(AdviceKind kind) {
                 "and set {global_batch} to the tokens that a step has now|"
                 "[{?samples}Use micro-batches of [{?pairs}{samples:pair}|{samples:sample}] instead of "
                 "{before}|Divide the micro-batch by {amount}|Use a smaller micro-batch]"
-                "[, with {setting}][{?samples}|, if it holds several samples][, and keep the global batch as it is, with {global_batch}|{?trains}, and multiply the gradient accumulation steps by {amount}]"};
+                "[, with {setting}][{?samples}|, if it holds several samples][, and keep the global batch as it is, "
+                "with {global_batch}|{?trains}, and multiply the gradient accumulation steps by {amount}]"};
     case SplitEvaluation:
         return {"split_evaluation", "[Evaluate in batches of {samples} instead of {before}|Divide the evaluation batch "
                                     "by {amount}|Evaluate in smaller batches][, with {setting}]"};
@@ -88,8 +89,8 @@ Phrase phraseOf(AdviceKind kind) {
                 "Train with [{?adamw}AdamW|{?adamw8bit}8-bit AdamW|{?adafactor}Adafactor|{?sgd}SGD with momentum|"
                 "{?muon}Muon for the layers' matrices and AdamW for the rest|another optimizer]"};
     case UseBf16:
-        return {"use_bf16",
-                "Keep the weights[{?trains} and the optimizer's state] in bfloat16, with [{setting}|model.to(torch.bfloat16)]"};
+        return {"use_bf16", "Keep the weights[{?trains} and the optimizer's state] in bfloat16, with "
+                            "[{setting}|model.to(torch.bfloat16)]"};
     case AddAllocatorSetting:
         return {"add_allocator_setting", "Set PYTORCH_CUDA_ALLOC_CONF={conf}[ through {setting}]"};
     case CapLengthsAt: return {"cap_lengths_at", "Cap lengths at {amount}[, with {setting}]"};

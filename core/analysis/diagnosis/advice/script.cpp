@@ -84,7 +84,8 @@ Script::Script(const Analysis& analysis, const DeviceDigest* device)
     usesTransformers = ran(transformers);
     usesModelsLoss = usesTransformers && ran(R"(transformers[/\\]loss[/\\]loss_utils)");
     usesDeepSpeed = framework->name == "DeepSpeed" || ran(R"(deepspeed[/\\]runtime)");
-    usesFullyShard = ran("_fully_shard") || (device != nullptr && device->model && device->model->layerClass.starts_with("FSDP"));
+    usesFullyShard =
+        ran("_fully_shard") || (device != nullptr && device->model && device->model->layerClass.starts_with("FSDP"));
     usesTrl = ran(trl);
     usesOldLightning = ran("pytorch_lightning");
     onMegatron = ran(R"(megatron[/\\_])") || loggedSetting(analysis.facts, R"(actor\.megatron\.)");
