@@ -121,7 +121,7 @@ private slots:
     void noTextFromAFileBecomesCode_data() {
         QTest::addColumn<QString>("name");
         for (const char* name :
-             {R"(Evil"]; import os #)", "Evil\nimport os", "Evil\n", "Evil$amount", "Evil```", "Evilé"})
+             {"Evil\"]; import os #", "Evil\nimport os", "Evil\n", "Evil$amount", "Evil```", "Evilé"})
             QTest::newRow(name) << name;
     }
     void noTextFromAFileBecomesCode() {
@@ -137,7 +137,7 @@ private slots:
     }
 
     void theClassIsUsedOnlyIfItPicksOutTheLayers() {
-        VERIFY_CONTAINS(codeFor(runOf(""), {{Checkpointing}}), R"(type(m).__name__ == "Block")");
+        VERIFY_CONTAINS(codeFor(runOf(""), {{Checkpointing}}), "type(m).__name__ == \"Block\"]");
         VERIFY_CONTAINS(codeFor(runOf("", "FSDPBlock"), {{Checkpointing, 3}}), "in layers[-12:][:3]:");
         Analysis twoStacks = runOf("", "BartDecoderLayer");
         twoStacks.devices.front().model->calls = {{.layers = 6}, {.layers = 6}};

@@ -9,7 +9,6 @@ import contextlib
 import fnmatch
 import importlib
 import json
-import math
 import multiprocessing
 import os
 import re
@@ -26,8 +25,8 @@ OPTIMIZERS = "optimizer=adafactor optimizer=sgd optimizer=muon"
 # Name: the script, its model and faults, and the sets of changes. A * marks those that must not alter what is learned.
 # `first` is the first advice after a failure, on a card with three quarters of what the script needs.
 RUNS = {
-    "plain": ("plain_loop", "gpt", "", f"""first *checkpointing *checkpointing=4 *split_batch=4 batch_size=4 *chunked_loss=8
-        *offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4
+    "plain": ("plain_loop", "gpt", "", f"""first *checkpointing *checkpointing=4 *split_batch=4 batch_size=4
+        *chunked_loss=8 *offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4
         *checkpointing+split_batch=8+fused_optimizer *checkpointing+chunked_loss=8+split_batch=2+offload_optimizer
         autocast+split_batch=2+checkpointing offload_activations+autocast conf=expandable_segments:True"""),
     "plain-wasteful": ("plain_loop", "gpt", "attention late", "*fused_attention *early_zero_grad"),
@@ -58,7 +57,8 @@ def pasted(script: str, code: str) -> str:
         comment = section.splitlines()[0]
         if comment.startswith("# In the shell"):
             continue
-        marks = [i for i, line in enumerate(lines) if "# HERE" in line and comment.startswith(line.strip().replace("HERE ", ""))]
+        starts = {i: line.strip().replace("HERE ", "") for i, line in enumerate(lines) if "# HERE" in line}
+        marks = [i for i, start in starts.items() if comment.startswith(start)]
         if not marks:
             raise LookupError(f"the script has no place for: {comment}")
         first = last = marks[0]
@@ -126,10 +126,12 @@ def check(binary: Path, out: Path, name: str, wanted: str) -> int:
                 raise RuntimeError("the keys of the state dict changed")
             if after["expandable"] != ("expandable" in changes):
                 raise RuntimeError("the allocator's setting had no effect")
-            sizes = [before["peak"], answer["demand_bytes"] or math.nan, after["peak"]]
-            cells = [f"{size / MIB:,.0f}" for size in sizes] + [f"{sizes[1] / sizes[2] - 1:+.1%}", ""]
+            said, real = answer["demand_bytes"], after["peak"]
+            cells = [f"{before['peak'] / MIB:,.0f}", "none", f"{real / MIB:,.0f}", "", ""]
+            if said and "up to the failed request" not in answer.get("text", ""):
+                cells[1], cells[3] = f"{said / MIB:,.0f}", f"{said / real - 1:+.1%}"
             if card:
-                cells[-1] = "the first advice after a failure; " + ("fitted as promised" if answer["fits"] else "fitted")
+                cells[-1] = "first advice, " + ("fitted as promised" if answer["fits"] else "fitted without a promise")
             if each.startswith("*"):
                 weights = run(out / f"{changes}-cpu", fixed, device="cpu", **settings)["weights"]
                 drift = sum(abs(a - b) for a, b in zip(weights, learned["weights"])) / len(weights)

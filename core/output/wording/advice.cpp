@@ -26,7 +26,8 @@ Phrase phraseOf(AdviceKind kind) {
                 "Use SDPA or FlashAttention[ at {site:at}][, with {setting}|, with F.scaled_dot_product_attention]"};
     case SplitBatch:
         return {"split_batch",
-                "{?infers}[Run {samples:sample} at a time instead of {before}|Split each batch into [{amount} |]parts, "
+                "{?infers}[Run {samples:sample} at a time instead of {before}|Split each batch into [{amount}|smaller] "
+                "parts, "
                 "if it holds several samples]|"
                 "{?in_tokens}[Divide {setting} by {amount}|Lower {setting}], if a micro-batch holds several samples, "
                 "and set {global_batch} to the tokens that a step has now|"

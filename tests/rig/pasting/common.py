@@ -36,9 +36,9 @@ def lengths() -> list[int]:
     return [LENGTH // 4 if "padding" in FAULTS and i % BATCH else LENGTH for i in range(BATCH * STEPS)]
 
 
-def note_samples(step: int) -> None:
+def note_samples(step: int, sizes: list[int] | None = None) -> None:
     if os.environ.get("PASTE_RECORD"):
-        highwater_recorder.step(step, lengths=lengths()[:BATCH])
+        highwater_recorder.step(step, lengths=sizes or lengths()[:BATCH])
 
 
 def finish(model: nn.Module) -> None:
@@ -72,8 +72,9 @@ def language_model() -> nn.Module:
 
 class Stage(nn.Sequential):
     def __init__(self, inputs: int, outputs: int) -> None:
-        halves = [(nn.Conv2d(n, outputs, 3, padding=1), nn.GroupNorm(4, outputs), nn.ReLU(True)) for n in (inputs, outputs)]
-        super().__init__(*halves[0], *halves[1])
+        super().__init__()
+        for width in (inputs, outputs):
+            self.extend([nn.Conv2d(width, outputs, 3, padding=1), nn.GroupNorm(4, outputs), nn.ReLU(inplace=True)])
 
 
 class UNet(nn.Module):

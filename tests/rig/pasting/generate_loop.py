@@ -14,8 +14,9 @@ def infer(prompts: dict) -> torch.Tensor:
 model = common.language_model().eval()
 # HERE After `model` is built
 for step in range(1, common.STEPS + 1):
-    common.note_samples(step)
-    ids = torch.ones(4 * common.BATCH, common.LENGTH, dtype=torch.long).to(common.DEVICE)
+    length = 3 * common.LENGTH + 101 * step
+    common.note_samples(step, [length] * common.BATCH)
+    ids = torch.ones(common.BATCH, length, dtype=torch.long).to(common.DEVICE)
     batch = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
     # HERE In place of the call of the model
     outputs = infer(batch)

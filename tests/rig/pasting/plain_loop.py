@@ -44,7 +44,9 @@ class GPT(nn.Module):
         self.norm, self.head = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, VOCABULARY, bias=False)
 
     def forward(self, ids: Tensor, positions: Tensor | None = None, lengths: list[int] | None = None) -> Tensor:
-        x = self.tokens(ids) + self.positions(torch.arange(ids.shape[1], device=DEVICE) if lengths is None else positions)
+        if positions is None:
+            positions = torch.arange(ids.shape[1], device=DEVICE)
+        x = self.tokens(ids) + self.positions(positions)
         for block in self.blocks:
             x = block(x, lengths)
         return self.loss(self.head, self.norm(x), ids.roll(-1, 1))

@@ -109,7 +109,7 @@ std::vector<Change::Kind> changesRuledOut(const Analysis& analysis, const Device
     std::vector<Change::Kind> kinds;
     if (script.infers)
         kinds = {Checkpointing, NoCheckpointing,    ChunkedLoss, FusedOptimizer, OffloadOptimizer, EarlyZeroGrad,
-                 Lora,          OffloadActivations, Optimizer,   Shard,          ContextParallel};
+                 Lora,          OffloadActivations, Optimizer,   Shard,          ContextParallel,  Autocast};
     if (!script.canPack) kinds.push_back(Packing);
     if (refusesExpandable(analysis)) kinds.push_back(AllocatorConf);
     return kinds;

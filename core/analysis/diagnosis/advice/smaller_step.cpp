@@ -38,6 +38,18 @@ bool speaksForAllRanks(const Analysis& analysis, const DeviceDigest& device, con
     });
 }
 
+/// Fewer rows help inference in proportion, even where the trace does not show how many it has.
+void addForInference(const FailureContext& context, bool alone, std::vector<Advice>& found) {
+    const auto splits = [](const Advice& each) { return includes(each.changes, Change::Kind::SplitBatch); };
+    const auto isPromised = [](const Advice& each) { return each.outcome.fits == Fits::Yes; };
+    const Phase phase = context.traced->phase;
+    if (!alone && phase != Phase::Init && phase != Phase::Load && std::ranges::none_of(found, splits))
+        found.insert(std::ranges::find_if_not(found, isPromised),
+                     adviceFor(context.analysis, context.device, {Change::Kind::SplitBatch}));
+    if (context.traced->state.categories[Category::KvCache] > Bytes())
+        found.push_back({AdviceKind::OffloadCache, {{"inference", true}}});
+}
+
 } // namespace
 
 bool checkpointsAlready(const FailureContext& context) {
@@ -73,9 +85,7 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
         found.push_back(adviceFor(analysis, device, {Change::Kind::ContextParallel}));
     for (const Change& change : found.empty() && context.traced != nullptr ? plausibleFixes(context, alone) : Changes())
         if (!hasAnyOf({change}, ruledOut)) found.push_back(adviceFor(analysis, device, change));
-    if (context.traced != nullptr && context.traced->state.categories[Category::KvCache] > Bytes() &&
-        Script(analysis, device).infers)
-        found.push_back({AdviceKind::OffloadCache, {{"inference", true}}});
+    if (context.traced != nullptr && Script(analysis, device).infers) addForInference(context, alone, found);
     advice.insert(advice.end(), found.begin(),
                   found.begin() + std::min(std::ssize(found), static_cast<std::ptrdiff_t>(most)));
 }
