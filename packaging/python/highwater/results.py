@@ -42,6 +42,7 @@ class Advice(TypedDict):
     slowdown: Optional[float]
     setting: Optional[str]
     text: str
+    code: Optional[str]
 
 
 class Verdict(TypedDict):
