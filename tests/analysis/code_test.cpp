@@ -104,6 +104,8 @@ private slots:
                 const Analysis analysis = ranIn(runOf(framework, ""), "transformers/models/llama/modeling_llama.py");
                 const QString code = QString::fromStdString(codeFor(analysis, {change}));
                 QVERIFY2(!code.isEmpty(), sentenceFor(analysis, change).c_str());
+                // A longer line would wrap in a PDF, from which it could then not be copied.
+                QVERIFY2(!code.contains(QRegularExpression(".{105}")), qPrintable(code));
                 for (const QString& section : code.split("\n\n"))
                     program += section.contains(QRegularExpression(R"(^# In .*(?:\(\.\.\.\)|tokenizer))"))
                                    ? "f(\n" + section + "\n)\n"

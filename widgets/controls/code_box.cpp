@@ -21,7 +21,7 @@ QLabel* codeBox(const QString& code) {
 void popUpCode(QWidget& anchor, const QString& code) {
     auto* popup = new QFrame(&anchor, Qt::Popup);
     popup->setAttribute(Qt::WA_DeleteOnClose);
-    popup->setProperty("role", "panel");
+    popup->setProperty("role", "popup");
     popup->setAccessibleName("The code of this fix");
     QToolButton* copy = linkButton("Copy the code");
     copy->setObjectName("code.copy");

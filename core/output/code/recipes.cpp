@@ -22,7 +22,7 @@ std::span<const Recipe> recipes() {
     static const Pieces inner{{Imports, "import transformers", "transformers"}, {Model, snippet::innerModel, "transformers"}};
     static const Pieces noCache = inner + Pieces{{Model, "lm.config.use_cache = False", "transformers"}};
     static const Pieces checkpoints = layers + noCache + Pieces{
-        {Imports, "import functools\nimport torch.utils.checkpoint"}, {Model, snippet::checkpoint}};
+        {Imports, "from functools import partial\nimport torch.utils.checkpoint"}, {Model, snippet::checkpoint}};
     static const Pieces trainersOptimizer{{Optimizer, "optimizer = trainer.create_optimizer()", "Trainer !optimizer"}};
     static const Pieces newOptimizer{{Optimizer, "trainer.optimizer = optimizer", "Trainer"}};
     static const Pieces slicing{{Imports, "from torch.utils._pytree import tree_leaves, tree_map_only"}};
@@ -105,7 +105,7 @@ std::span<const Recipe> recipes() {
             {Arguments, R"(fsdp_config={"version": 2},)"}, {Shell, "# torchrun --nproc-per-node $amount SCRIPT"}}},
         {Fix::Shard, "Lightning amount", layers + Pieces{{Imports, "from $lightning.strategies import FSDPStrategy"},
             {Trainer, "strategy=FSDPStrategy(auto_wrap_policy=lambda module, recurse, **_: recurse or module in layers),", "!offload_optimizer"},
-            {Trainer, "strategy=FSDPStrategy(auto_wrap_policy=lambda module, recurse, **_: recurse or module in layers, cpu_offload=True),", "offload_optimizer"},
+            {Trainer, "strategy=FSDPStrategy(\n    auto_wrap_policy=lambda module, recurse, **_: recurse or module in layers, cpu_offload=True),", "offload_optimizer"},
             {Trainer, "devices=$amount,"}, {Trainer, "gradient_clip_algorithm=\"value\",  # this strategy cannot clip by norm", "clips"}}},
 
         {Fix::ContextParallel, "megatron amount", {{Flags, "--context-parallel-size $amount"}}},

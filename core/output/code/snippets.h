@@ -22,19 +22,19 @@ constexpr std::string_view innerModel =
 
 /// Replacing `forward` keeps the keys of the state dict.
 constexpr std::string_view checkpoint = R"(for layer in layers$slice:
-    layer.forward = functools.partial(torch.utils.checkpoint.checkpoint, layer.forward, use_reentrant=False))";
+    layer.forward = partial(torch.utils.checkpoint.checkpoint, layer.forward, use_reentrant=False))";
 
 constexpr std::string_view chunkedLoss = R"(def chunk_loss(hidden, targets):
     return torch.nn.functional.cross_entropy(head(hidden), targets, reduction="sum")
 chunks = zip(hidden.flatten(0, -2).chunk($parts), targets.flatten().chunk($parts))
-loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *chunk, use_reentrant=False) for chunk in chunks)
+loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *c, use_reentrant=False) for c in chunks)
 loss = loss / (targets != -100).sum())";
 
 /// While it trains, the head passes its input on, and the loss makes the logits.
 constexpr std::string_view chunkedCausalLoss =
     R"(changes_logits = ("final_logit_softcapping", "logit_scale", "logits_scaling")
 assert lm.can_generate() and not lm.config.is_encoder_decoder, "this is for a causal language model"
-assert not any(getattr(lm.config.get_text_config(), name, None) for name in changes_logits), "use Liger's loss"
+assert not any(map(lm.config.get_text_config().to_dict().get, changes_logits)), "use Liger's loss"
 lm_head, whole_loss = lm.get_output_embeddings(), lm.loss_function
 make_logits = lm_head.forward
 def chunk_loss(hidden, targets):
@@ -44,12 +44,14 @@ def chunked_loss(logits, labels, vocab_size, num_items_in_batch=None, **rest):
         return whole_loss(logits, labels, vocab_size, num_items_in_batch=num_items_in_batch, **rest)
     targets = torch.nn.functional.pad(labels[:, 1:], (0, 1), value=-100).flatten()
     chunks = zip(logits.flatten(0, 1).chunk($parts), targets.chunk($parts))
-    loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *chunk, use_reentrant=False) for chunk in chunks)
+    loss = sum(torch.utils.checkpoint.checkpoint(chunk_loss, *c, use_reentrant=False) for c in chunks)
     return loss / ((targets != -100).sum() if num_items_in_batch is None else num_items_in_batch)
 lm_head.forward = lambda hidden: hidden if torch.is_grad_enabled() else make_logits(hidden)
 lm.loss_function = chunked_loss  # in training, the output's logits are now the hidden states)";
 
-constexpr std::string_view slices = R"(batch_rows = len(tree_leaves(batch)[0])
+constexpr std::string_view slices =
+    R"(batch = dict(batch) if hasattr(batch, "keys") else batch  # such as a tokenizer's output
+batch_rows = next(len(leaf) for leaf in tree_leaves(batch) if torch.is_tensor(leaf))
 part_rows = $size
 for row in range(0, batch_rows, part_rows):
     part = tree_map_only(torch.Tensor, lambda tensor: tensor[row:row + part_rows], batch))";
@@ -59,10 +61,12 @@ constexpr std::string_view stepOnCpu = R"(def step_on_cpu(self, closure=None):
     loss = closure() if closure else None
     groups = [[w for w in group["params"] if w.grad is not None] for group in self.param_groups]
     copies = {w: w.detach().cpu() for weights in groups for w in weights}
-    inner = type(self)([{**g, "params": [copies[w] for w in ws]} for g, ws in zip(self.param_groups, groups)])
+    groups = [{**g, "params": [copies[w] for w in ws]} for g, ws in zip(self.param_groups, groups)]
+    inner = type(self)(groups)
     for weight, copy in copies.items():
         copy.grad = weight.grad.cpu()
-        inner.state[copy] = self.state[weight] = tree_map_only(torch.Tensor, torch.Tensor.cpu, self.state[weight])
+        self.state[weight] = tree_map_only(torch.Tensor, torch.Tensor.cpu, self.state[weight])
+        inner.state[copy] = self.state[weight]
     inner.step()
     for weight, copy in copies.items():
         weight.data.copy_(copy)
@@ -91,7 +95,8 @@ constexpr std::string_view muon = R"(class MuonWithAdamW(torch.optim.Optimizer):
         return loss
 in_layers = {w for layer in layers for w in layer.parameters() if w.ndim == 2}
 trained = [w for w in $model.parameters() if w.requires_grad]
-optimizer = MuonWithAdamW([w for w in trained if w in in_layers], [w for w in trained if w not in in_layers], lr=$lr))";
+matrices, rest = [w for w in trained if w in in_layers], [w for w in trained if w not in in_layers]
+optimizer = MuonWithAdamW(matrices, rest, lr=$lr))";
 
 constexpr std::string_view savingOnCpu = R"(@contextlib.contextmanager
 def saving_on_cpu():
@@ -101,16 +106,17 @@ def saving_on_cpu():
 constexpr std::string_view lora = R"(in_layers = {m for layer in layers for m in layer.modules()}
 linear = (torch.nn.Linear, transformers.pytorch_utils.Conv1D)
 targets = [name for name, m in model.named_modules() if m in in_layers and isinstance(m, linear)]
-peft.get_peft_model(model, peft.LoraConfig(r=$amount, target_modules=targets))  # in place; it freezes the rest)";
+peft.get_peft_model(model, peft.LoraConfig(r=$amount, target_modules=targets))  # works in place)";
 
-constexpr std::string_view halfInputs = R"(def to_bfloat16(tensor):
-    return tensor.bfloat16() if tensor.is_floating_point() else tensor
-model.register_forward_pre_hook(lambda _, *inputs: tree_map_only(torch.Tensor, to_bfloat16, inputs), with_kwargs=True))";
+constexpr std::string_view halfInputs = R"(def to_bfloat16(_, *inputs):
+    return tree_map_only(torch.Tensor, lambda t: t.bfloat16() if t.is_floating_point() else t, inputs)
+model.register_forward_pre_hook(to_bfloat16, with_kwargs=True))";
 
 constexpr std::string_view packedRow =
     R"(def pack(samples):  # into one row; pass the positions and the lengths on to the model
     positions = torch.cat([torch.arange(len(sample)) for sample in samples])
-    return {"ids": torch.cat(samples)[None], "positions": positions[None], "lengths": [len(s) for s in samples]})";
+    lengths = [len(sample) for sample in samples]
+    return {"ids": torch.cat(samples)[None], "positions": positions[None], "lengths": lengths})";
 
 constexpr std::string_view packedAttention =
     R"(samples = zip(q.split(lengths, 2), k.split(lengths, 2), v.split(lengths, 2))

@@ -3,6 +3,7 @@
 # HERE At the very top
 import common
 import torch
+from transformers import BatchEncoding
 
 # HERE With the imports
 
@@ -17,7 +18,7 @@ for step in range(1, common.STEPS + 1):
     length = 3 * common.LENGTH + 101 * step
     common.note_samples(step, [length] * common.BATCH)
     ids = torch.ones(common.BATCH, length, dtype=torch.long).to(common.DEVICE)
-    batch = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+    batch = BatchEncoding({"input_ids": ids, "attention_mask": torch.ones_like(ids)})
     # HERE In place of the call of the model
     outputs = infer(batch)
     # END
