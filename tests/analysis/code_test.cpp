@@ -89,6 +89,8 @@ private slots:
     void aSetHasCodeForAllOfItOrNone() {
         QVERIFY(!codeFor(runOf("Axolotl"), {{Checkpointing}}).empty());
         QCOMPARE(codeFor(runOf("Axolotl"), {{Checkpointing}, {Bf16}}), "");
+        QCOMPARE(codeFor(runOf(trainer), {{Compile}, {OffloadActivations}}), "");
+        QVERIFY(isRuledOut({{Compile}, {OffloadActivations}}, {}));
     }
 
     void everyChangeIsValidPythonInEachKindOfScript() {
@@ -166,7 +168,7 @@ private slots:
 
     void trlsPreferenceTrainersAreNotToldToPack() {
         const Analysis dpo = ranIn(runOf(""), "trl/trainer/dpo_trainer.py");
-        QVERIFY(hasAnyOf({{Packing}}, changesRuledOut(dpo, dpo.device())));
+        QVERIFY(isRuledOut({{Packing}}, changesRuledOut(dpo, dpo.device())));
         QCOMPARE(codeFor(dpo, {{Packing}}), "");
         VERIFY_CONTAINS(codeFor(ranIn(runOf(""), "trl/trainer/sft_trainer.py"), {{Packing}}), "padding_free=True,");
     }

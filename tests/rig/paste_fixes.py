@@ -38,7 +38,7 @@ RUNS = {
     "trainer": ("hf_loop", "llama", "", f"""first *checkpointing *checkpointing=4 *split_batch=4 *chunked_loss=8
         *offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4
         *checkpointing+split_batch=8+fused_optimizer *checkpointing=6+chunked_loss=8+split_batch=2
-        autocast+chunked_loss=8+offload_optimizer lora=16+checkpointing=6+bf16 offload_activations+compile"""),
+        autocast+chunked_loss=8+offload_optimizer lora=16+checkpointing=6+bf16"""),
     "trainer-eager": ("hf_loop", "llama", "attention", "*fused_attention"),
     "trainer-padded": ("hf_loop", "llama", "padding", "packing"),
     "trainer-checkpointed": ("hf_loop", "llama", "checkpointed", "no_checkpointing no_checkpointing=4"),

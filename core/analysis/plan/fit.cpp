@@ -51,6 +51,7 @@ struct FittedDevice {
             if (Prediction alone = predict({{AllocatorConf, 0, expandableConf}}); alone.fits == Fits::Yes)
                 found.push_back(std::move(alone));
         std::ranges::move(cheapestThatFit(predictor, machine, limits), std::back_inserter(found));
+        std::erase_if(found, [](const Prediction& each) { return isRuledOut(each.changes, {}); });
         if (const auto cap = longest && allows(LengthCap) ? capBelow(predictor, *longest, machine) : std::nullopt)
             found.push_back(*cap);
         std::ranges::stable_sort(found, std::greater(), &Prediction::fits);

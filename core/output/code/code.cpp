@@ -161,6 +161,7 @@ CodeWriter::CodeWriter(const Analysis& analysis) {
     set("cannot_fuse", script.optimizerFuses == false);
     set("adam", habits.optimizers.empty() || habits.optimizers == std::vector<std::string>{"AdamW"});
     set("autocasts", habits.autocasts);
+    set("compiled", habits.compiled);
     set("clips", habits.clipsGradients);
     set("traced", device != nullptr);
     set("tokens", analysis.facts.lengthUnit == "tokens");

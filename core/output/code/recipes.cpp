@@ -85,10 +85,8 @@ std::span<const Recipe> recipes() {
         {Fix::UseAutocast, "plain infers", {{Model, R"(model.forward = torch.autocast("cuda", torch.bfloat16)(model.forward))"}}},
         {Fix::UseAutocast, "plain", Pieces{{Context, R"(torch.autocast("cuda", torch.bfloat16))"}} + inContexts},
 
-        {Fix::Compile, "Lightning", {{Model, "model.training_step = torch.compile(model.training_step)"}}},
-
-        {Fix::OffloadActivations, "plain", Pieces{{Context, "torch.autograd.graph.save_on_cpu(pin_memory=True)"}} + inContexts},
-        {Fix::OffloadActivations, "python", {{Imports, "import contextlib"}, {Model, snippet::savingOnCpu},
+        {Fix::OffloadActivations, "plain !compile !compiled", Pieces{{Context, "torch.autograd.graph.save_on_cpu(pin_memory=True)"}} + inContexts},
+        {Fix::OffloadActivations, "python !compile !compiled", {{Imports, "import contextlib"}, {Model, snippet::savingOnCpu},
             {Model, "model.training_step = saving_on_cpu()(model.training_step)", "Lightning"},
             {Model, "model.forward = saving_on_cpu()(model.forward)", "!Lightning"}}},
 
@@ -111,6 +109,7 @@ std::span<const Recipe> recipes() {
         {Fix::ContextParallel, "megatron amount", {{Flags, "--context-parallel-size $amount"}}},
 
         {Fix::Compile, "Trainer", {{Arguments, "torch_compile=True,"}}},
+        {Fix::Compile, "Lightning", {{Model, "model.training_step = torch.compile(model.training_step)"}}},
         {Fix::Compile, "python", {{Model, "model.compile()"}}},
 
         // The optimizer.

@@ -17,7 +17,8 @@ Advice adviceFor(const Analysis& analysis, const DeviceDigest& device, const Rem
 
 /// Those that this run cannot make, though a simulation can: training's in inference, and what its framework refuses.
 std::vector<Change::Kind> changesRuledOut(const Analysis& analysis, const DeviceDigest* device);
-bool hasAnyOf(const Changes& changes, std::span<const Change::Kind> kinds);
+/// By those, or because two of the changes do not work together.
+bool isRuledOut(const Changes& changes, std::span<const Change::Kind> kinds);
 
 /// Ways to make the step smaller that lose no data. Those that fit come first.
 /// `alone` says that the failing micro-batch is known to be one sample.

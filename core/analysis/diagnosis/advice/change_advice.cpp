@@ -110,12 +110,15 @@ std::vector<Change::Kind> changesRuledOut(const Analysis& analysis, const Device
     if (script.infers)
         kinds = {Checkpointing, NoCheckpointing,    ChunkedLoss, FusedOptimizer, OffloadOptimizer, EarlyZeroGrad,
                  Lora,          OffloadActivations, Optimizer,   Shard,          ContextParallel,  Autocast};
+    if (device != nullptr && device->remedies && device->remedies->habits.compiled) kinds.push_back(OffloadActivations);
     if (!script.canPack) kinds.push_back(Packing);
     if (refusesExpandable(analysis)) kinds.push_back(AllocatorConf);
     return kinds;
 }
 
-bool hasAnyOf(const Changes& changes, std::span<const Change::Kind> kinds) {
+bool isRuledOut(const Changes& changes, std::span<const Change::Kind> kinds) {
+    // Inductor's backward pass refuses the layout in which saved tensors come back from the CPU.
+    if (includes(changes, Change::Kind::Compile) && includes(changes, Change::Kind::OffloadActivations)) return true;
     return std::ranges::any_of(kinds, [&](Change::Kind kind) { return includes(changes, kind); });
 }
 
@@ -152,7 +155,7 @@ void addSavings(const Analysis& analysis, Verdict& verdict) {
     constexpr std::size_t most = 4;
     const std::vector<Change::Kind> ruledOut = changesRuledOut(analysis, device);
     std::vector<Prediction> options = device->remedies->options;
-    std::erase_if(options, [&](const Prediction& option) { return hasAnyOf(option.changes, ruledOut); });
+    std::erase_if(options, [&](const Prediction& option) { return isRuledOut(option.changes, ruledOut); });
     for (const Prediction& option : std::span(options).first(std::min(most, options.size())))
         verdict.advice.push_back(adviceFor(analysis, *device, *device->remedies, option));
 }

@@ -78,13 +78,13 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
     std::erase_if(found, [&](const Advice& each) {
         const bool splits = includes(each.changes, Change::Kind::SplitBatch) || each.kind == AdviceKind::SplitLogProbs;
         return (alone && splits) || (capsLengths && each.kind == AdviceKind::SmallerInput) ||
-               hasAnyOf(each.changes, ruledOut);
+               isRuledOut(each.changes, ruledOut);
     });
     std::ranges::stable_partition(found, [](const Advice& each) { return each.outcome.fits == Fits::Yes; });
     if (context.traced == nullptr && alone)
         found.push_back(adviceFor(analysis, device, {Change::Kind::ContextParallel}));
     for (const Change& change : found.empty() && context.traced != nullptr ? plausibleFixes(context, alone) : Changes())
-        if (!hasAnyOf({change}, ruledOut)) found.push_back(adviceFor(analysis, device, change));
+        if (!isRuledOut({change}, ruledOut)) found.push_back(adviceFor(analysis, device, change));
     if (context.traced != nullptr && Script(analysis, device).infers) addForInference(context, alone, found);
     advice.insert(advice.end(), found.begin(),
                   found.begin() + std::min(std::ssize(found), static_cast<std::ptrdiff_t>(most)));

@@ -17,7 +17,7 @@ Hypothesis doesNotFit(const FailureContext& context, Reason reason) {
 void addSharding(const FailureContext& context, std::vector<Advice>& advice) {
     const auto shards = [](const Advice& each) { return includes(each.changes, Change::Kind::Shard); };
     if (std::ranges::none_of(advice, shards) &&
-        !hasAnyOf({{Change::Kind::Shard}}, changesRuledOut(context.analysis, context.device)))
+        !isRuledOut({{Change::Kind::Shard}}, changesRuledOut(context.analysis, context.device)))
         advice.push_back(adviceFor(context.analysis, context.device, {Change::Kind::Shard}));
 }
 
