@@ -78,7 +78,7 @@ private slots:
         VERIFY_CONTAINS(code, "\n    with torch.autocast(\"cuda\", torch.bfloat16), torch.autograd.graph.save_on_cpu(");
         VERIFY_CONTAINS(code, "for layer in layers[:3]:");
         VERIFY_CONTAINS(code, "LoraConfig(r=16,");
-        QCOMPARE(QString::fromStdString(code).count("\nlayers = "), 1);
+        QCOMPARE(QString::fromStdString(code).count("\nlayers = ["), 1);
         QCOMPARE(QString::fromStdString(code).count("loss = compute_loss("), 1);
 
         const std::string both = codeFor(runOf(trainer), {{SplitBatch, 4}, {BatchSize, 16}});

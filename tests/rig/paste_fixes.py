@@ -34,6 +34,7 @@ RUNS = {
     "plain-rmsprop": ("plain_loop", "gpt", "rmsprop", "checkpointing+split_batch=8+fused_optimizer"),
     "plain-compiled": ("plain_loop", "gpt", "compiled", "first checkpointing"),
     "plain-unet": ("plain_loop", "unet", "", "first checkpointing split_batch=2 bf16"),
+    "plain-convnext": ("plain_loop", "convnext", "", "checkpointing"),
     "generate": ("generate_loop", "llama", "", "first split_batch=4 bf16"),
     "trainer": ("hf_loop", "llama", "", f"""first *checkpointing *checkpointing=4 *split_batch=4 *chunked_loss=8
         *offload_optimizer bf16 autocast compile lora=16 offload_activations {OPTIMIZERS} shard=4

@@ -61,7 +61,7 @@ void addChanges(std::span<const Change> changes, Fields& fields) {
 
 Fields withValuesOf(const Advice& advice, Fields fields) {
     const Values& values = advice.values;
-    for (const char* name : {"amount", "samples", "accumulation"})
+    for (const char* name : {"amount", "samples", "accumulation", "layers"})
         setIf(fields, name, values[name].whole > 0, std::to_string(values[name].whole));
     setIf(fields, "math", static_cast<bool>(values["math"]));
     setIf(fields, "fraction", values["fraction"].real > 0, fmt::format("{:g}", values["fraction"].real));

@@ -18,7 +18,8 @@ std::span<const Recipe> recipes() {
     using Fix = AdviceKind;
     using Pieces = std::vector<Piece>;
     // clang-format off
-    static const Pieces layers{{Model, snippet::layersByClass, "class"}, {Model, snippet::layersByShape, "!class"}};
+    static const Pieces layers{{Model, snippet::layersByClass, "class"}, {Model, snippet::layersByShape, "!class"},
+        {Model, snippet::layersOfStages, "!class layers"}};
     static const Pieces inner{{Imports, "import transformers", "transformers"}, {Model, snippet::innerModel, "transformers"}};
     static const Pieces noCache = inner + Pieces{{Model, "lm.config.use_cache = False", "transformers"}};
     static const Pieces checkpoints = layers + noCache + Pieces{
@@ -121,7 +122,8 @@ std::span<const Recipe> recipes() {
         {Fix::ChangeOptimizer, "python adafactor", Pieces{{NewOptimizer, "optimizer = torch.optim.Adafactor($model.parameters(), lr=1e-2)  # tune the rate anew"}} + newOptimizer},
         {Fix::ChangeOptimizer, "python sgd", Pieces{{NewOptimizer, "optimizer = torch.optim.SGD($model.parameters(), lr=1e-2, momentum=0.9)  # tune the rate anew"}} + newOptimizer},
         {Fix::ChangeOptimizer, "Lightning muon", {{NewOptimizer, "model = self"}, {NewOptimizer, snippet::layersByClass, "class"},
-            {NewOptimizer, snippet::layersByShape, "!class"}, {NewOptimizer, snippet::muon}}},
+            {NewOptimizer, snippet::layersByShape, "!class"}, {NewOptimizer, snippet::layersOfStages, "!class layers"},
+            {NewOptimizer, snippet::muon}}},
         {Fix::ChangeOptimizer, "python muon", layers + Pieces{{NewOptimizer, snippet::muon}} + newOptimizer},
 
         // Set afterwards, the flag keeps the script's other arguments, and Lightning's clipping in 16-mixed.

@@ -10,12 +10,17 @@ constexpr std::string_view layersByClass = R"(layers = [m for m in model.modules
 /// Blocks in a list, or of one class side by side. A block without parts may work in place, which cannot be run twice.
 constexpr std::string_view layersByShape = R"(def layers_of(parent):
     lists = (torch.nn.ModuleList, torch.nn.Sequential)
-    parts = [m for m in parent.children() if list(m.children())]
+    parts = [m for m in parent.children() if any(list(c.parameters()) for c in m.children())]
     for part in parts:
         repeats = not isinstance(part, lists) and sum(type(m) is type(part) for m in parts) > 1
         is_layer = (repeats or isinstance(parent, lists)) and not isinstance(part, torch.nn.ModuleList)
         yield from [part] if is_layer else layers_of(part)
 layers = list(layers_of(model)))";
+
+/// Those may be stages, or an encoder and a decoder, whose own blocks are the layers. The trace's count tells.
+constexpr std::string_view layersOfStages =
+    R"(finer = [m for stage in layers for m in list(layers_of(stage)) or [stage]]
+layers = min(layers, finer, key=lambda found: abs(len(found) - $layers)))";
 
 constexpr std::string_view innerModel =
     "lm = next(m for m in model.modules() if isinstance(m, transformers.PreTrainedModel))";

@@ -102,4 +102,5 @@ def classifier(name: str) -> tuple[nn.Module, Tensor]:
     image = torch.randn(3, 224, 224)
     if name == "unet":
         return UNet(), image
-    return timm.create_model({"resnet": "resnet50", "vit": "vit_small_patch16_224"}[name], num_classes=10), image
+    names = {"resnet": "resnet50", "vit": "vit_small_patch16_224", "convnext": "convnext_tiny"}
+    return timm.create_model(names[name], num_classes=10), image

@@ -28,7 +28,7 @@ std::vector<Frame> filesOf(const Analysis& analysis, const DeviceDigest* device)
 /// The recorder names the most common member of the model's lists. An encoder and a decoder have two such classes,
 /// which shows in that no one line calls all the layers.
 std::string layerClassOf(const ModelSummary& model) {
-    static const Pattern generic = "^(?:FSDP|Conv[123T]|Sequential$|Linear$)|Module|Wrapper|Norm";
+    static const Pattern generic = "^(?:FSDP|Conv[123T]|Sequential$|Linear$)|Module|Wrapper|Norm|Stage|Stack";
     const bool oneLoop = std::ranges::count(model.calls, model.layers, &ModuleCall::layers) > 0;
     return oneLoop && !generic.foundIn(model.layerClass) ? model.layerClass : "";
 }
