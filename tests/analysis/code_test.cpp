@@ -170,6 +170,9 @@ private slots:
         const Analysis dpo = ranIn(runOf(""), "trl/trainer/dpo_trainer.py");
         QVERIFY(isRuledOut({{Packing}}, changesRuledOut(dpo, dpo.device())));
         QCOMPARE(codeFor(dpo, {{Packing}}), "");
+        Analysis pairs = runOf(trainer);
+        pairs.devices.front().remedies->habits.pairs = true;
+        QVERIFY(isRuledOut({{Packing}}, changesRuledOut(pairs, pairs.device())));
         VERIFY_CONTAINS(codeFor(ranIn(runOf(""), "trl/trainer/sft_trainer.py"), {{Packing}}), "padding_free=True,");
     }
 

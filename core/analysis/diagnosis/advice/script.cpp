@@ -54,6 +54,8 @@ void addTrace(const DeviceDigest& device, const ModelSummary& model, const Remed
     script.trains = habits.microBatches > 0 || (hasTrainingState && !(generates && model.completesFirstStep));
     script.infers =
         !script.trains && (generates || (model.layers && !model.savesForBackward && !model.trainingUnknown));
+    // Under the Trainer, pairs are those of TRL's preference trainers, whether or not a stack shows them.
+    if (habits.pairs && script.framework->name == "Hugging Face Trainer") script.canPack = false;
     script.shards = habits.gathersWeights;
     script.optimizerFuses = canFuse(habits.optimizers);
     script.layerClass = layerClassOf(model);
