@@ -159,6 +159,8 @@ private slots:
         QCOMPARE(saved["attention"].toInteger() >> 20, 241);
     }
 
+    void aKvCacheIsNoAttentionScores() { QCOMPARE(analyze("../runs/generate-tokens")["waste"].toArray().size(), 0); }
+
     void aWeightsCopyIsNoLabel() {
         for (const auto& [job, batch] : {std::pair("h100-resnet", 256), std::pair("h100-resnet-too-large", 2560)})
             QCOMPARE(test::run({"fit", folderOf(job), "--card", "80GB", "--json"}).json()["batch_size"], batch);

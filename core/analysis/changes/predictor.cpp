@@ -118,7 +118,6 @@ bool Predictor::wasMeasuredOnItsLike(const Change& change) const {
     case Kind::Bf16: return step.halfPrecision.has_value();
     case Kind::Autocast: return step.halfPrecision.has_value() && !m_habits.compiled && !runs(FrameRole::Recurrent);
     case Kind::Lora: return !m_habits.compiled && !m_habits.gathersWeights && !runs(FrameRole::Convolution);
-    case Kind::OffloadActivations: return !m_habits.compiled;
     case Kind::Optimizer:
         return optimizers()[static_cast<std::size_t>(change.amount - 1)].key != "adamw8bit" && !m_habits.gathersWeights;
     default: return true;

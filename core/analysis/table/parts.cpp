@@ -202,6 +202,7 @@ void PartFinder::markScores(const Unit& attention, Bytes hidden) {
     const Bytes widest = std::max(hidden, queries.value_or(hidden)) * 2; // in float32
     for (const AllocId block : attention) {
         const Bytes size = m_sizes[block];
+        if (m_history.categories[block] == Category::KvCache) continue;
         if (size > widest && size != hidden * 3 && counts[size] > 0 &&
             counts[size] + counts[size * 2] + counts[size / 2] * (size / 2 > widest ? 1 : 0) > 1)
             at(block) = ModelPart::AttentionScores;

@@ -57,7 +57,8 @@ BlockFacts factsOf(const SizeModel& sizes, AllocId block, const Batch* batch) {
     if (tensorIn(history, block) != nullptr)
         facts.source = FactSource::Stated;
     else if (isCopy || isWorkspaceOfProduct(history, block) ||
-             (category == Category::Temporaries && history.blocks().freedAt[block] == never && isWorkspace(size)))
+             (category == Category::Temporaries && history.lasts(block) && isWorkspace(size) &&
+              block != history.blocks().ids().last()))
         facts = {isCopy ? Use::WeightCopy : Use::Other, FactSource::Inferred, facts.work, facts.part, {0, true}};
     return facts;
 }

@@ -63,6 +63,10 @@ struct History {
         return phaseOfBlock(block) == Phase::Backward && !traitsOf(block).runsModel;
     }
 
+    /// Whether it is in use to the last request. Lightning frees cuBLAS's workspaces after that.
+    [[nodiscard]] bool lasts(AllocId block) const {
+        return blocks().freedAt[block] > blocks().allocatedAt[blocks().ids().last()];
+    }
     /// Whether it follows a result of the same line, and is freed before the next request, as a kernel's workspace is.
     [[nodiscard]] bool isScratchOfItsLine(AllocId block) const;
 

@@ -268,7 +268,11 @@ void markWorkspaces(const History& history, Categories& result) {
     std::map<Bytes, std::map<bool, AllocId>> found;
     std::map<Bytes, int> old;
     for (const AllocId block : blocks.ids()) {
-        if (blocks.freedAt[block] != never || !isWorkspace(blocks.requested[block])) continue;
+        if (!isWorkspace(blocks.requested[block]) || !history.lasts(block)) continue;
+        // The last step's tensors go after its last request too.
+        if (blocks.freedAt[block] != never &&
+            (history.optimizer.spans.size() < 2 || blocks.allocatedAt[block] > history.optimizer.spans.front().limit))
+            continue;
         const Phase phase = history.phaseOfBlock(block);
         if (isOldWithoutStack(history, block))
             ++old[blocks.requested[block]];

@@ -7,6 +7,9 @@ namespace hw {
 /// A saved tensor goes when its own code is done with it, and comes back for the operation that undoes it.
 bool offloadActivations(Program& program, std::int64_t /*amount*/) {
     constexpr Tick operation = 2; // its gradients, of the input and of a weight
+    // Inductor's backward pass refuses the strides of what comes back.
+    if (std::ranges::any_of(program.tensors, [&](const Tensor& tensor) { return program.isCompiled(tensor); }))
+        return false;
     std::vector<Tensor> added;
     for (const BatchPass& pass : program.passes) {
         if (pass.kind != PassKind::Training) continue;
