@@ -30,8 +30,10 @@ enum class FrameRole : std::uint8_t {
     Experts,
     Attention,
     Softmax,
-    MathAttention,  ///< what SDPA falls back to
-    FlashAttention, ///< the library, which takes packed samples without a mask
+    MathAttention,       ///< what SDPA falls back to
+    SdpaCall,            ///< transformers' call of it
+    SwitchableAttention, ///< transformers' eager one, which a setting replaces
+    FlashAttention,      ///< the library, which takes packed samples without a mask
     Mlp,
     Norm,
     WideNorm, ///< one that autocast runs in float32
@@ -41,6 +43,7 @@ enum class FrameRole : std::uint8_t {
     Operator,   ///< in a profile
     InferenceEngine,
     Generation,
+    ModelLibrary, ///< a model's code that its user does not edit
     Clipping,
     UpcastsLogits,
     Convolution,

@@ -159,6 +159,18 @@ private slots:
         QCOMPARE(saved["attention"].toInteger() >> 20, 241);
     }
 
+    /// T5 calls SDPA already, with a bias that keeps it from a fused kernel. DeBERTa has an attention and a loss of its
+    /// own.
+    void advisesFirstWhatCanBePasted() {
+        for (const auto& [job, change] :
+             {std::pair("h100-summaries", "checkpointing=6"), std::pair("h100-masked-words", "split_batch=4")}) {
+            const QJsonArray items = analyze(job)["verdict"]["advice_items"].toArray();
+            QCOMPARE(items[0]["changes"].toArray(), QJsonArray({change}));
+            QCOMPARE(items[0]["fits"], true);
+            for (const QJsonValue item : items) QVERIFY(!item["code"].toString().contains("set_attn_implementation"));
+        }
+    }
+
     void aKvCacheIsNoAttentionScores() { QCOMPARE(analyze("../runs/generate-tokens")["waste"].toArray().size(), 0); }
 
     void aWeightsCopyIsNoLabel() {

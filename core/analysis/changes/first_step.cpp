@@ -55,14 +55,11 @@ Bytes trainableOf(const History& history, std::span<const AllocId> parameters, B
     return adapts ? trainable : all;
 }
 
-/// The layers' weights, if they grow from stage to stage, as where an image shrinks on its way through the model.
-std::vector<Bytes> weightsOfStages(const History& history, EventId moment) {
-    std::vector<Bytes> weights = weightsOfNamedLayers(history, moment);
+/// Whether the layers' weights grow from stage to stage, as where an image shrinks on its way through the model.
+bool areStages(std::span<const Bytes> weights) {
     const auto falls = [](Bytes earlier, Bytes later) { return later * 2 < earlier; };
-    if (weights.empty() || weights.back() < weights.front() * 4 ||
-        std::ranges::adjacent_find(weights, falls) != weights.end())
-        weights.clear();
-    return weights;
+    return !weights.empty() && weights.back() >= weights.front() * 4 &&
+           std::ranges::adjacent_find(weights, falls) == weights.end();
 }
 
 /// The layers that a forward pass has still to go through, and its logits.
@@ -73,10 +70,11 @@ void completePass(const History& history, const Pass& pass, std::span<const Allo
     for (const AllocId block : parameters) ++counts[sizes.emplace_back(blocks.requested[block])];
     if (pass.failedLayer) {
         const bool ordered = blocks.allocatedAt[parameters.back()] != startOfRecording;
-        if (ordered) first.layerWeights = weightsOfStages(history, pass.end);
-        const std::int64_t layers = !first.layerWeights.empty() ? std::ssize(first.layerWeights)
-                                    : ordered                   ? repeatsInOrder(sizes)
-                                                                : repeatsByCount(counts, pass.layerCount());
+        std::vector<Bytes> named = ordered ? weightsOfNamedLayers(history, pass.end) : std::vector<Bytes>();
+        std::int64_t layers = ordered ? repeatsInOrder(sizes) : repeatsByCount(counts, pass.layerCount());
+        const bool areAlike = !named.empty() && std::ranges::count(named, named.front()) == std::ssize(named);
+        if (areAlike || areStages(named)) layers = std::ssize(named);
+        if (areStages(named)) first.layerWeights = std::move(named);
         first.layers = layers >= *pass.failedLayer ? std::optional(layers) : std::nullopt;
         first.assumptions.push_back(!first.layers                ? Assumption::RestUnknown
                                     : first.layerWeights.empty() ? Assumption::LayersAlike

@@ -100,6 +100,27 @@ bool Predictor::applies(const Change& change, const Changes& others) const {
            });
 }
 
+/// Why SDPA found no fused kernel is unknown. A library's own attention, or its own loss, has no switch.
+bool Predictor::canBeFollowed(Kind kind) const {
+    if (kind != Kind::FusedAttention && kind != Kind::ChunkedLoss) return true;
+    const Program& step = m_steps.front();
+    Bytes all;
+    Bytes outOfReach;
+    for (const Tensor& tensor : step.tensors) {
+        const StackTraits& traits = step.traitsOf(tensor);
+        const bool concerned =
+            kind == Kind::ChunkedLoss ? traits.computesLoss : tensor.part == ModelPart::AttentionScores;
+        if (!concerned || !tensor.isForward() || !traits.site) continue;
+        const bool inLibrary = table.history.stacks[*traits.site].has(FrameRole::ModelLibrary);
+        const bool hasSwitch =
+            traits.roles.has(kind == Kind::ChunkedLoss ? FrameRole::UpcastsLogits : FrameRole::SwitchableAttention);
+        all += tensor.size;
+        if ((inLibrary && !hasSwitch) || (kind == Kind::FusedAttention && traits.fallsBack()))
+            outOfReach += tensor.size;
+    }
+    return outOfReach * 2 <= all;
+}
+
 /// The failed step holds much that no whole step did, so its rest may hold more of that, such as new state.
 bool Predictor::isUnlikeOthers() const {
     const Program& step = m_steps.front();
@@ -115,6 +136,7 @@ bool Predictor::wasMeasuredOnItsLike(const Change& change) const {
     };
     if (step.graphPools > Bytes()) return false;
     switch (change.kind) {
+    case Kind::FusedAttention: return canBeFollowed(change.kind);
     case Kind::Bf16: return step.halfPrecision.has_value();
     case Kind::Autocast: return step.halfPrecision.has_value() && !m_habits.compiled && !runs(FrameRole::Recurrent);
     case Kind::Lora: return !m_habits.compiled && !m_habits.gathersWeights && !runs(FrameRole::Convolution);

@@ -26,6 +26,8 @@ public:
 
     /// Whether it would alter anything, once those of the others that come before it are made.
     [[nodiscard]] bool applies(const Change& change, const Changes& others = {}) const;
+    /// Whether the user can make it by pasting code, with the effect that is simulated.
+    [[nodiscard]] bool canBeFollowed(Change::Kind kind) const;
     /// The share of the demand that a promise must leave free. Nothing if none can be made.
     [[nodiscard]] std::optional<double> marginOf(const Changes& changes) const;
 

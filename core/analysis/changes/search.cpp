@@ -28,7 +28,7 @@ std::vector<Candidate> candidatesOf(const Predictor& predictor, std::span<const 
             rewrite.kind == Change::Kind::Packing ? Changes{{Change::Kind::FusedAttention}} : Changes();
         const bool needless = rewrite.kind == Change::Kind::ContextParallel && habits.samples > 1;
         const bool typeUnknown = rewrite.cost == Cost::OtherNumerics && !predictor.steps().front().halfPrecision;
-        if (!candidate.amounts.empty() && !needless && !typeUnknown &&
+        if (!candidate.amounts.empty() && !needless && !typeUnknown && predictor.canBeFollowed(rewrite.kind) &&
             predictor.applies({rewrite.kind, candidate.amounts.front()}, first))
             candidates.push_back(candidate);
     }

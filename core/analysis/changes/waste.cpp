@@ -61,9 +61,7 @@ std::vector<Waste> findWaste(const Predictor& predictor) {
         const std::vector<Tensor> tensors = seenWaste(predictor, kind);
         if (tensors.empty()) continue;
         const Bytes cured = predictor.predict({{cureOf(kind)}}).demand;
-        const auto fallsBack = [&](const Tensor& each) {
-            return history.stacks[each.stack].roles.has(FrameRole::MathAttention);
-        };
+        const auto fallsBack = [&](const Tensor& each) { return history.stacks[each.stack].fallsBack(); };
         if (counted - cured > demand * threshold::leastWaste)
             found.push_back({kind, demand - cured, siteOf(history, kind, tensors),
                              kind == UnfusedAttention && std::ranges::any_of(tensors, fallsBack)});

@@ -42,7 +42,12 @@ std::vector<Bytes> weightsOfNamedLayers(const History& history, EventId moment) 
     static const Pattern outer = R"(^(?:[^.\d][^.]*\.)*\d+\.)";
     static const Pattern inner = R"(^(?:(?:[^.\d][^.]*\.)*\d+\.){2})";
     if (history.recording.tensors.empty()) return {};
-    const std::vector<AllocId> parameters = parametersAt(history, moment);
+    std::vector<AllocId> parameters = parametersAt(history, moment);
+    // A teacher, or an average of the weights, is frozen.
+    const auto isFrozen = [&](AllocId block) {
+        return tensorIn(history, block) == nullptr || !tensorIn(history, block)->trainable;
+    };
+    if (!std::ranges::all_of(parameters, isFrozen)) std::erase_if(parameters, isFrozen);
     std::vector<Bytes> members = weightsByMember(history, parameters, outer);
     // The members may be stages, which hold little but their layers.
     std::vector<Bytes> within = weightsByMember(history, parameters, inner);

@@ -26,7 +26,7 @@ ModelState modelStateOf(const History& history, std::optional<EventId> failure);
 /// In order of allocation, without the copies that FSDP gathers.
 std::vector<AllocId> parametersAt(const History& history, EventId moment);
 
-/// The bytes of each layer's parameters, in order. Empty unless the recorder names them.
+/// The bytes of each layer's trained parameters, in order. Empty unless the recorder names them.
 std::vector<Bytes> weightsOfNamedLayers(const History& history, EventId moment);
 
 using SizeCounts = std::map<Bytes, std::int64_t>;

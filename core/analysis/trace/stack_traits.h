@@ -29,6 +29,11 @@ struct StackTraits {
     std::vector<FrameId> instances;
     /// The first stack that runs the same code. A profile numbers each module, so there it may be another.
     StackId code = emptyStack;
+
+    /// Whether scores that it makes are those of SDPA, which has found no fused kernel.
+    [[nodiscard]] bool fallsBack() const {
+        return roles.has(FrameRole::MathAttention) || roles.has(FrameRole::SdpaCall);
+    }
 };
 
 /// Where one stack's code lies in the program, seen from another's.

@@ -63,7 +63,7 @@ Fields withValuesOf(const Advice& advice, Fields fields) {
     const Values& values = advice.values;
     for (const char* name : {"amount", "samples", "accumulation", "layers"})
         setIf(fields, name, values[name].whole > 0, std::to_string(values[name].whole));
-    setIf(fields, "math", static_cast<bool>(values["math"]));
+    for (const char* flag : {"math", "own"}) setIf(fields, flag, static_cast<bool>(values[flag]));
     setIf(fields, "fraction", values["fraction"].real > 0, fmt::format("{:g}", values["fraction"].real));
     const std::optional<std::string> conf = plainAllocatorConf(values["conf"].text);
     setIf(fields, "conf", conf.has_value(), conf.value_or(""));

@@ -30,7 +30,7 @@ std::span<const Recipe> recipes() {
     static const Pieces inContexts{{Forward, "with $contexts:\n    loss = compute_loss(batch)", "!split_batch"}};
     static const Pieces lossOfPart{{Step, "    with $contexts:\n        loss = compute_loss(part)", "contexts"},
         {Step, "    loss = compute_loss(part)", "!contexts"},
-        {Step, "    # If you have a GradScaler, scale the loss here as before.", "autocasts"}};
+        {Step, "    # With a GradScaler or Accelerate, pass the scaled loss to it as before.", "autocasts"}};
     static const Piece treeMap{Imports, "from torch.utils._pytree import tree_map_only", "!slices"};
 
     static const std::vector<Recipe> table{
@@ -40,8 +40,8 @@ std::span<const Recipe> recipes() {
 
         // The model, in the order in which its changes must be made.
         {Fix::FuseAttention, "python math", {{Start, "torch.backends.cuda.enable_math_sdp(False)  # SDPA then says why no fused kernel runs"}}},
-        {Fix::FuseAttention, "python transformers", inner + Pieces{{Model, R"(lm.set_attn_implementation("sdpa"))"}}},
-        {Fix::FuseAttention, "python traced", {{Attention, "y = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)  # or your attn_mask", "!packing"}}},
+        {Fix::FuseAttention, "python transformers !own", inner + Pieces{{Model, R"(lm.set_attn_implementation("sdpa"))"}}},
+        {Fix::FuseAttention, "python traced !own", {{Attention, "y = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)  # or your attn_mask", "!packing"}}},
         {Fix::FuseAttention, "megatron", {{Flags, "--attention-backend flash"}}},
         {Fix::FuseAttention, "LLaMA-Factory", {{Config, "flash_attn: fa2"}}},
         {Fix::FuseAttention, "ms-swift", {{Flags, "--attn_impl flash_attn"}}},

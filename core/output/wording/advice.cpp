@@ -20,10 +20,13 @@ Phrase phraseOf(AdviceKind kind) {
         return {"pack", "Pack the samples instead of padding them[, with {setting}|: one row for FlashAttention, with "
                         "position_ids that restart at each]"};
     case FuseAttention:
-        return {"fuse_attention",
-                "{?math}Make SDPA use a fused kernel[ at {site:at}]: within sdpa_kernel(SDPBackend.FLASH_ATTENTION) it "
-                "says why it does not|"
-                "Use SDPA or FlashAttention[ at {site:at}][, with {setting}|, with F.scaled_dot_product_attention]"};
+        return {
+            "fuse_attention",
+            "{?math}Make SDPA use a fused kernel[ at {site:at}]: within sdpa_kernel(SDPBackend.FLASH_ATTENTION) it "
+            "says why it does not|"
+            "{?own}Use a model or a version whose attention is fused: this one computes its own[ at {site:at}], and "
+            "may have no setting for that|"
+            "Use SDPA or FlashAttention[ at {site:at}][, with {setting}|, with F.scaled_dot_product_attention]"};
     case SplitBatch:
         return {"split_batch",
                 "{?infers}[Run {samples:sample} at a time instead of {before}|Split each batch into [{amount}|smaller] "

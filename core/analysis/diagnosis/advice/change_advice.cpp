@@ -96,6 +96,8 @@ Advice adviceOnOne(const Analysis& analysis, const DeviceDigest* device, const S
          device != nullptr && device->model ? std::span(device->model->waste) : std::span<const Waste>()) {
         if (cureOf(waste.kind) != change.kind) continue;
         advice.values.add("math", waste.fallsBack);
+        const FrameRoles roles = rolesOf(waste.site);
+        advice.values.add("own", roles.has(FrameRole::ModelLibrary) && !roles.has(FrameRole::SwitchableAttention));
         if (!waste.site.file.empty()) advice.values.add("site", waste.site);
     }
     return advice;

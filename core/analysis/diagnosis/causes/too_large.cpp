@@ -109,7 +109,7 @@ std::optional<Hypothesis> tooLargeByTrace(const FailureContext& context) {
                                              {{"need", trials.memoryNeeded + toCome},
                                               {"available", trials.available},
                                               {"full", trials.ending == Ending::Modelled},
-                                              {"about", !certain},
+                                              {"about", !certain && full},
                                               {"batch", isNewWork}}});
     context.addStepNeed(result);
     if (!certain)
