@@ -36,10 +36,12 @@ def print_errors(binary: Path, folders: list[Path]) -> None:
     said: dict[tuple[bool, bool], int] = defaultdict(int)
     for run, truth in runs_in(folders):
         for changes, real in truth["changes"].items():
-            capacity = truth["capacity_bytes"] - CONTEXT_MIB * MIB
+            capacity = truth["capacity_bytes"] - truth.get("outside_bytes", CONTEXT_MIB * MIB)
             answer = ask(binary, "whatif", run, "--change", changes, "--capacity", capacity)
             name = "Several together" if "+" in changes else f"`{changes.partition('=')[0]}`"
-            errors[name].append(answer["demand_bytes"] / real["peak_allocated_bytes"] - 1)
+            unknown_batch = changes.startswith("batch_size") and answer["fits"] is None and not answer["code"]
+            if real["peak_allocated_bytes"] and not unknown_batch:
+                errors[name].append(answer["demand_bytes"] / real["peak_allocated_bytes"] - 1)
             said[answer["fits"] is True, real["fits"]] += 1
     errors["All"] = [error for each in errors.values() for error in each]
     print("| Change | Reruns | Within 5% | Median error | Lowest | Highest |\n|---|---|---|---|---|---|")
