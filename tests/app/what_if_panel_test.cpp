@@ -3,6 +3,7 @@
 
 #include <QCheckBox>
 #include <QClipboard>
+#include <QComboBox>
 #include <QLabel>
 #include <QSpinBox>
 #include <QToolButton>
@@ -83,8 +84,19 @@ private slots:
         QVERIFY(selection().simulated()->fits == true);
     }
 
+    void anOptimizerIsChosenByItsName() {
+        open(test::fixture("jobs/h100-gpt-eager"));
+        bringUp("whatif");
+        QVERIFY(m_window->findChild<QCheckBox*>("change.split_eval") == nullptr);
+        QTest::keyClick(named<QComboBox>("amount.optimizer"), Qt::Key_Down);
+        settle();
+        QCOMPARE(selection().option("whatif.changes"), "optimizer=adafactor");
+        QVERIFY(std::abs(simulatedGibibytes() - 16.0) < 0.2); // as its rerun
+    }
+
     void ignoresChangesThatAWorkspaceMadeUp() {
-        selection().setOption("whatif.changes", "split_batch=0 shard=-2 length=5 <b>bf16</b> chunked_loss=99999999999");
+        selection().setOption("whatif.changes",
+                              "split_batch=0 shard=-2 length=5 optimizer=3 <b>bf16</b> chunked_loss=99999999999");
         settle();
         QVERIFY(!selection().whatIf());
     }

@@ -163,14 +163,22 @@ private:
         free(narrow);
     }
 
-    /// Each saved tensor's operation gets one gradient of its size and makes another. A compiled loss works in place.
+    /// Each saved tensor's operation makes a gradient of its size, beside the one that it gets. A softmax gets one of
+    /// that size too, and a compiled loss works in place.
     void undo(std::size_t saved) {
-        Tensor gradient = m_tensors[saved].during(0, now() + 2);
+        Tensor gradient = m_tensors[saved].during(0, endless);
         gradient.work = Work::Backward;
         gradient.layer = Tensor::none;
-        if (gradient.use == Use::Batch && !(m_compiled && gradient.part == ModelPart::LogitsAndLoss)) {
-            add(gradient);
-            add(gradient);
+        const bool isLogits = gradient.part == ModelPart::LogitsAndLoss;
+        const bool isStatistics =
+            m_received && gradient.size * threshold::resultOverStatistics < m_tensors[*m_received].size;
+        if (gradient.use == Use::Batch && (isLogits || gradient.part == ModelPart::AttentionScores)) {
+            gradient.dies = now() + 2;
+            for (int i = 0; i < 2 && !(m_compiled && isLogits); ++i) add(gradient);
+        } else if (gradient.use == Use::Batch && !isStatistics) {
+            const std::size_t next = add(gradient);
+            if (m_received) free(*m_received);
+            m_received = next;
         }
         free(saved);
     }
@@ -219,6 +227,7 @@ private:
             undo(i);
         }
         while (done < layers) finishLayer();
+        if (m_received) free(*m_received);
         if (largest > 1) addGradient(m_weights.size() - 1);
     }
 
@@ -263,6 +272,7 @@ private:
     const Tensor m_failed;
     const bool m_accumulates; ///< an earlier micro-batch has made the gradients
     const bool m_compiled;
+    std::optional<std::size_t> m_received; ///< the gradient that the next operation of the backward pass gets
     Bytes m_allWeights;
     std::vector<Bytes> m_weights; ///< the smallest first
 };

@@ -134,7 +134,8 @@ std::vector<Advice> choicesFor(const Analysis& analysis, const DeviceDigest& dev
             if (amounts.empty() && !resizes) continue;
             change.amount = resizes ? 2 * *asItIs.habits.samples : amounts.front();
         }
-        if (std::ranges::count(chosen, change) > 0 || predictor.applies(change))
+        if (std::ranges::count(chosen, change) > 0 ||
+            (predictor.canBeFollowed(change.kind) && predictor.applies(change)))
             choices.push_back(adviceFor(analysis, device, asItIs, predictor.predict({change})));
     }
     std::ranges::stable_sort(choices, {}, [](const Advice& each) {

@@ -216,7 +216,8 @@ Phrase phraseOf(CautionKind kind) {
     case GraphPoolGrows:
         return {"graph_pool_grows",
                 "The pool of the CUDA graphs grew from {first} to {size}, in {steps:noun}. Each new shape of the input "
-                "adds to it, and it never shrinks. Pad to a few fixed lengths, or compile without CUDA graphs."};
+                "adds to it, it never shrinks, and the advice's peaks include it. Pad to a few fixed lengths, or "
+                "compile without CUDA graphs."};
     }
     return {};
 }

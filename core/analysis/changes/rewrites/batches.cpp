@@ -72,7 +72,10 @@ bool splitEvaluation(Program& program, std::int64_t amount) {
     bool changed = false;
     for (BatchPass& pass : program.passes) {
         const double share = largestPartOf(pass, amount);
-        if (pass.kind != PassKind::Evaluation || share >= 1) continue;
+        // What a loop fetches or logs after its step calls no model.
+        if (pass.kind != PassKind::Evaluation || share >= 1 ||
+            std::ranges::none_of(program.of(pass), &Tensor::isForward))
+            continue;
         const Tick next = &pass == &program.passes.back() ? endless : (&pass + 1)->limit;
         for (Tensor& tensor : program.of(pass)) {
             if (tensor.use != Use::Batch || tensor.dies > next) continue;
