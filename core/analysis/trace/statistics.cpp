@@ -1,6 +1,7 @@
 #include "core/analysis/trace/statistics.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 namespace hw {
