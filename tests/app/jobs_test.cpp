@@ -118,6 +118,13 @@ private slots:
         QVERIFY(whatIf("h100-gpt-compiled", "chunked_loss=8")["fits"].isNull());
     }
 
+    void aConvolutionalNetworkHasNoMatricesForLoraOrMuon() {
+        for (const char* change : {"lora=16", "optimizer=muon"}) {
+            const QJsonValue answer = whatIf("h100-resnet", change);
+            QVERIFY2(answer["fits"].isNull() && answer["code"].isNull(), change);
+        }
+    }
+
     void namesTheOptimizersThatThereAre() {
         const test::Ended ended = test::run({"whatif", folderOf("volumes"), "--change", "optimizer=lion"});
         QCOMPARE(ended.status, 2);
@@ -129,6 +136,7 @@ private slots:
         const std::string text = test::run({"analyze", folderOf("volumes-probing")}).out;
         VERIFY_CONTAINS(text, "No failure in 6 steps");
         VERIFY_CONTAINS(text, "Memory ran out 3 times within a pass that then went on");
+        VERIFY_CONTAINS(text, "A usual step needs 19.45 GiB");
         const test::Scratch scratch;
         QCOMPARE(test::run({"digest", folderOf("volumes-probing"), "-o", scratch.path("digest")}).status, 0);
         QCOMPARE(test::run({"analyze", scratch.path("digest"), "--json"}).json()["failures"].toArray().size(), 0);
@@ -142,6 +150,7 @@ private slots:
                 0.02);
         const std::string steady = test::run({"analyze", folderOf("h100-gpt-graphs")}).out;
         VERIFY_CONTAINS(steady, "Kept for CUDA graphs");
+        VERIFY_CONTAINS(steady, "With the whole pool, the run needs 13.3");
         QVERIFY(steady.find("pool of the CUDA graphs grew") == std::string::npos);
         VERIFY_CONTAINS(test::run({"analyze", folderOf("h100-gpt-graphs-shapes")}).out, "GiB to 33.46 GiB");
     }

@@ -141,7 +141,8 @@ bool Predictor::wasMeasuredOnItsLike(const Change& change) const {
     case Kind::Autocast: return step.halfPrecision.has_value() && !m_habits.compiled && !runs(FrameRole::Recurrent);
     case Kind::Lora: return !m_habits.compiled && !m_habits.gathersWeights && !runs(FrameRole::Convolution);
     case Kind::Optimizer:
-        return optimizers()[static_cast<std::size_t>(change.amount - 1)].key != "adamw8bit" && !m_habits.gathersWeights;
+        return optimizerKeyOf(change.amount) != "adamw8bit" && !m_habits.gathersWeights &&
+               (optimizerKeyOf(change.amount) != "muon" || !runs(FrameRole::Convolution));
     default: return true;
     }
 }

@@ -59,6 +59,9 @@ void forgetSaved(std::span<Tensor> layer, Tick tick);
 /// Whether weights of a size, of which there are so many, are linear maps that repeat with the layers.
 bool isMatrixOfLayers(Bytes weight, std::int64_t copies);
 
+/// Whether the model's layers have convolutions and no linear map.
+bool onlyConvolves(const Program& program);
+
 /// Multiplies a pass's tensors by a ratio of its rows or, each to its power, of its length.
 void resizeRows(Program& program, BatchPass& pass, double ratio);
 void resizeLength(Program& program, BatchPass& pass, double ratio);

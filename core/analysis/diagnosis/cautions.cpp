@@ -71,10 +71,17 @@ void addRetries(const Analysis& analysis, Verdict& verdict) {
 void addCautionsOfDevice(const DeviceDigest& device, Verdict& verdict) {
     if (!device.caught.empty())
         verdict.cautions.push_back({CautionKind::CaughtFailures, {{"count", device.caught.size()}}});
-    // The second step makes its graph beside the first one's warm-up.
-    if (const std::optional<GraphPools>& pools = device.graphPools; pools && pools->growth > 1)
-        verdict.cautions.push_back({CautionKind::GraphPoolGrows,
-                                    {{"first", pools->firstSize}, {"size", pools->size}, {"steps", pools->growth}}});
+    const std::optional<Bytes> need =
+        device.model && device.failures.empty() ? std::optional(device.model->demand) : std::nullopt;
+    if (const std::optional<GraphPools>& pools = device.graphPools;
+        pools && (pools->growth > 1 || need > device.peaks.allocated)) {
+        Values values{{"first", pools->firstSize}, {"size", pools->size}, {"need", need}};
+        // The second step makes its graph beside the first one's warm-up.
+        if (pools->growth > 1) values.add("steps", pools->growth);
+        verdict.cautions.push_back({CautionKind::GraphPool, values});
+    }
+    if (need && device.hasTrials && device.peaks.allocated - *need > *need * threshold::leastWaste)
+        verdict.cautions.push_back({CautionKind::PeakOfTrials, {{"peak", device.peaks.allocated}, {"need", need}}});
 }
 
 } // namespace

@@ -273,7 +273,8 @@ enum class CautionKind : std::uint8_t {
     PossibleNearMiss,
     Retries,
     CaughtFailures,
-    GraphPoolGrows,
+    GraphPool,
+    PeakOfTrials,
 };
 
 } // namespace hw

@@ -113,6 +113,7 @@ void DeviceDigest::append(DeviceDigest later) {
     end = std::max(end, later.end);
     capacity = std::max(capacity, later.capacity);
     hasSleepingPools = hasSleepingPools || later.hasSleepingPools;
+    hasTrials = hasTrials || later.hasTrials;
     finalAllocated = later.finalAllocated;
     finalReserved = later.finalReserved;
     if (later.leak) leak = later.leak;

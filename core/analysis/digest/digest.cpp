@@ -105,6 +105,7 @@ DeviceDigest observe(const History& history, RecordingId id) {
     result.device = history.recording.device;
     result.has = history.recording.has;
     result.hasSleepingPools = !history.sleepingSegments.empty();
+    result.hasTrials = !history.trials.empty();
     result.startsLate = history.startsLate();
     result.capacity = history.recording.capacity;
     result.events = events.recordedCount();

@@ -61,6 +61,7 @@ struct DeviceDigest {
     std::vector<Part> recordings; ///< in order of time
     Capabilities has;             ///< of the one with the most events
     bool hasSleepingPools = false;
+    bool hasTrials = false;  ///< of kernels
     bool startsLate = false; ///< memory was in use before its first event
     std::optional<Bytes> capacity;
     std::size_t events = 0;

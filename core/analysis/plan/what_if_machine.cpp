@@ -92,7 +92,7 @@ void addNotesOn(const Predictor& predictor, const Prediction& prediction, std::v
     notes.push_back({!step.hasWholeSteps || predictor.replaysAll(prediction.changes) ? RemarkKind::EndingUnknown
                      : margin                                                        ? RemarkKind::NoPromise
                                                                                      : RemarkKind::Unmeasured,
-                     {{"margin", Value::share(margin)}}});
+                     {{"margin", Value::share(margin)}, {"unlike", prediction.estimated}}});
 }
 
 } // namespace hw

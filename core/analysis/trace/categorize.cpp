@@ -66,6 +66,7 @@ public:
         for (const auto refine : {sortOutParallelBuffers, markTemporaries, markGrowingCaches, markWorkspaces,
                                   nameOldBlocks, markReboundParameters, markWeightCopies})
             refine(m_history, m_result);
+        for (const AllocId block : m_history.trials) m_result.infer(block, Category::Temporaries);
         return std::move(m_result);
     }
 

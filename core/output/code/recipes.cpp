@@ -164,7 +164,7 @@ std::span<const Recipe> recipes() {
         {Fix::SplitBatch, "plain packing", Pieces{
             {Loader, "collate_fn=lambda samples: [pack(samples[i:i + $samples]) for i in range(0, len(samples), $samples)],"},
             {Step, "for part in batch:"}} + lossOfPart + Pieces{{Step, "    (loss / len(batch)).backward()"}}},
-        {Fix::SplitBatch, "plain", slicing + Pieces{{Step, snippet::slices}} + lossOfPart + Pieces{
+        {Fix::SplitBatch, "plain", slicing + Pieces{{Step, "# This loop is the gradient accumulation, so change no other setting."}, {Step, snippet::slices}} + lossOfPart + Pieces{
             {Step, "    (loss * min(part_rows, batch_rows - row) / batch_rows).backward()"}}},
         {Fix::SplitBatch, "DeepSpeed samples accumulation", {{Config, "\"train_micro_batch_size_per_gpu\": $samples,\n\"gradient_accumulation_steps\": $accumulation,"}}},
         {Fix::SplitBatch, "Megatron-LM samples", {{Flags, "--micro-batch-size $samples"}}},
@@ -238,9 +238,9 @@ std::string_view commentOn(Spot spot) {
     case Trainer: return "In Trainer(...):";
     case AfterTrainer: return "After `trainer` is created, before it starts:";
     case BeforeForward: return "Before the step's first forward pass, in place of the later call:";
-    case Forward: return "In place of the forward pass and the loss, for which compute_loss stands:";
+    case Forward: return "In place of the forward pass and the loss; compute_loss stands for them:";
     case Step: return "In place of the forward and backward pass; compute_loss stands for your model and loss:";
-    case Inference: return "In place of the call of the model or of generate, for which infer stands:";
+    case Inference: return "In place of the call of the model or of generate; infer stands for that call:";
     case Scoring: return "Around the pass that no backward pass follows:";
     case EndOfStep: return "At the end of the loop's body:";
     case BeforeCall: return "Before the call that failed:";

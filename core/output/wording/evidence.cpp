@@ -16,7 +16,7 @@ Phrase phraseOf(EvidenceKind kind) {
                              "and {available} was available. What would have followed is unknown."};
     case WouldFinish:
         return {"would_finish",
-                "The [{?full}full step|request] was short by {shortfall}, so with those {bytes} it would "
+                "The [{?full}full step|request] was short by {shortfall}, so with those {bytes} free it would "
                 "[{?simulated}|probably ]have finished ({basis}).|[{?usual_batch}With a usual batch|{?early_batch}With "
                 "the early batches|Without that growth] it would [{?simulated}|probably ]have finished, at {peak} "
                 "({basis}).|Earlier {noun}s[{?usual_batch}, with samples of the usual size,|{?early_batch}, with "
@@ -213,11 +213,15 @@ Phrase phraseOf(CautionKind kind) {
         return {"caught_failures",
                 "Memory ran out {count:time} within a pass that then went on, as when cuDNN searches for an algorithm. "
                 "That is no failure, but a slower algorithm may have been chosen."};
-    case GraphPoolGrows:
-        return {"graph_pool_grows",
-                "The pool of the CUDA graphs grew from {first} to {size}, in {steps:noun}. Each new shape of the input "
-                "adds to it, it never shrinks, and the advice's peaks include it. Pad to a few fixed lengths, or "
-                "compile without CUDA graphs."};
+    case GraphPool:
+        return {
+            "graph_pool",
+            "[The pool of the CUDA graphs grew from {first} to {size}, in {steps:noun}: each new shape of the input "
+            "adds to it. Pad to a few fixed lengths, or compile without CUDA graphs.|CUDA graphs keep a pool of {size} "
+            "for themselves.][ With the whole pool, the run needs {need}, and the advice starts from that.]"};
+    case PeakOfTrials:
+        return {"peak_of_trials", "The peak of {peak} includes memory in which algorithms were only tried, as cuDNN "
+                                  "and the compiler do. A usual step needs {need}, and the advice starts from that."};
     }
     return {};
 }

@@ -57,8 +57,8 @@ Phrase phraseOfRemark(RemarkKind kind) {
                 "garbage_collection_threshold does nothing without a memory fraction below 1."};
     case ExpandableConflict: return {"expandable_conflict", "About expandable_segments:" + conflict};
     case DoesNotApply:
-        return {"does_not_apply",
-                "{change} is left out: the run has it already, or the trace shows nothing that it would change."};
+        return {"does_not_apply", "{change} is left out: the run has it already, it does not work with this model or "
+                                  "with torch.compile, or the trace shows nothing that it would change."};
     case SomeSteps:
         return {"some_steps", "The changes are made to the steps that need the most memory, and to those just before."};
     case FirstStepCompleted:
@@ -70,9 +70,8 @@ Phrase phraseOfRemark(RemarkKind kind) {
         return {"no_promise", "It is too close to call: a promise needs {margin} to spare for the prediction's error, "
                               "besides what the allocator wastes."};
     case Unmeasured:
-        return {"unmeasured", "No fit is promised: the failed step is unlike the others, the error of one of these "
-                              "changes has not been measured, or the "
-                              "weights' type is unknown."};
+        return {"unmeasured", "No fit is promised: [{?unlike}the failed step is unlike the others|reruns have not "
+                              "shown that these changes are predicted closely for a run like this one]."};
     case BatchUnknown:
         return {"batch_unknown", "The number of samples in a batch is unknown. It is taken to be at least {parts}."};
     case OtherRanksLeftOut:

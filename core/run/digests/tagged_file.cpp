@@ -120,6 +120,7 @@ template <> struct Schema<Derived> {
         wire(17, it.digest.model);
         wire(18, it.digest.remedies);
         wire(19, it.digest.settingTrials);
+        wire(20, it.digest.hasTrials);
     }
 };
 

@@ -36,6 +36,13 @@ bool isMatrixOfLayers(Bytes weight, std::int64_t copies) {
     return copies > 2 && weight >= threshold::smallestMatrix.bytes();
 }
 
+bool onlyConvolves(const Program& program) {
+    FrameRoles roles;
+    for (const Tensor& tensor : program.tensors)
+        if (tensor.layer != Tensor::none) roles.add(program.traitsOf(tensor).innerRoles);
+    return roles.has(FrameRole::Convolution) && !roles.has(FrameRole::Linear);
+}
+
 /// The amount counts the optimizers from 1.
 bool changeOptimizer(Program& program, std::int64_t amount) {
     if (amount < 1 || amount > std::ssize(optimizerKeys())) return false;
@@ -45,6 +52,7 @@ bool changeOptimizer(Program& program, std::int64_t amount) {
                                    [](const BatchPass& pass) { return pass.kind == PassKind::Training; });
     if (last == program.passes.rend() || (!classes.empty() && optimizerOfClass(classes.front()) == &chosen))
         return false;
+    if (chosen.key == "muon" && onlyConvolves(program)) return false;
     SizeCounts trained;
     for (const Tensor& tensor : program.tensors)
         if (tensor.use == Use::Gradient && tensor.aliveAt(last->limit - 1) && tensor.dies >= last->limit)

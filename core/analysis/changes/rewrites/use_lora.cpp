@@ -10,7 +10,7 @@ bool useLora(Program& program, std::int64_t amount) {
     const SizeCounts weights = program.countOf(Use::Weights);
     const auto isAdapter = [&](const Tensor& tensor) { return program.traitsOf(tensor).roles.has(FrameRole::Adapter); };
     const auto isMatrix = [](const auto& entry) { return isMatrixOfLayers(entry.first, entry.second); };
-    if (!program.has(Use::Gradient) || std::ranges::none_of(weights, isMatrix) ||
+    if (!program.has(Use::Gradient) || onlyConvolves(program) || std::ranges::none_of(weights, isMatrix) ||
         std::ranges::any_of(program.tensors, isAdapter))
         return false;
 
