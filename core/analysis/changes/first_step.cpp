@@ -9,7 +9,9 @@ namespace hw {
 namespace {
 
 /// Layers are built one after the other, so their parameters' sizes repeat.
-std::int64_t repeatsInOrder(std::span<const Bytes> sizes) {
+std::int64_t repeatsInOrder(const History& history, std::span<const AllocId> parameters) {
+    std::vector<Bytes> sizes(parameters.size());
+    std::ranges::transform(parameters, sizes.begin(), [&](AllocId block) { return history.sizeOf(block); });
     constexpr std::size_t mostPerLayer = 1024;
     std::size_t longest = 0;
     std::size_t repeats = 0;
@@ -65,13 +67,12 @@ bool areStages(std::span<const Bytes> weights) {
 /// The layers that a forward pass has still to go through, and its logits.
 void completePass(const History& history, const Pass& pass, std::span<const AllocId> parameters, FirstStep& first) {
     const Allocations& blocks = history.blocks();
-    std::vector<Bytes> sizes;
     SizeCounts counts;
-    for (const AllocId block : parameters) ++counts[sizes.emplace_back(blocks.requested[block])];
+    for (const AllocId block : parameters) ++counts[blocks.requested[block]];
     if (pass.failedLayer) {
         const bool ordered = blocks.allocatedAt[parameters.back()] != startOfRecording;
         std::vector<Bytes> named = ordered ? weightsOfNamedLayers(history, pass.end) : std::vector<Bytes>();
-        std::int64_t layers = ordered ? repeatsInOrder(sizes) : repeatsByCount(counts, pass.layerCount());
+        std::int64_t layers = ordered ? repeatsInOrder(history, parameters) : repeatsByCount(counts, pass.layerCount());
         const bool areAlike = !named.empty() && std::ranges::count(named, named.front()) == std::ssize(named);
         if (areAlike || areStages(named)) layers = std::ssize(named);
         if (areStages(named)) first.layerWeights = std::move(named);
@@ -107,9 +108,7 @@ std::optional<FirstStep> firstPrefillOf(const StepTable& table, const Pass& pass
     if (earlier != nullptr ? table.stepAt(earlier->end) == table.stepAt(pass.end)
                            : history.blocks().allocatedAt[parameters.back()] == startOfRecording)
         return std::nullopt;
-    std::vector<Bytes> sizes(parameters.size());
-    std::ranges::transform(parameters, sizes.begin(), [&](AllocId block) { return history.sizeOf(block); });
-    const std::int64_t layers = earlier != nullptr ? earlier->layerCount() : repeatsInOrder(sizes);
+    const std::int64_t layers = earlier != nullptr ? earlier->layerCount() : repeatsInOrder(history, parameters);
     if (layers < 2) return std::nullopt;
     return FirstStep{.layers = layers, .assumptions = {Assumption::PrefillAlone}, .generates = true};
 }

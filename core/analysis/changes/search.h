@@ -22,7 +22,7 @@ std::optional<std::int64_t> largestThatFits(const Predictor& predictor, Change s
 /// The longest that the deciding step's longest sample could be. Nothing if its length is unknown, or none fits.
 std::optional<Tokens> longestThatFits(const Predictor& predictor, const Changes& changes, const Machine& machine);
 
-/// A round cap that lies some way below the longest sample that fits, and is sure to fit itself.
+/// A round cap that lies safely below the longest sample that fits, and is sure to fit itself.
 std::optional<Prediction> capBelow(const Predictor& predictor, Tokens longest, const Machine& machine);
 
 struct SearchLimits {

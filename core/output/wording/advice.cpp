@@ -101,7 +101,7 @@ Phrase phraseOf(AdviceKind kind) {
     case ChangeNothing: return {"change_nothing", "Change nothing"};
     case CapLengths:
         return {"cap_lengths",
-                "[Cap lengths at {amount}, some way below {longest}, the longest that fits (simulated)|"
+                "[Cap lengths at {amount}, safely below {longest}, the longest that fits (simulated)|"
                 "Cap lengths below {longest}, the longest that fits (simulated)|Cap the samples' lengths, so that a "
                 "micro-batch stays below {batch} (simulated)|Cap the samples' size below {share} of this batch's "
                 "(simulated)|Cap the samples' lengths][{?tool_output}, tool output included, in the generate function: "
