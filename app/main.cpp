@@ -1,6 +1,8 @@
+#include "app/dialogs/host_dialogs.h"
 #include "app/report/report_files.h"
 #include "app/window/main_window.h"
 #include "core/base/embedded.h"
+#include "core/run/remote/ssh.h"
 #include "widgets/controls/theme.h"
 
 #include <QApplication>
@@ -29,6 +31,8 @@ int openWindow(const hw::Opening& opening) {
     const std::string_view png = hw::embeddedFile("icon.png");
     QApplication::setWindowIcon(QPixmap::fromImage(QImage::fromData(QByteArrayView(png))));
     QApplication::setDesktopFileName("highwater");
+    hw::askForPasswordsWith(
+        qEnvironmentVariable("HIGHWATER_LAUNCHER", QApplication::applicationFilePath()).toStdString());
     hw::MainWindow window(opening);
     window.show();
     return QApplication::exec();
@@ -50,6 +54,11 @@ std::vector<hw::OutputFile> drawReport(const hw::ReportSubject& subject, const h
 } // namespace
 
 int main(int argc, char** argv) {
+    if (qEnvironmentVariableIsSet("HIGHWATER_ASKPASS") && argc == 2) {
+        const Application application;
+        hw::theme::apply();
+        return hw::answerSsh(QString::fromLocal8Bit(argv[1]));
+    }
     const hw::Graphics graphics{openWindow, drawReport};
     return hw::runCommandLine({argv + 1, argv + argc}, {std::cout, std::cerr, &graphics});
 }

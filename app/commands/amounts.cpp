@@ -32,6 +32,20 @@ double parseShareArgument(std::string_view flag, std::string_view text) {
     return *percent / 100;
 }
 
+double parseSecondsArgument(std::string_view flag, std::string_view text) {
+    constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
+        {{"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}});
+    const std::string plain = lowercase(withPlainCharacters(text));
+    std::string_view rest = trimmed(plain);
+    if (rest == "never") return HUGE_VAL;
+    const std::optional<double> count = takeNumber(rest);
+    const auto* unit = std::ranges::find(units, trimmed(rest), &decltype(units)::value_type::first);
+    if (!(count > 0) || !std::isfinite(*count) || unit == units.end())
+        throw UsageError(
+            fmt::format("{}: \"{}\" is not a time; give one as in 90s, 30m or 2h", flag, boundedName(text)));
+    return *count * unit->second;
+}
+
 Bytes parseGpuArgument(std::string_view flag, std::string_view text) {
     if (const std::optional<Bytes> gpuSize = gpuSizeFrom(text)) return *gpuSize;
     std::vector<std::string_view> names;

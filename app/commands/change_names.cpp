@@ -4,6 +4,7 @@
 #include "core/analysis/changes/rewrites.h"
 #include "core/model/allocator_conf.h"
 #include "core/model/numbers.h"
+#include "core/run/remote/host_path.h"
 #include "core/text/pattern.h"
 
 #include <fmt/format.h>
@@ -95,8 +96,8 @@ std::vector<GivenChange> parseChanges(std::string_view flag, const std::vector<s
     constexpr std::string_view conf = "conf=";
     std::vector<GivenChange> changes;
     for (const std::string& word : words) {
-        if (std::error_code ignored;
-            rewriteNamed(word) == nullptr && (word == "-" || std::filesystem::exists(word, ignored))) {
+        if (std::error_code ignored; rewriteNamed(word) == nullptr &&
+                                     (word == "-" || hostPathOf(word) || std::filesystem::exists(word, ignored))) {
             paths.push_back(word);
             continue;
         }

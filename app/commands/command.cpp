@@ -1,5 +1,6 @@
 #include "app/commands/command.h"
 
+#include "core/model/format.h"
 #include "core/output/wording/warnings.h"
 
 #include <ostream>
@@ -17,6 +18,11 @@ Opening openingOf(const RunArguments& run, const std::vector<std::string>& compa
     if (run.paths.size() == 1 && isWorkspaceFile(run.paths.front()))
         return {readWorkspace(run.paths.front()), run.paths.front()};
     return {{run, {}, {}, {}}, {}};
+}
+
+void refuseToConnect(const Opening& opening, std::string_view wayOut) {
+    if (const std::vector<std::string> hosts = hostsOf(opening.workspace); !opening.path.empty() && !hosts.empty())
+        throw FileError(opening.path, "this workspace would connect to " + listOf(hosts) + ": " + std::string(wayOut));
 }
 
 RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment) {

@@ -23,6 +23,9 @@ struct Opening {
 /// Throws UsageError or FileError.
 Opening openingOf(const RunArguments& run, const std::vector<std::string>& compared);
 
+/// Throws FileError for a workspace with a path on another host, since it may be someone else's.
+void refuseToConnect(const Opening& opening, std::string_view wayOut);
+
 struct ReportOptions {
     std::string title;
     /// Of those in `reportPanels`. Empty for those that suit the run.

@@ -36,8 +36,8 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
 
     std::vector<std::string> twoRuns;
     addTwoRuns(app, twoRuns);
-    const std::array commands{addAnalyze(app), addDigest(app), addCompare(app), addWhatIf(app),
-                              addFit(app),     addPlan(app),   addReport(app),  addExport(app)};
+    const std::array commands{addAnalyze(app), addDigest(app), addCompare(app), addWhatIf(app), addFit(app),
+                              addPlan(app),    addReport(app), addExport(app),  addWatch(app),  addLimits(app)};
     std::size_t jobs = 0;
     addJobs(app, jobs);
     for (CLI::App* command : app.get_subcommands({})) addJobs(*command, jobs);

@@ -8,6 +8,7 @@ Subcommand addDigest(CLI::App& app) {
         RunArguments run;
         std::string output;
         bool wholeLogs = false;
+        bool forSsh = false;
     };
     const auto given = std::make_shared<Given>();
 
@@ -17,15 +18,20 @@ Subcommand addDigest(CLI::App& app) {
         ->type_name("")
         ->required();
     command->add_option("-o,--output", given->output, "The file to write")->type_name("FILE")->required();
-    command->add_flag("--whole-logs", given->wholeLogs,
-                      "Store the logs, samples and configs whole, with any secrets in them");
+    CLI::Option* whole = command->add_flag("--whole-logs", given->wholeLogs,
+                                           "Store the logs, samples and configs whole, with any secrets in them");
+    command
+        ->add_flag("--for-ssh", given->forSsh, "Store the inputs' paths and no logs; Highwater runs this for HOST:PATH")
+        ->excludes(whole);
     addRunOptions(*command, given->run.options);
     command->footer("Examples:\n  mkdir -p digests\n  highwater digest snapshot_rank3.pickle train.log samples.jsonl "
                     "-o digests/rank3.digest\n"
                     "  highwater analyze digests");
     return {command, [given](const Environment& environment) {
                 Progress progress;
-                const CarriedLogs carried = given->wholeLogs ? CarriedLogs::Whole : CarriedLogs::Extracts;
+                const CarriedLogs carried = given->forSsh      ? CarriedLogs::Names
+                                            : given->wholeLogs ? CarriedLogs::Whole
+                                                               : CarriedLogs::Extracts;
                 warn(writeDigest(given->run.options, given->run.paths, given->output, carried, progress), environment);
                 return exitDone;
             }};

@@ -9,27 +9,19 @@ namespace {
 
 struct FitArguments {
     RunArguments run;
-    FitQuestion question;
-    std::optional<double> headroom;
+    GpuQuestion gpu;
     std::vector<std::string> without;
     bool json = false;
 };
 
 int fitCommand(FitArguments arguments, const Environment& environment) {
-    constexpr double usualHeadroom = 0.05;
-    FitQuestion& question = arguments.question;
-    question.headroom = arguments.headroom.value_or(usualHeadroom);
-    if (question.headroom >= 1) throw UsageError("--headroom must be below 100%");
+    FitQuestion question = arguments.gpu.question();
     for (const GivenChange& given : parseChanges("--without", arguments.without, Amounts::Ignored, arguments.run.paths))
         question.without.push_back(given.change.kind);
     const RunPtr run = loadWithWarnings(arguments.run, environment);
     Progress progress;
-    const auto historyOf = [&](const DeviceDigest& device) {
-        const RecordingId recording = recordingToSimulate(device);
-        return run->recordings[recording].digested ? nullptr : run->history(recording, progress);
-    };
     try {
-        const FitAnswer answer = fit(run->analysis, historyOf, question, progress);
+        const FitAnswer answer = fit(run->analysis, historiesOf(*run, progress), question, progress);
         print(arguments.json ? fitJson(*run, answer) : fitText(*run, answer), environment);
     } catch (const NoAnswer& refusal) {
         throw FileError(run->name, sentence(refusal.reason));
@@ -44,10 +36,7 @@ Subcommand addFit(CLI::App& app) {
     CLI::App* command =
         app.add_subcommand("fit", "Find the cheapest changes that make the run fit a GPU, and the largest batch");
     addRunArguments(*command, given->run);
-    addGpuSize(*command, given->question.gpuSize, "The GPU to fit, if not the run's own: 24GB, H100")
-        ->excludes(addCapacity(*command, given->question.available));
-    addAmount(*command, "--headroom", given->headroom, parseShareArgument, "SHARE",
-              "The share of the memory to leave unused (5%)");
+    addGpuQuestion(*command, given->gpu);
     command->add_option("--without", given->without, "Changes not to offer, named as for whatif --change")
         ->type_name("NAME");
     command->add_flag("--json", given->json, "Print JSON instead of text");

@@ -64,6 +64,26 @@ CLI::Option* addCapacity(CLI::App& command, std::optional<Bytes>& capacity) {
                      "What the allocator may reserve: the GPU less what lies outside it");
 }
 
+FitQuestion GpuQuestion::question() const {
+    constexpr double usualHeadroom = 0.05;
+    if (headroom >= 1) throw UsageError("--headroom must be below 100%");
+    return {available, gpuSize, headroom.value_or(usualHeadroom), {}};
+}
+
+void addGpuQuestion(CLI::App& command, GpuQuestion& gpu) {
+    addGpuSize(command, gpu.gpuSize, "The GPU to fit, if not the run's own: 24GB, H100")
+        ->excludes(addCapacity(command, gpu.available));
+    addAmount(command, "--headroom", gpu.headroom, parseShareArgument, "SHARE",
+              "The share of the memory to leave unused (5%)");
+}
+
+HistoryLoader historiesOf(const Run& run, Progress& progress) {
+    return [&run, &progress](const DeviceDigest& device) {
+        const RecordingId recording = recordingToSimulate(device);
+        return run.recordings[recording].digested ? nullptr : run.history(recording, progress);
+    };
+}
+
 void addRunOptions(CLI::App& command, RunOptions& options) {
     const auto add = [&command](const char* flag, auto& value, const char* type, const char* help) {
         return command.add_option(flag, value, help)->type_name(type)->group("If the log or the steps are not found");
@@ -82,7 +102,9 @@ void addRunOptions(CLI::App& command, RunOptions& options) {
 
 void addRunArguments(CLI::App& command, RunArguments& run) {
     CLI::Option* paths =
-        command.add_option("PATH", run.paths, "Files, folders or archives, all of one run; - is standard input")
+        command
+            .add_option("PATH", run.paths,
+                        "Files, folders or archives of one run, also as HOST:PATH; - is standard input")
             ->type_name("");
     command.add_flag("--demo", run.demo, "Use the bundled run")->excludes(paths);
     command

@@ -2,6 +2,7 @@
 
 #include "app/commands/amounts.h"
 #include "app/commands/command.h"
+#include "core/analysis/plan/fit.h"
 
 #include <CLI/CLI.hpp>
 
@@ -15,7 +16,7 @@ struct Subcommand {
 
 // Each is in the file of its name.
 using CommandAdder = Subcommand(CLI::App& app);
-CommandAdder addAnalyze, addDigest, addCompare, addWhatIf, addFit, addPlan, addReport, addExport;
+CommandAdder addAnalyze, addDigest, addCompare, addWhatIf, addFit, addPlan, addReport, addExport, addWatch, addLimits;
 
 // The flags that several commands have.
 
@@ -30,6 +31,20 @@ CLI::Option* addAmount(CLI::App& command, const char* flag, std::optional<Value>
 CLI::Option* addGpuSize(CLI::App& command, std::optional<Bytes>& gpuSize,
                         const char* help = "The GPU, where no input states it: 80GB, H100");
 CLI::Option* addCapacity(CLI::App& command, std::optional<Bytes>& capacity);
+
+/// The GPU that `fit` and `limits` are asked about.
+struct GpuQuestion {
+    std::optional<Bytes> gpuSize;
+    std::optional<Bytes> available;
+    std::optional<double> headroom;
+
+    /// Throws UsageError.
+    [[nodiscard]] FitQuestion question() const;
+};
+void addGpuQuestion(CLI::App& command, GpuQuestion& gpu);
+/// The run and the progress must outlive it.
+HistoryLoader historiesOf(const Run& run, Progress& progress);
+
 void addRunOptions(CLI::App& command, RunOptions& options);
 void addRunArguments(CLI::App& command, RunArguments& run);
 void addTwoRuns(CLI::App& command, std::vector<std::string>& compared);

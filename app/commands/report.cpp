@@ -56,6 +56,7 @@ Subcommand addReport(CLI::App& app) {
         std::vector<std::string> compared;
         ReportOptions options;
         std::string output;
+        bool connects = false;
     };
     const auto given = std::make_shared<Given>();
 
@@ -78,12 +79,14 @@ Subcommand addReport(CLI::App& app) {
         ->check(CLI::Range(1.0, 4.0).description(""));
     command->add_flag("--hide-names", given->options.hideNames,
                       "Leave out paths, file names of inputs, sample ids and exceptions' text");
+    command->add_flag("--connect", given->connects, "Let a workspace open its runs on other hosts");
     addTwoRuns(*command, given->compared);
     command->footer("Examples:\n  highwater report runs/sft -o oom.png\n  highwater report --compare runs/main "
                     "runs/branch -o change.md");
     return {command, [given](const Environment& environment) {
-                return reportCommand(openingOf(given->run, given->compared), given->options, given->output,
-                                     environment);
+                const Opening opening = openingOf(given->run, given->compared);
+                if (!given->connects) refuseToConnect(opening, "pass --connect to allow that");
+                return reportCommand(opening, given->options, given->output, environment);
             }};
 }
 

@@ -14,6 +14,7 @@ int windowCommand(const Opening& opening, const Environment& environment) {
     if (run.empty())
         throw UsageError(
             "there is no display for the window: use 'highwater analyze PATH' or 'highwater report PATH -o FILE.png'");
+    refuseToConnect(opening, "open it in the window, which asks first");
     const bool twoPaths = run.paths.size() == 1 && compared.paths.size() == 1;
     const int status = twoPaths
                            ? compareCommand({run.paths.front(), compared.paths.front(), run.options, view.offset, {}},

@@ -1,5 +1,6 @@
 #include "app/window/main_window.h"
 
+#include "app/dialogs/host_dialogs.h"
 #include "app/dialogs/options_dialog.h"
 #include "app/window/banner.h"
 #include "app/window/drop_targets.h"
@@ -9,6 +10,7 @@
 #include "core/output/wording/two_programs.h"
 #include "core/output/wording/warnings.h"
 #include "core/run/file_names.h"
+#include "core/run/remote/host_path.h"
 #include "widgets/controls/theme_parts.h"
 #include "widgets/shell/dashboard.h"
 #include "widgets/views/verdict/verdict_panel.h"
@@ -51,7 +53,12 @@ std::vector<std::string> encoded(const QStringList& paths) {
 }
 
 MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)) {
-    if (!opening.workspace.run.empty()) m_session.open(opening); // it loads while the views are built
+    m_session.askBeforeConnecting(std::bind_front(mayConnectTo, this));
+    // It loads while the views are built, unless there may be a question to ask first.
+    if (!hostsOf(opening.workspace).empty())
+        QTimer::singleShot(0, this, [this, opening] { m_session.open(opening); });
+    else if (!opening.workspace.run.empty())
+        m_session.open(opening);
     setWindowTitle("Highwater[*]");
     setAcceptDrops(true);
     const QSettings settings;
@@ -84,7 +91,8 @@ MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)
     connect(&m_session, &Session::loading, this, [this] { m_error->hide(); });
     connect(&m_session, &Session::opened, this, &MainWindow::remember);
     connect(&m_session, &Session::columnsNeeded, this, &MainWindow::askForOptions);
-    connect(&selection(), &Selection::runChanged, this, &MainWindow::showRun);
+    connect(&selection(), &Selection::runChanged, this, [this] { showRun(true); });
+    connect(&selection(), &Selection::stepsChanged, this, [this] { showRun(false); });
     connect(&selection(), &Selection::runChanged, this, [this] { m_pasted.keep(inputPathsOf({selection().run()})); });
     connect(&selection(), &Selection::momentChanged, this, &MainWindow::enableActions);
     connect(&selection().notes(), &NoteBook::changed, this,
@@ -106,6 +114,9 @@ void MainWindow::build() {
     m_dashboard->setLow(height() < roomyHeight);
     connect(&m_dashboard->verdict(), &VerdictPanel::swapWanted, &m_session, &Session::swapRuns);
     connect(&m_dashboard->verdict(), &VerdictPanel::closeWanted, &m_session, &Session::closeRun);
+    const auto showStatus = [this] { m_dashboard->verdict().setStatus(m_session.following().status()); };
+    connect(&m_session.following(), &Following::statusChanged, m_dashboard, showStatus);
+    showStatus();
     m_page = new QScrollArea; // for a screen too small for a long verdict and all the views
     m_page->setObjectName("page");
     m_page->setFrameShape(QFrame::NoFrame);
@@ -154,7 +165,7 @@ void MainWindow::setDark(bool dark) {
     if (shown.run) selection().show(shown.run, shown.otherRun, shown.view);
 }
 
-void MainWindow::showRun() {
+void MainWindow::showRun(bool isNew) {
     const Run& run = *selection().run();
     const Selection* otherRun = selection().otherRun();
     // Qt takes [*] for the place of the mark of unsaved changes.
@@ -168,7 +179,8 @@ void MainWindow::showRun() {
     if (otherRun != nullptr)
         for (const std::string& warning : warningsOfUnlikeCode(run.analysis, otherRun->run()->analysis))
             warnings.prepend(toQt(warning));
-    m_warnings->showMessages(warnings);
+    // Those that the user has closed stay closed while the run grows.
+    if (std::exchange(m_warned, warnings) != warnings || isNew) m_warnings->showMessages(warnings);
     enableActions();
 }
 
@@ -209,7 +221,8 @@ bool MainWindow::save(bool askForName) {
     QString path = m_session.workspacePath();
     if (askForName || path.isEmpty()) {
         const std::vector<std::string>& inputs = m_session.inputs().paths;
-        const QFileInfo first(inputs.empty() ? "." : QFile::decodeName(inputs.front().c_str()));
+        const QFileInfo first(inputs.empty() || hostPathOf(inputs.front()) ? "."
+                                                                           : QFile::decodeName(inputs.front().c_str()));
         QFileDialog dialog(this, "Save the workspace",
                            !path.isEmpty() ? path
                                            : (first.isDir() ? first.filePath() : first.path()) + "/notes.highwater",

@@ -36,7 +36,7 @@ private:
     /// Builds all that has colours, again after the theme has changed.
     void build();
     void setDark(bool dark);
-    void showRun();
+    void showRun(bool isNew);
     void offerRecovery();
     void askForOptions(const RunOptions& options, const std::vector<std::string>& columns,
                        const Session::TakeOptions& take);
@@ -63,6 +63,7 @@ private:
     Session m_session;
     Banner* m_error = nullptr;
     Banner* m_warnings = nullptr;
+    QStringList m_warned;
     QScrollArea* m_page = nullptr;
     Dashboard* m_dashboard = nullptr;
     DropTargets* m_targets;

@@ -1,8 +1,10 @@
 #include "app/dialogs/data_export_dialog.h"
 #include "app/dialogs/export_dialog.h"
+#include "app/dialogs/host_dialogs.h"
 #include "app/dialogs/plan_dialog.h"
 #include "app/dialogs/shortcut_list.h"
 #include "app/window/main_window.h"
+#include "core/run/remote/host_path.h"
 #include "widgets/controls/theme.h"
 #include "widgets/shell/dashboard.h"
 #include "widgets/shell/dock_area.h"
@@ -24,7 +26,10 @@ QStringList chooseFolder(QWidget* parent, const QString& title) {
 
 QStringList decoded(const std::vector<std::string>& paths) {
     QStringList result;
-    for (const std::string& path : paths) result.append(QFileInfo(QFile::decodeName(path.c_str())).absoluteFilePath());
+    for (const std::string& path : paths) {
+        const QString name = QFile::decodeName(path.c_str());
+        result.append(hostPathOf(path) ? name : QFileInfo(name).absoluteFilePath());
+    }
     return result;
 }
 
@@ -63,6 +68,8 @@ void MainWindow::addFileMenu() {
                        [this] { openPaths(chooseFolder(this, "Open a run's folder")); }),
         menu.addAction("&Open files…", QKeySequence::Open, this,
                        [this] { openPaths(chooseFiles(this, "Open the files of one run, or a workspace")); }),
+        menu.addAction("Open on a hos&t…", QKeySequence("Ctrl+Shift+H"), this,
+                       [this] { openPaths(chooseOnHost(this, "Open a run on another host")); }),
         menu.addAction("Open the &demo", this,
                        [this] {
                            if (mayDiscardNotes()) m_session.open({{.run = {.demo = true}}, {}});
@@ -77,14 +84,14 @@ void MainWindow::addFileMenu() {
     });
     menu.addSeparator();
     addRunAction(menu, "Re&load", QKeySequence("F5"), [this] { m_session.reload(); });
-    QAction* reloads = menu.addAction("Reload when a file c&hanges");
+    QAction* reloads = menu.addAction("Follow t&he job as it writes");
     reloads->setCheckable(true);
     connect(reloads, &QAction::toggled, this, [this](bool on) {
-        m_session.setReloading(on);
+        m_session.following().setEnabled(on);
         QSettings().setValue("reload", on);
     });
     reloads->setChecked(QSettings().value("reload", true).toBool());
-    m_session.setReloading(reloads->isChecked());
+    m_session.following().setEnabled(reloads->isChecked());
     addRunAction(menu, "Steps and &columns…", {}, [this] {
         const std::set<std::string>& columns = selection().run()->analysis.facts.columns;
         askForOptions(m_session.inputs().options, {columns.begin(), columns.end()},
@@ -166,6 +173,7 @@ void MainWindow::addCompareMenu() {
     };
     addRunAction(menu, "With a &folder…", QKeySequence("Ctrl+K"), with(chooseFolder));
     addRunAction(menu, "With f&iles…", {}, with(chooseFiles));
+    addRunAction(menu, "With a run on a &host…", {}, with(chooseOnHost));
     menu.addSeparator();
     m_needTwoRuns = {menu.addAction("&Swap A and B", QKeySequence("Ctrl+T"), &m_session, &Session::swapRuns),
                      menu.addAction("Close &A", this, [this] { m_session.closeRun(0); }),

@@ -13,10 +13,7 @@ namespace hw {
 Session::Session() {
     connect(&m_loader, &JobRunner::failed, this, &Session::failed);
     connect(&m_selection, &Selection::failed, this, &Session::failed);
-    connect(&m_watcher, &InputWatcher::changed, this, [this] {
-        if (m_loader.busy()) return m_watcher.tellAgainLater();
-        if (m_reloads) reload();
-    });
+    connect(&m_following, &Following::changed, this, &Session::update);
     connect(&m_selection.notes(), &NoteBook::changed, this, [this] {
         if (!m_selection.notes().hasUnsavedChanges() || !m_selection.run()) return m_recovery.forget();
         if (const QString problem = m_recovery.keep(workspace()); !problem.isEmpty())
@@ -41,8 +38,8 @@ ViewState Session::choices() {
 
 void Session::OpenRun::read(Progress& progress) {
     if (loaded || inputs.empty()) return;
-    stamps = stampsUnder(inputs.paths, progress);
-    loaded = load(inputs, progress);
+    if (!inputs.demo) follower = std::make_shared<Follower>(inputs.paths, inputs.options, Follower::Keeps::History);
+    loaded = follower ? follower->poll(progress) : load(inputs, progress);
 }
 
 void Session::fetch(const OpenRun& run, const OpenRun& compared, const std::function<ViewState()>& view) {
@@ -74,16 +71,24 @@ void Session::fetch(const OpenRun& run, const OpenRun& compared, const std::func
 void Session::take(OpenRun run, OpenRun compared, const ViewState& view) {
     m_run = std::move(run);
     m_compared = std::move(compared);
-    std::vector<std::string> paths = m_run.inputs.paths;
-    paths.insert(paths.end(), m_compared.inputs.paths.begin(), m_compared.inputs.paths.end());
-    FileStamps stamps = m_run.stamps;
-    stamps.insert(m_compared.stamps.begin(), m_compared.stamps.end());
-    m_watcher.watch(paths, {m_run.loaded, m_compared.loaded}, std::move(stamps));
+    m_following.follow({{m_run.follower, m_run.loaded}, {m_compared.follower, m_compared.loaded}});
     m_selection.show(m_run.loaded, m_compared.loaded, view);
     if (m_selection.notes().hasUnsavedChanges()) m_recovery.keep(workspace());
 }
 
+void Session::update(const std::vector<RunPtr>& runs) {
+    if (runs.front()) m_run.loaded = runs.front();
+    if (runs.back()) m_compared.loaded = runs.back();
+    m_selection.update(m_run.loaded, m_compared.loaded);
+}
+
+bool Session::mayOpen(const Workspace& stored) {
+    const std::vector<std::string> hosts = hostsOf(stored);
+    return hosts.empty() || (m_mayConnect && m_mayConnect(hosts));
+}
+
 void Session::open(const Opening& opening) {
+    if (!opening.path.empty() && !mayOpen(opening.workspace)) return;
     fetch({opening.workspace.run}, {opening.workspace.compared}, [this, opening] {
         m_path = QFile::decodeName(opening.path.c_str());
         m_selection.notes().load(opening.workspace.notes);
@@ -95,6 +100,7 @@ void Session::open(const Opening& opening) {
 void Session::recover(const QString& path) {
     try {
         const Workspace found = readWorkspace(QFile::encodeName(path).toStdString());
+        if (!mayOpen(found)) return;
         fetch({found.run}, {found.compared}, [this, found, path] {
             m_path.clear();
             m_selection.notes().load(found.notes, false);
@@ -137,13 +143,7 @@ void Session::closeRun(int run) {
 
 void Session::reload() {
     if (!m_selection.run()) return;
-    fetch({m_run.inputs}, {m_compared.inputs}, [this] {
-        // Event numbers and zooms are of the files as they were.
-        ViewState view = m_selection.state();
-        view.event.reset();
-        std::erase_if(view.options, [](const auto& option) { return option.first.ends_with(".span"); });
-        return view;
-    });
+    fetch({m_run.inputs}, {m_compared.inputs}, [this] { return m_selection.stateAmongSteps(); });
 }
 
 bool Session::save(const QString& path) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/commands/command.h"
-#include "app/window/input_watcher.h"
+#include "app/window/following.h"
 #include "app/window/recovery.h"
 #include "widgets/state/selection.h"
 
@@ -18,6 +18,10 @@ public:
 
     /// Replaces all, the notes included.
     void open(const Opening& opening);
+    /// Whether a workspace may connect to these hosts. Until it is set, none may.
+    void askBeforeConnecting(std::function<bool(const std::vector<std::string>& hosts)> ask) {
+        m_mayConnect = std::move(ask);
+    }
     /// Opens what a window that crashed had not saved.
     void recover(const QString& path);
     void addToRun(const std::vector<std::string>& paths);
@@ -40,7 +44,7 @@ public:
     /// The name of what is being loaded.
     [[nodiscard]] const QString& awaited() const { return m_awaited; }
     JobRunner& loader() { return m_loader; }
-    void setReloading(bool on) { m_reloads = on; }
+    Following& following() { return m_following; }
     [[nodiscard]] bool busy() { return m_loader.busy() || !m_selection.settled(); }
 
 signals:
@@ -54,17 +58,20 @@ signals:
 private:
     struct OpenRun {
         RunInputs inputs;
-        RunPtr loaded;     ///< null until it is, and if there are no inputs
-        FileStamps stamps; ///< from just before it was read
+        RunPtr loaded;                      ///< null until it is, and if there are no inputs
+        std::shared_ptr<Follower> follower; ///< that read it
 
         /// Does nothing if it is loaded already.
         void read(Progress& progress);
     };
 
     [[nodiscard]] Workspace workspace();
+    bool mayOpen(const Workspace& stored);
     /// Loads those of the two runs that are not loaded. `view` is called when they are there.
     void fetch(const OpenRun& run, const OpenRun& compared, const std::function<ViewState()>& view);
     void take(OpenRun run, OpenRun compared, const ViewState& view);
+    /// Takes the runs that have grown, and keeps the user's place in them.
+    void update(const std::vector<RunPtr>& runs);
     /// The choices of the views, without what belongs to one run's steps.
     [[nodiscard]] ViewState choices();
 
@@ -74,8 +81,8 @@ private:
     OpenRun m_compared;
     QString m_path;
     QString m_awaited;
-    InputWatcher m_watcher;
-    bool m_reloads = true;
+    Following m_following;
+    std::function<bool(const std::vector<std::string>&)> m_mayConnect;
     Recovery m_recovery;
 };
 

@@ -45,6 +45,7 @@ enum class FrameRole : std::uint8_t {
     Generation,
     ModelLibrary, ///< a model's code that its user does not edit
     Clipping,
+    MixesSamples, ///< BatchNorm, or a loss across the batch
     UpcastsLogits,
     Convolution,
     Recurrent,

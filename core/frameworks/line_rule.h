@@ -27,6 +27,10 @@ enum class LineKind : std::uint8_t {
     PhaseBegins,   ///< (name): until the next phase or step
     PhaseAbove,    ///< the line above says "Before NAME", or that a phase is over
     Launch,        ///< printed once, as the job starts
+    Finish,        ///< printed as it ends well
+    Plan,          ///< (step): at which it will
+    StepsCounted,  ///< the steps that follow are the optimizer's, from 1
+    StepsNumbered, ///< those that follow have the script's numbers after all
     MemoryMetrics, ///< of the step that was logged just before, unless another rule knows the line
     FreeMemory,    ///< (size): of the GPU
     PhaseTime,     ///< (name)(seconds), or milliseconds in a group named ms: the metric timer_NAME

@@ -49,6 +49,7 @@ std::span<const Framework> frameworks() {
         {.name = "verl", .dialect = {
             {StepEnds, R"((?:^|\s)step:(\d+) - [\w/@.\-]+:)", identifies},
             {Bar, R"(Training Progress: .*\| *(\d+)/(\d+))", identifies},
+            {Plan, R"(Training Progress: .*\| *\d+/(\d+))"},
             {SettingsTree, R"(^\s*()\{'actor_rollout_ref':)", identifies},
             {PhaseOpens, R"(Before ([\w ]+), memory allocated \(GB\))", identifies},
             {PhaseCloses, R"(After ([\w ]+), memory allocated \(GB\))", identifies},
@@ -129,6 +130,7 @@ std::span<const Framework> frameworks() {
          }, .paths = "/swift/(?:trainers|llm|pipelines|rlhf_trainers)/"},
         {.name = "Megatron-LM", .dialect = {
             {StepEnds, R"(\biteration +(\d+)/ *\d+ \| consumed samples)", identifies},
+            {Plan, R"(\biteration +\d+/ *(\d+) \| consumed samples)"},
             {Readings, R"(elapsed time per iteration \(ms\): (?P<step_time_ms>[\d.]+))"},
             {Readings, R"(memory \(MB\) \| allocated: (?P<allocated_mb>[\d.]+) \| max allocated: (?P<max_allocated_since_start_mb>[\d.]+) \| reserved: (?P<reserved_mb>[\d.]+) \| max reserved: (?P<max_reserved_since_start_mb>[\d.]+))", identifies},
             // The fastest rank's time, and the slowest's.
@@ -274,6 +276,10 @@ std::span<const Framework> frameworks() {
             {PhaseOpens, R"(^highwater: enter (\w+))"},
             {PhaseCloses, R"(^highwater: leave (\w+))"},
             {Figures, R"(^highwater: the job has (?P<ranks>\d+) ranks)"},
+            {Figures, R"(^highwater: .*\| unavailable_bytes (?P<unavailable_bytes>\d+))"},
+            {Plan, R"(^highwater: the job plans (\d+) steps)"},
+            {StepsCounted, R"(^highwater: the optimizer's steps are counted)"},
+            {StepsNumbered, R"(^highwater: the script numbers its steps)"},
             {Figures, R"( highwater: (?:card .* \| capacity_bytes (?P<device_capacity_bytes>\d+)|failure \| device_used_bytes (?P<device_used_bytes>\d+)))"},
 
             {NoStep, R"((?i)\b(?:eval\w*|val|valid\w*|test|sav(?:e|ed|ing)|resum\w+|micro|warm-?up)\b[^|=]{0,40}\b(?:step|iter)\w*\W{1,3}\d)"},
@@ -289,6 +295,7 @@ std::span<const Framework> frameworks() {
             {MemoryMetrics, R"((?i)(?:memory|vram|alloc|reserved|[ _/]mem)[\w ]{0,20}(?:[(\[]\w+[)\]])?['"]? *[:=] *['"]?\d)"},
             {FreeMemory, R"((?i)(\d[\d.]* ?[MG]i?B) free (?:out of|of|/) \d|\bfree (?:GPU |CUDA )(?:memory|mem):? (\d[\d.]* ?[MG]i?B))"},
             {Launch, R"(\*{5} Running training \*{5}|Training starts at step|^GPU available: |Setting OMP_NUM_THREADS environment variable for each|-{3,} arguments -{3,})"},
+            {Finish, R"(highwater: the job ended|\{'train_runtime': |`Trainer\.fit` stopped: |\[after training is done\]|(?i:(?:^|[:|\]\-] |INFO )(?:training (?:is |has )?(?:completed?|finished|done)|(?:finished|done) training)(?:[.!]|\s*$| in \d)))"},
             {ModelName, R"((?i)(?:model\w*['"]?[=: ]+['"]?[\w./\-]*?|\w(?:/|--))((?:qwen|llama|gemma|mistral|mixtral|deepseek|phi-\d|glm-\d|gpt-oss|kimi|olmo|smollm|pythia)[\d.]*(?:-[a-z]*\d|-[a-z]+-\d)[\w.\-]*))"},
             {Bar, R"(^\s*(?:(?i:train(?:ing)?|steps?): +)?\d+%\|.*?\| *(\d+)/(\d+) \[)"},
             // Megatron's dotted table, YAML, and one assignment a line.

@@ -42,7 +42,35 @@ private:
     StreamPtr m_rest;
 };
 
+class PartOfStream final : public ByteStream {
+public:
+    PartOfStream(ByteStream& stream, StreamPtr owner, std::optional<std::int64_t> bytes)
+        : m_stream(stream), m_owner(std::move(owner)), m_size(bytes) {}
+
+    std::size_t read(std::span<char> buffer) override {
+        const std::int64_t most = std::min(std::ssize(buffer), m_size.value_or(INT64_MAX) - m_position);
+        const std::size_t count = most > 0 ? m_stream.read(buffer.first(static_cast<std::size_t>(most))) : 0;
+        m_position += static_cast<std::int64_t>(count);
+        return count;
+    }
+    [[nodiscard]] std::optional<std::int64_t> size() const override { return m_size; }
+    void seek(std::int64_t position) override { m_stream.seek(m_position = position); }
+
+private:
+    ByteStream& m_stream;
+    StreamPtr m_owner;
+    std::optional<std::int64_t> m_size;
+    std::int64_t m_position = 0;
+};
+
 } // namespace
+
+StreamPtr borrowed(ByteStream& stream) { return std::make_unique<PartOfStream>(stream, nullptr, std::nullopt); }
+
+StreamPtr startOf(StreamPtr stream, std::int64_t bytes) {
+    ByteStream& whole = *stream;
+    return std::make_unique<PartOfStream>(whole, std::move(stream), bytes);
+}
 
 void ByteStream::seek(std::int64_t /*position*/) { throw BadInput("cannot seek in a compressed stream"); }
 

@@ -30,6 +30,11 @@ using StreamPtr = std::unique_ptr<ByteStream>;
 /// The bytes must outlive the stream.
 StreamPtr openMemory(std::string_view bytes);
 
+/// For code that wants to own a stream. The stream must outlive it.
+StreamPtr borrowed(ByteStream& stream);
+/// The first bytes of a stream that has at least so many.
+StreamPtr startOf(StreamPtr stream, std::int64_t bytes);
+
 /// Reads `count` bytes, or fewer at the end.
 std::string readUpTo(ByteStream& stream, std::size_t count);
 

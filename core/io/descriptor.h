@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 
 #include <cerrno>
+#include <memory>
 #include <system_error>
 #include <unistd.h>
 
@@ -34,5 +35,8 @@ public:
 private:
     int m_number;
 };
+
+/// A temporary file, which goes when it is closed.
+std::shared_ptr<Descriptor> namelessFile();
 
 } // namespace hw

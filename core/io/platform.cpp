@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
@@ -55,11 +56,25 @@ StreamPtr openFile(const std::filesystem::path& path) {
         std::move(file), 0, S_ISREG(status.st_mode) ? std::optional<std::int64_t>(status.st_size) : std::nullopt);
 }
 
+FileStamp stampOf(const std::filesystem::path& path) {
+    // NFS answers stat from a cache for up to a minute, but asks its server when a file is opened.
+    const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status = {};
+    if ((file >= 0 ? ::fstat(Descriptor(file).number(), &status) : ::stat(path.c_str(), &status)) != 0) return {};
+#ifdef __APPLE__
+    const timespec time = status.st_mtimespec;
+#else
+    const timespec time = status.st_mtim;
+#endif
+    const auto written = std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_nsec / 1000);
+    return {status.st_size, std::chrono::system_clock::time_point(written), status.st_ino};
+}
+
 StreamPtr openStandardInput() {
     return std::make_unique<FileStream>(std::make_shared<Descriptor>(::dup(STDIN_FILENO)), 0, std::nullopt);
 }
 
-Spool::Spool() {
+std::shared_ptr<Descriptor> namelessFile() {
     const char* named = std::getenv("TMPDIR");
     const std::string folder = named != nullptr && *named != '\0' ? named : "/tmp";
     std::string name = folder + "/highwater-XXXXXX";
@@ -68,9 +83,12 @@ Spool::Spool() {
         const std::string cause = std::generic_category().message(errno);
         throw BadInput("it needs a temporary file in " + folder + " (TMPDIR names another folder): " + cause);
     }
-    m_file = std::make_shared<Descriptor>(number);
     ::unlink(name.c_str());
+    ::fcntl(number, F_SETFD, FD_CLOEXEC);
+    return std::make_shared<Descriptor>(number);
 }
+
+Spool::Spool() : m_file(namelessFile()) {}
 
 StreamOpener Spool::add(ByteStream& stream) {
     const std::int64_t start = m_size;
@@ -80,6 +98,11 @@ StreamOpener Spool::add(ByteStream& stream) {
         m_size += static_cast<std::int64_t>(count);
     }
     return [file = m_file, start, size = m_size - start] { return std::make_unique<FileStream>(file, start, size); };
+}
+
+bool waitWhileOutputIsRead(std::chrono::milliseconds time) {
+    pollfd output{STDOUT_FILENO, 0, 0};
+    return ::poll(&output, 1, static_cast<int>(time.count())) <= 0;
 }
 
 bool hasDisplay() {

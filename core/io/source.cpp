@@ -70,9 +70,8 @@ private:
 
     void addFile(const fs::path& path, bool named) {
         if (!isNew(path)) return;
-        std::error_code error;
-        const auto size = static_cast<std::int64_t>(fs::file_size(path, error));
-        m_sources.push_back({path, error ? 0 : size, [path] { return openFile(path); }, named});
+        const FileStamp stamp = stampOf(path);
+        m_sources.push_back({path, stamp.bytes, [path] { return openFile(path); }, named, stamp});
     }
 
     void addPipe(const std::string& name, const std::string& path) {

@@ -14,6 +14,9 @@ struct Source {
     StreamOpener openStored;
     /// The user named it, so a fault in it is an error. In a file found in a folder, it is a warning.
     bool named = true;
+    FileStamp stamp = {}; ///< when it was found; all zero unless it is a file
+    /// For a file that is still on another host: brings it here, so that it can be opened.
+    std::function<void(Progress&)> fetch = {};
 
     /// The content, unpacked and in UTF-8. Reading it advances `progress` and throws Cancelled when asked to.
     /// Compressed data that ends early, or UTF-16 that stops being valid, just ends, and sets `cutShort`.

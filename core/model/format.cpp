@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <cmath>
@@ -32,6 +33,33 @@ std::string formatShare(double share) { return fmt::format("{:.0f}%", 100 * shar
 std::string formatSeconds(double seconds) {
     const double value = seconds < 1 ? seconds * 1000 : seconds;
     return fmt::format("{:.{}f} {}", value, value < 100 ? 2 : 1, seconds < 1 ? "ms" : "s");
+}
+
+namespace {
+
+/// The largest in which it comes to about two.
+std::pair<double, std::string_view> unitOfDuration(double seconds) {
+    constexpr auto units =
+        std::to_array<std::pair<double, std::string_view>>({{86400, "day"}, {3600, "hour"}, {60, "minute"}});
+    for (const auto& unit : units)
+        if (seconds >= 2 * unit.first) return unit;
+    return {1, "second"};
+}
+
+std::size_t wholeUnits(double count) { return static_cast<std::size_t>(std::clamp(count, 0.0, 1e9)); }
+
+} // namespace
+
+std::string formatDuration(double seconds) {
+    const auto [length, name] = unitOfDuration(seconds);
+    return counted(wholeUnits(std::round(seconds / length)), name);
+}
+
+std::string formatDurations(double least, double most) {
+    const auto [length, name] = unitOfDuration(most);
+    const std::string end = counted(std::max<std::size_t>(1, wholeUnits(std::ceil(most / length))), name);
+    if (least < 1) return "less than " + end;
+    return (least >= length ? std::to_string(wholeUnits(least / length)) : formatDuration(least)) + " to " + end;
 }
 
 std::string formatChange(Bytes change) { return (change > Bytes() ? "+" : "") + formatBytes(change); }

@@ -14,6 +14,8 @@ std::string formatCount(std::int64_t count);            ///< 21,400
 std::string formatTimes(double ratio);                  ///< 15×, 2.4×
 std::string formatShare(double share);                  ///< 72%
 std::string formatSeconds(double seconds);              ///< 412.7 s, 38.20 ms
+std::string formatDuration(double seconds);             ///< 25 minutes
+std::string formatDurations(double least, double most); ///< 25 to 100 minutes
 std::string formatChange(Bytes change);                 ///< +1.50 GiB
 
 /// A size if the name ends in "_bytes", else a plain number.

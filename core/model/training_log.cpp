@@ -91,6 +91,9 @@ void TrainingLog::merge(TrainingLog other) {
     clockResolution = std::min(clockResolution, other.clockResolution);
     lastTabledStep = std::max(lastTabledStep, other.lastTabledStep);
     endOfLastAttempt = std::max(endOfLastAttempt, other.endOfLastAttempt);
+    plannedSteps = std::max(plannedSteps, other.plannedSteps);
+    endedAfter = std::max(endedAfter, other.endedAfter);
+    droppedSteps = std::max(droppedSteps, other.droppedSteps);
     if (other.whereItEnds && (!whereItEnds || other.whereItEnds->step > whereItEnds->step))
         whereItEnds = other.whereItEnds;
 

@@ -12,6 +12,8 @@ struct Sample {
     Tokens tokens;
     std::optional<Tokens> toolTokens;
     std::optional<int> rank;
+
+    bool operator==(const Sample&) const = default;
 };
 
 /// What a logged number measures, as far as memory is concerned.
@@ -20,6 +22,7 @@ enum class Meaning : std::uint8_t {
     Loss,
     GradientNorm,
     StepSeconds,
+    StepTokens,
     LongestSample,
     LongestPart, ///< the longest of a part of the samples, such as the responses without tool output
     LongestPrompt,
@@ -36,6 +39,9 @@ enum class Meaning : std::uint8_t {
     Memory,    ///< of no stated kind: it stands for the peak where no other figure does
     Allocated, ///< at the moment of the line
     Reserved,
+    BetweenSteps, ///< allocated, at the same point of each step
+    AfterForward, ///< allocated
+    FreePieces,   ///< of segments that are partly in use, so that the allocator cannot release them
     Capacity,
 };
 
@@ -46,7 +52,8 @@ constexpr bool isPeak(Meaning meaning) {
 }
 constexpr bool isSize(Meaning meaning) {
     using enum Meaning;
-    return isPeak(meaning) || meaning == Memory || meaning == Allocated || meaning == Reserved || meaning == Capacity;
+    return isPeak(meaning) || meaning == Memory || meaning == Allocated || meaning == Reserved ||
+           meaning == BetweenSteps || meaning == AfterForward || meaning == FreePieces || meaning == Capacity;
 }
 
 struct Series {
@@ -63,6 +70,8 @@ struct LogStep {
     std::optional<Time> finishedAt; ///< and of one printed after it
     bool finished = false;
     std::vector<Sample> samples;
+
+    bool operator==(const LogStep&) const = default;
 };
 
 /// What `nvidia-smi` saw of one GPU: the memory of all processes, at the moments when it looked.
@@ -98,6 +107,13 @@ struct RunFacts {
     std::set<std::string> columns;
     /// Where a log ends whose step numbers went back, as with each epoch. Any higher steps are from before that.
     std::optional<StepNumber> endOfLastAttempt;
+    /// The step at which the job means to stop.
+    std::optional<StepNumber> plannedSteps;
+    /// The last step before a line that says that the job is done. It is `anyStep` in a log without steps.
+    std::optional<StepNumber> endedAfter;
+    static constexpr StepNumber anyStep = StepNumber{1} << 50;
+    /// Old steps that were dropped, while a long run is followed.
+    std::int64_t droppedSteps = 0;
 };
 
 template <class Unit> std::optional<Unit> figureOf(const RunFacts& facts, const char* name) {
@@ -110,6 +126,8 @@ struct TrainingLog : RunFacts {
     Time clockResolution = std::chrono::seconds(1);
     /// Stamps are Unix time, as in TensorBoard's files, rather than a local clock's.
     bool universalClock = false;
+    /// The recorder counted the optimizer's steps, since the script gave it no numbers.
+    bool stepsCounted = false;
     /// The last step that a table of metrics has, which may have been written before that step's work or after it.
     std::optional<StepNumber> lastTabledStep;
     /// The step and phase under way at the end of a log without a failure, whose error went to another file.

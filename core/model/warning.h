@@ -55,6 +55,9 @@ enum class WarningKind : std::uint8_t {
     DigestIsOlder,
     DigestRemark, ///< one that version 1 stored as a sentence
     LogNotInDigest,
+    // Of runs that are followed, or lie on another host.
+    OldStepsDropped,
+    RemoteProgramUnusable,
 };
 
 /// Its value "file" names the input, if it is about one.

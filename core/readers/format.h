@@ -50,6 +50,11 @@ constexpr std::size_t sniffedBytes = std::size_t{1} << 16;
 
 std::span<const Format> formats();
 
+/// Whether a job adds to such a file a line at a time.
+inline bool growsByLines(const Format& format) {
+    return format.key == "text_log" || format.key == "notes" || format.key == "json_lines" || format.key == "csv";
+}
+
 /// The first format in the table that accepts the head. Throws BadInput, saying what the file is instead.
 const Format& formatOf(std::string_view head);
 

@@ -9,7 +9,7 @@ namespace hw {
 
 bool isOwnOutput(std::string_view head) {
     static const Pattern commandJson =
-        R"re(^\{\s*"format":\s*\d+,\s*"(?:fits|largest_that_fits|verdict|peak_allocated_delta_bytes)":)re";
+        R"re(^\{\s*"format":\s*\d+,\s*"(?:fits|largest_that_fits|verdict|peak_allocated_delta_bytes|state)":|^\{\s*"highwater_limits":|^[\d :\-]{20}highwater\| )re";
     static const Pattern exported =
         R"(^(?:\{"otherData":\{"highwater_trace":|rank,device,[a-z_,]+,highwater_csv\r?\n|allocated memory;.* \d+\n))";
     const bool isDocument = head.starts_with("\x89PNG") || head.starts_with("<!-- ");

@@ -30,26 +30,29 @@ void joinStrayFiles(std::vector<Warning>& warnings) {
 /// Reads the logs first, as the histories' digests need them, and lets each history go once it is digested.
 class Gatherer {
 public:
-    Gatherer(const RunOptions& options, const std::set<std::string>& leftOut, Progress& progress)
-        : m_options(options), m_leftOut(leftOut), m_progress(progress) {
+    Gatherer(const Inputs& inputs, const RunOptions& options, const std::set<std::string>& leftOut, KnownFiles* files,
+             Progress& progress)
+        : m_inputs(inputs), m_options(options), m_leftOut(leftOut), m_files(files), m_progress(progress) {
         m_run.options = options;
     }
 
     std::vector<Warning>& warnings() { return m_run.warnings; }
 
-    Gathered gather(std::vector<Source> sources, const std::string& place) {
-        for (const Source& source : sources)
+    Gathered gather(const std::string& place) {
+        for (const Source& source : m_inputs.sources)
             if (!source.named) m_run.inputPaths.push_back(source.name);
-        for (Source& source : sources) recognise(std::move(source));
+        for (const Source& source : m_inputs.sources) recognise(source);
         std::vector<StoredDigest> stored = readDigests(m_known[Role::Digest], m_progress);
         addCarriedLogs(stored);
         addExtracts(stored, m_known, m_options.log, m_progress);
         for (const KnownSource& known : m_known[Role::Log]) attempt(known.source, [&] { addLog(known, read(known)); });
         addNotes();
+        addCountedLogs();
         completeLog(m_log, warnings());
         m_result.logged = summarizeSteps(m_log);
         if (m_options.gpuSize) m_result.logged.capacity = m_options.gpuSize;
         addHistories();
+        addDigestedElsewhere();
         addDigests(std::move(stored));
 
         if (m_run.inputs.empty() && m_logInputs.empty()) {
@@ -84,8 +87,9 @@ private:
 
     void recognise(Source source, bool inArchive = false) {
         if (m_leftOut.contains(source.name)) return;
+        if (m_inputs.digested.contains(source.name)) return m_digestedElsewhere.push_back(std::move(source));
         attempt(source, [&] {
-            const Format& format = sniffSource(source);
+            const Format& format = m_files != nullptr ? m_files->formatOf(source) : sniffSource(source);
             if (format.role == Role::OwnOutput && !source.named) {
                 std::erase(m_run.inputPaths, source.name);
                 return;
@@ -105,7 +109,8 @@ private:
     }
 
     Contents read(const KnownSource& known) {
-        Contents contents = readSource(known.source, *known.format, m_options.log, m_progress);
+        Contents contents = m_files != nullptr ? m_files->readLog(known, m_options.log, m_progress)
+                                               : readSource(known.source, *known.format, m_options.log, m_progress);
         warn(known.source, contents.warnings);
         m_result.doubts.lacksEnd = m_result.doubts.lacksEnd || contents.lacksEnd;
         return contents;
@@ -117,7 +122,8 @@ private:
 
     /// Notes and code in a run's folder quote errors that this run never had. But a job may print its script first.
     void addNotes() {
-        const bool alone = m_logInputs.empty() && m_known[Role::History].empty() && m_known[Role::Digest].empty();
+        const bool alone = m_logInputs.empty() && m_counted.empty() && m_digestedElsewhere.empty() &&
+                           m_known[Role::History].empty() && m_known[Role::Digest].empty();
         for (const KnownSource& known : m_known[Role::Notes])
             attempt(known.source, [&] {
                 Contents contents = read(known);
@@ -128,7 +134,18 @@ private:
             });
     }
 
+    /// The script's own numbers are the ones that the user knows.
+    void addCountedLogs() {
+        for (auto& [known, contents] : m_counted) {
+            adoptStepNumbers(contents.log, m_log);
+            contents.log.stepsCounted = false;
+        }
+        for (auto& [known, contents] : std::exchange(m_counted, {}))
+            attempt(known.source, [&, &log = known, &read = contents] { addLog(log, std::move(read)); });
+    }
+
     void addLog(const KnownSource& known, Contents contents) {
+        if (contents.log.stepsCounted) return m_counted.push_back({known, std::move(contents)});
         const std::string_view kind = nameOfInput(*known.format, contents.log);
         if ((kind == "samples" || kind == "rollouts") && namesEvaluation(known.source.name))
             return warn(known.source, {{WarningKind::EvaluationSamples, {}}});
@@ -141,7 +158,9 @@ private:
             for (auto& [number, step] : contents.log.steps)
                 for (Sample& sample : step.samples)
                     if (!sample.rank) sample.rank = rank;
-        m_logInputs.push_back({known.source, kind, fingerprintOf(known.source)});
+        m_logInputs.push_back(
+            {known.source, kind,
+             m_files != nullptr ? m_files->fingerprintOfLog(known.source) : fingerprintOf(known.source)});
         m_log.merge(std::move(contents.log));
     }
 
@@ -163,7 +182,12 @@ private:
 
     void addHistories() {
         const std::vector<KnownSource>& sources = m_known[Role::History];
-        Histories histories = readHistories(sources, m_log, m_result.logged, m_options, m_progress);
+        std::string logs;
+        for (const Run::Input& input : m_logInputs) logs.append(input.source.name).append("\n");
+        Histories histories = m_files != nullptr
+                                  ? m_files->readHistories(sources, {m_log, m_result.logged, m_options.steps}, logs,
+                                                           m_options, m_progress)
+                                  : readHistories(sources, m_log, m_result.logged, m_options, m_progress);
         m_run.lines = std::move(histories.lines);
         for (std::size_t i = 0; i < sources.size(); ++i)
             attempt(sources[i].source, [&] {
@@ -178,6 +202,23 @@ private:
                 for (std::size_t index = 0; index < file.records.size(); ++index)
                     addRecord(std::move(file.records[index]), index, false);
             });
+    }
+
+    void addDigestedElsewhere() {
+        for (const Source& source : m_digestedElsewhere) {
+            Histories::File file = m_inputs.digested.at(source.name);
+            m_run.inputs.push_back(
+                {source, file.records.front().digest.has.segments ? "snapshot" : "profile", file.fingerprint});
+            for (std::size_t index = 0; index < file.records.size(); ++index) {
+                DigestRecord& record = file.records[index];
+                record.file = record.fingerprint = {};
+                if (!record.joined && !m_log.empty())
+                    joinLater(record.digest, {m_log, m_result.logged, m_options.steps, record.lastStepByName});
+                if (record.revision < analysisRevision && m_result.records.empty())
+                    warn(source, {{WarningKind::DigestIsOlder, {}}});
+                addRecord(std::move(record), index, false);
+            }
+        }
     }
 
     void addCarriedLogs(std::vector<StoredDigest>& stored) {
@@ -222,6 +263,7 @@ private:
         std::vector<std::string_view> names;
         for (const Role role : {Role::History, Role::Log})
             for (const KnownSource& each : m_known[role]) names.emplace_back(each.source.name);
+        for (const Source& source : m_digestedElsewhere) names.emplace_back(source.name);
         const std::optional<std::string> folder = findSecondProcess(names);
         if (!folder) return;
         warnings().push_back({WarningKind::SecondProcess, {{"folder", Value::path(*folder)}}});
@@ -239,25 +281,28 @@ private:
             warnings().push_back({WarningKind::PatternUnused, {}});
     }
 
+    const Inputs& m_inputs;
     const RunOptions& m_options;
     const std::set<std::string>& m_leftOut;
+    KnownFiles* m_files;
     Progress& m_progress;
     Gathered m_result;
     Run& m_run = *m_result.run;
     TrainingLog& m_log = m_result.log;
     std::map<Role, std::vector<KnownSource>> m_known;
+    std::vector<std::pair<KnownSource, Contents>> m_counted;
+    std::vector<Source> m_digestedElsewhere;
     std::vector<Run::Input> m_logInputs;
     std::vector<separation::Witness>& m_witnesses = m_result.witnesses;
 };
 
 } // namespace
 
-Gathered gatherAllBut(const std::set<std::string>& leftOut, const std::vector<Source>& sources,
-                      const std::string& place, std::vector<Warning> warnings, const RunOptions& options,
-                      Progress& progress) {
-    Gatherer gatherer(options, leftOut, progress);
+Gathered gatherAllBut(const std::set<std::string>& leftOut, const Inputs& inputs, const std::string& place,
+                      std::vector<Warning> warnings, const RunOptions& options, KnownFiles* known, Progress& progress) {
+    Gatherer gatherer(inputs, options, leftOut, known, progress);
     gatherer.warnings() = std::move(warnings);
-    return gatherer.gather(sources, place);
+    return gatherer.gather(place);
 }
 
 } // namespace hw

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/run/digests/record.h"
+#include "core/run/following/known_files.h"
+#include "core/run/inputs.h"
 #include "core/run/run.h"
 #include "core/run/separation/witness.h"
 
@@ -18,13 +20,18 @@ struct Gathered {
 };
 
 /// Reads the sources as one run, whether they are or not. `place` names them in an error, and `warnings` come first.
-Gathered gatherAllBut(const std::set<std::string>& leftOut, const std::vector<Source>& sources,
-                      const std::string& place, std::vector<Warning> warnings, const RunOptions& options,
-                      Progress& progress);
+/// `known` is null unless the run is followed.
+Gathered gatherAllBut(const std::set<std::string>& leftOut, const Inputs& inputs, const std::string& place,
+                      std::vector<Warning> warnings, const RunOptions& options, KnownFiles* known, Progress& progress);
 
-/// Inputs of other runs are left out, with a warning. Both throw FileError or Cancelled.
+/// Inputs of other runs are left out, with a warning. All throw FileError or Cancelled.
 Gathered gather(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress);
+Gathered gather(const Inputs& inputs, const std::vector<std::string>& paths, const RunOptions& options,
+                KnownFiles* known, Progress& progress);
 Gathered gather(const std::string& name, const std::vector<Source>& sources, const RunOptions& options,
                 Progress& progress);
+
+/// The second stage.
+std::shared_ptr<Run> analyzed(Gathered gathered);
 
 } // namespace hw

@@ -1,20 +1,20 @@
+#include "core/analysis/diagnosis/risk/memory_trend.h"
 #include "core/base/embedded.h"
 #include "core/run/gather.h"
 
 namespace hw {
-namespace {
 
-RunPtr analyzed(Gathered gathered) {
+std::shared_ptr<Run> analyzed(Gathered gathered) {
     std::vector<DeviceDigest> digests;
     digests.reserve(gathered.records.size());
     for (DigestRecord& record : gathered.records) digests.push_back(std::move(record.digest));
     Run& run = *gathered.run;
     run.analysis = analyze(std::move(digests), std::move(gathered.log), std::move(gathered.logged), gathered.doubts);
     if (run.analysis.doubts.logOutrunsTrace) run.warnings.push_back({WarningKind::LogOutrunsTrace, {}});
+    if (run.analysis.facts.droppedSteps > 0)
+        run.warnings.push_back({WarningKind::OldStepsDropped, {{"count", stepsOfTrend}}});
     return gathered.run;
 }
-
-} // namespace
 
 RunPtr loadRun(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress) {
     return analyzed(gather(paths, options, progress));

@@ -2,12 +2,12 @@
 
 #include "core/readers/log/log_parser.h"
 #include "core/run/digests/extracts/extract.h"
-#include "core/run/read_source.h"
+#include "core/run/following/growing_log.h"
 #include "core/text/text.h"
 
 namespace hw {
 
-LogText readLogText(const Run& run, std::size_t input, Progress& progress) {
+LogText readLogText(const Run& run, std::size_t input, Progress& progress, std::int64_t from) {
     constexpr std::size_t mostLines = 300'000;
     constexpr std::size_t longestLine = 1000;
     const Source& source = run.inputs[input].source;
@@ -16,7 +16,16 @@ LogText readLogText(const Run& run, std::size_t input, Progress& progress) {
         std::atomic<bool> cutShort = false;
         LogParser parser(run.options.log);
         LogText result;
-        siftLog(*source.open(progress, cutShort), [&](const SiftedLine& line) {
+        const bool grows = source.stamp != FileStamp() && isPlainText(source);
+        const StreamPtr stream =
+            grows ? startOf(source.openStored(), source.storedBytes) : source.open(progress, cutShort);
+        if (grows) {
+            result.wholeBytes = endOfLastLine(*stream, source.storedBytes);
+            result.endsInPart = result.wholeBytes < source.storedBytes;
+            stream->seek(from);
+        }
+        siftLog(*stream, [&](const SiftedLine& line) {
+            progress.throwIfCancelled();
             const std::optional<StepNumber> underWay = parser.steps().underWay();
             parser.take(line);
             const bool namesStep = parser.steps().underWay() != underWay;

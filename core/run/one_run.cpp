@@ -1,4 +1,5 @@
 #include "core/run/gather.h"
+#include "core/run/remote/host_path.h"
 #include "core/run/separation/other_runs.h"
 #include "core/text/pattern.h"
 #include "core/text/text.h"
@@ -21,15 +22,15 @@ void checkPattern(const std::string& expression) {
 }
 
 /// Logs shape the digests of histories. So if some inputs prove to be of other runs, the rest are read again alone.
-Gathered gatherOneRun(const std::vector<Source>& sources, const std::vector<std::string>& paths,
-                      const std::vector<Warning>& known, const RunOptions& options, Progress& progress) {
+Gathered gatherOneRun(const Inputs& inputs, const std::vector<std::string>& paths, const RunOptions& options,
+                      KnownFiles* known, Progress& progress) {
     checkPattern(options.log.pattern);
-    Gathered gathered = gatherAllBut({}, sources, paths.front(), known, options, progress);
+    Gathered gathered = gatherAllBut({}, inputs, paths.front(), inputs.warnings, options, known, progress);
     separation::OtherRuns others = separation::findOtherRuns(gathered.witnesses, paths);
     if (others.files.empty()) return gathered;
     gathered = {}; // its history's room is needed
-    std::ranges::copy(known, std::back_inserter(others.warnings));
-    return gatherAllBut(others.files, sources, paths.front(), std::move(others.warnings), options, progress);
+    std::ranges::copy(inputs.warnings, std::back_inserter(others.warnings));
+    return gatherAllBut(others.files, inputs, paths.front(), std::move(others.warnings), options, known, progress);
 }
 
 /// Those that gave it an input.
@@ -47,18 +48,21 @@ std::string nameOfRun(const std::vector<std::string>& paths) {
     std::error_code ignored;
     std::filesystem::path path = std::filesystem::absolute(paths.front(), ignored).lexically_normal();
     if (!path.has_filename()) path = path.parent_path();
-    const std::string name = paths.front() == "-" ? "standard input" : printable(path.filename().string());
+    const std::string name = paths.front() == "-"
+                                 ? "standard input"
+                                 : printable(hostPathOf(paths.front()) ? paths.front() : path.filename().string());
     return name + (paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
 }
 
 } // namespace
 
 Gathered gather(const std::vector<std::string>& paths, const RunOptions& options, Progress& progress) {
-    std::vector<std::string> unreadable;
-    const std::vector<Source> sources = findSources(paths, unreadable, progress);
-    std::vector<Warning> warnings;
-    std::ranges::transform(unreadable, std::back_inserter(warnings), skippedFile);
-    Gathered gathered = gatherOneRun(sources, paths, warnings, options, progress);
+    return gather(InputFinder(paths, options).find(progress), paths, options, nullptr, progress);
+}
+
+Gathered gather(const Inputs& inputs, const std::vector<std::string>& paths, const RunOptions& options,
+                KnownFiles* known, Progress& progress) {
+    Gathered gathered = gatherOneRun(inputs, paths, options, known, progress);
     Run& run = *gathered.run;
     run.name = nameOfRun(pathsOf(run, paths));
     std::ranges::copy(paths, std::back_inserter(run.inputPaths));
@@ -67,7 +71,7 @@ Gathered gather(const std::vector<std::string>& paths, const RunOptions& options
 
 Gathered gather(const std::string& name, const std::vector<Source>& sources, const RunOptions& options,
                 Progress& progress) {
-    Gathered gathered = gatherOneRun(sources, {name}, {}, options, progress);
+    Gathered gathered = gatherOneRun({sources}, {name}, options, nullptr, progress);
     gathered.run->name = name;
     return gathered;
 }

@@ -72,11 +72,8 @@ Contents readSource(const Source& source, const Format& format, const LogOptions
 }
 
 std::string fingerprintOf(const Source& source) {
-    // FNV-1a, since workspaces store the result and std::hash may differ between builds.
-    std::uint64_t hash = 0xCBF29CE484222325;
-    for (const char c : readUpTo(*source.openStored(), std::size_t{1} << 20))
-        hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
-    return fmt::format("{}-{:016x}", source.storedBytes, hash);
+    return fmt::format("{}-{:016x}", source.storedBytes,
+                       stableHashOf(readUpTo(*source.openStored(), std::size_t{1} << 20)));
 }
 
 std::vector<Source> unpackArchive(const Source& archive, std::vector<Warning>& warnings, Progress& progress) {

@@ -29,6 +29,7 @@ HistoryPtr Run::history(RecordingId id, Progress& progress) const {
     if (place.digested)
         throw FileError(source.name, "a digest holds no history of allocations: add the snapshot that it was made of");
     progress.expect(source.storedBytes);
+    if (source.fetch) source.fetch(progress);
     return namingErrors(source, [&] {
         const Progress whole(progress, source.storedBytes);
         constexpr double share = readingShare / (readingShare + replayShare);

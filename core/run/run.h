@@ -33,6 +33,8 @@ struct Run {
     Column<RecordingId, RecordingPlace> recordings;
     Analysis analysis;
     std::vector<Warning> warnings;
+    /// Those that its inputs have had while it was followed.
+    std::set<std::string> formerFingerprints;
     /// Apart from the analysis, since no digest and no export may carry source code.
     StatedLines lines;
 

@@ -1,14 +1,15 @@
 #include "core/run/side_files.h"
 
 #include "core/readers/table/side_tables.h"
-#include "core/run/read_source.h"
+#include "core/run/inputs.h"
+#include "core/run/remote/host.h"
+#include "core/run/remote/host_path.h"
 
 namespace hw {
 namespace {
 
 template <class Read> auto readFile(const std::string& path, Progress& progress, Read read) {
-    std::vector<std::string> warnings;
-    const std::vector<Source> sources = findSources({path}, warnings, progress);
+    const std::vector<Source> sources = InputFinder({path}, std::nullopt).find(progress).sources;
     if (sources.size() != 1 || !sources.front().named) throw FileError(path, "is a folder; name one file");
     std::atomic<bool> cutShort = false;
     return namingErrors(sources.front(), [&] {
@@ -22,6 +23,8 @@ template <class Read> auto readFile(const std::string& path, Progress& progress,
 
 std::optional<std::vector<SweepPoint>> loadSweepTable(const std::string& path, Progress& progress) {
     std::error_code ignored;
+    if (const auto remote = hostPathOf(path); remote && Host(remote->host).list(remote->path, progress).isFolder)
+        return std::nullopt;
     if (path != "-" && std::filesystem::is_directory(path, ignored)) return std::nullopt;
     return readFile(path, progress, readSweepTable);
 }

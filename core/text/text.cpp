@@ -20,6 +20,12 @@ std::string lowercase(std::string_view text) {
 
 std::string_view baseName(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
 
+std::uint64_t stableHashOf(std::string_view bytes) {
+    std::uint64_t hash = 0xCBF29CE484222325;
+    for (const char c : bytes) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+    return hash;
+}
+
 bool naturallyLess(std::string_view a, std::string_view b) {
     const auto [left, right] = std::ranges::mismatch(a, b);
     const auto digitsFrom = [](std::string_view text, std::string_view::iterator start) {

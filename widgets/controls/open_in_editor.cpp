@@ -1,6 +1,7 @@
 #include "widgets/controls/open_in_editor.h"
 
 #include "core/base/characters.h"
+#include "core/io/process.h"
 #include "widgets/controls/theme.h"
 
 #include <QApplication>
@@ -19,24 +20,14 @@ bool isLocalSource(const QFileInfo& file) {
            file.isFile();
 }
 
-/// The environment as it was before packaging/portable/launcher pointed it at the download's own files.
-QProcessEnvironment usersEnvironment() {
-    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-    for (const QString& name : environment.value("HIGHWATER_REPLACED").split(' ', Qt::SkipEmptyParts)) {
-        const QString saved = "HIGHWATER_OUTER_" + name;
-        environment.remove(name);
-        if (environment.contains(saved)) environment.insert(name, environment.value(saved));
-        environment.remove(saved);
-    }
-    environment.remove("HIGHWATER_REPLACED");
-    return environment;
-}
-
 void startEditor(const QStringList& command) {
     QProcess editor;
     editor.setProgram(command.front());
     editor.setArguments(command.mid(1));
-    editor.setProcessEnvironment(usersEnvironment());
+    QProcessEnvironment environment;
+    for (const auto& [name, value] : usersEnvironment())
+        environment.insert(QString::fromLocal8Bit(name.c_str()), QString::fromLocal8Bit(value.c_str()));
+    editor.setProcessEnvironment(environment);
     editor.startDetached();
 }
 

@@ -118,7 +118,7 @@ PlotView::PlotView(Selection& selection, std::string key, const QString& title, 
     connect(&selection, &Selection::runEnding, this, [this] { setPlaceholder(" "); });
     connect(&selection.notes(), &NoteBook::changed, this, &PlotView::redrawOverlay);
     connect(&selection, &Selection::collecting, this, [this](ViewState& state) {
-        if (hasAxis() && m_placeholder.isEmpty()) state.options[m_key + ".span"] = textOfSpan(m_span);
+        if (hasAxis() && isZoomed() && m_placeholder.isEmpty()) state.options[m_key + ".span"] = textOfSpan(m_span);
         if (m_heights && m_placeholder.isEmpty()) state.options[m_key + ".heights.span"] = textOfSpan(*m_heights);
     });
 }
@@ -232,6 +232,12 @@ void PlotView::setBounds(Span bounds, double shortest) {
     m_shortest = std::min(shortest, bounds.length());
     m_marked.reset();
     m_heights.reset();
+}
+
+void PlotView::moveBounds(Span bounds, double shortest) {
+    m_span = isZoomed() ? m_span.within(bounds) : bounds;
+    m_bounds = bounds;
+    m_shortest = std::min(shortest, bounds.length());
 }
 
 void PlotView::showSpan(Span span) {

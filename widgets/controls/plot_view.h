@@ -92,6 +92,8 @@ protected:
     [[nodiscard]] double pixelRatio() const;
 
     void setBounds(Span bounds, double shortest);
+    /// For data that has grown: a zoom stays as it is.
+    void moveBounds(Span bounds, double shortest);
     [[nodiscard]] Span bounds() const { return m_bounds; }
     void showSpan(Span span);
     /// Applies the zoom that a workspace or the window had, if there is one to apply.
@@ -107,6 +109,8 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
+    [[nodiscard]] bool isZoomed() const { return m_span.length() < m_bounds.length() * (1 - 1e-9); }
+
     class Drawing;
     class Overlay;
 

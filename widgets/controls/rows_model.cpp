@@ -16,6 +16,15 @@ void RowsModel::setRowCount(std::size_t count) {
     endResetModel();
 }
 
+void RowsModel::growTo(std::size_t rows) {
+    const auto count = static_cast<int>(std::min<std::size_t>(rows, INT_MAX));
+    if (m_rows > 0) emit dataChanged(index(m_rows - 1, 0), index(m_rows - 1, columnCount() - 1));
+    if (count <= m_rows) return;
+    beginInsertRows({}, m_rows, count - 1);
+    m_rows = count;
+    endInsertRows();
+}
+
 QVariant RowsModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::TextAlignmentRole) return headerData(index.column(), Qt::Horizontal, role);
     const auto row = static_cast<std::size_t>(index.row());

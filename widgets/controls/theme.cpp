@@ -32,6 +32,7 @@ const std::array colours{
     Colour{&failure, "failure", {208, 44, 44}, {255, 107, 107}},
     Colour{&failureTint, "failureTint", {253, 234, 234}, {74, 38, 42}},
     Colour{&warning, "warning", {176, 106, 0}, {240, 182, 72}},
+    Colour{&risk, "risk", {226, 152, 24}, {240, 182, 72}},
     Colour{&warningTint, "warningTint", {255, 246, 223}, {66, 54, 28}},
     Colour{&healthy, "healthy", {32, 128, 90}, {86, 200, 150}},
     Colour{&length, "length", {118, 58, 190}, {196, 154, 255}},

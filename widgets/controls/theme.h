@@ -26,6 +26,7 @@ inline QColor failure;
 inline QColor failureTint;
 inline QColor warning;
 inline QColor warningTint;
+inline QColor risk;
 inline QColor healthy;
 inline QColor length;
 inline QColor otherRun;

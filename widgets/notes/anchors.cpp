@@ -11,6 +11,8 @@ namespace {
 const Run::Input& inputOf(const Run& run, RecordingId recording) { return run.inputs[run.recordings[recording].input]; }
 
 bool hasInput(const Run& run, const Anchor& anchor) {
+    // A step is the same step in a later snapshot of its job, which an event or a block is not.
+    if (!anchor.event && !anchor.address && run.formerFingerprints.contains(anchor.fingerprint)) return true;
     return std::ranges::find(run.inputs, anchor.fingerprint, &Run::Input::fingerprint) != run.inputs.end();
 }
 

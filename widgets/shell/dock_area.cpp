@@ -20,6 +20,11 @@ DockArea::DockArea(Selection& selection) : m_selection(selection) {
     for (const ViewKind& kind : viewKinds()) addDock(kind);
 
     connect(&selection, &Selection::runChanged, this, &DockArea::followRun);
+    connect(&selection, &Selection::stepsChanged, this, [this] {
+        // After its first steps, a run that grows gets no new views.
+        constexpr std::size_t firstSteps = 100;
+        if (m_selection.steps().size() < firstSteps || !m_contents->steps) followRun();
+    });
     connect(&selection, &Selection::viewWanted, this, &DockArea::bringUp);
     connect(&selection, &Selection::blockChanged, this, &DockArea::showInspector);
     connect(&selection, &Selection::collecting, this, [this](ViewState& state) {

@@ -20,8 +20,10 @@ const StepRow* Selection::findStep(StepNumber number) const {
 void Selection::show(RunPtr run, RunPtr otherRun, const ViewState& state) {
     emit runEnding();
     RunPtr previous = std::exchange(m_run, std::move(run));
+    RunPtr shownBefore = std::exchange(m_shownRun, m_run);
     m_options = state.options;
     m_trail.clear();
+    m_wasMoved = state.step.has_value();
     m_place = {};
     m_steps.clear();
     setOtherRun(std::move(otherRun), state.offset);
@@ -33,6 +35,7 @@ void Selection::show(RunPtr run, RunPtr otherRun, const ViewState& state) {
     emit runChanged();
     restore(state);
     releaseElsewhere(previous);
+    releaseElsewhere(shownBefore);
 }
 
 void Selection::restore(const ViewState& state) {

@@ -31,7 +31,11 @@ public:
 
     /// Selects what the state names or, failing that, what the verdict is about. `otherRun` may be null.
     void show(RunPtr run, RunPtr otherRun = nullptr, const ViewState& state = {});
+    /// Takes the same runs after they have grown, and keeps the user's selection and zoom.
+    void update(RunPtr run, RunPtr otherRun);
     [[nodiscard]] ViewState state();
+    /// Without what belongs to one history, which may have been replaced.
+    [[nodiscard]] ViewState stateAmongSteps();
 
     void selectVerdict();
     void selectDevice(std::size_t index);
@@ -103,6 +107,8 @@ signals:
     /// What points into the run is about to dangle.
     void runEnding();
     void runChanged();
+    /// The run has grown by its logs alone. Only `steps` and the verdict are new.
+    void stepsChanged();
     void deviceChanged();
     void historyChanged();
     void momentChanged();
@@ -139,12 +145,14 @@ private:
     void fetchWhatIf();
 
     RunPtr m_run;
+    RunPtr m_shownRun; ///< as it was before its logs grew; the views of its histories point into it
     std::vector<StepRow> m_steps;
     Place m_place;
     std::optional<AllocId> m_block;
     std::optional<EventRange> m_range;
     std::vector<Place> m_trail;
     std::size_t m_trailIndex = 0;
+    bool m_wasMoved = false; ///< by the user, before the trail began
     Move m_lastMove = Move::Jump;
     std::map<std::string, std::string, std::less<>> m_options;
     NoteBook m_notes;

@@ -27,6 +27,7 @@ struct Change {
         FreeOutputs,
         NoGrad,
         SplitBatch,
+        SplitLongBatch,
         SplitEvaluation,
         BatchSize,
         ChunkedLoss,

@@ -62,6 +62,7 @@ StepHabits habitsOf(std::span<Program> steps) {
     habits.compiled = roles.has(FrameRole::Compiled);
     habits.generates = roles.has(FrameRole::Generation);
     habits.clipsGradients = roles.has(FrameRole::Clipping);
+    habits.mixesSamples = roles.has(FrameRole::MixesSamples);
     habits.optimizers = optimizerClassesOf(program.history->recording);
     for (const Rewrite& rewrite : rewrites()) {
         if (rewrite.amount != Rewrite::Amount::Absent) continue;

@@ -94,4 +94,14 @@ std::optional<Prediction> capBelow(const Predictor& predictor, Tokens longest, c
     return std::nullopt;
 }
 
+std::optional<Prediction> splitThatFits(const Predictor& predictor, const Machine& machine) {
+    constexpr Change::Kind kind = Change::Kind::SplitLongBatch;
+    const StepHabits& habits = predictor.habits();
+    if (!habits.samples || habits.microBatches == 0 || habits.mixesSamples || !predictor.applies({kind, 2}))
+        return std::nullopt;
+    for (const std::int64_t parts : rewriteOf(kind)->amounts(habits))
+        if (predictor.isSure({{kind, parts}}, machine)) return predictor.predict({{kind, parts}}, machine);
+    return std::nullopt;
+}
+
 } // namespace hw

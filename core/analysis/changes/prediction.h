@@ -51,6 +51,7 @@ struct StepHabits {
     bool compiled = false;
     bool generates = false;
     bool clipsGradients = false;
+    bool mixesSamples = false;           ///< a sample's gradient depends on the others of its batch
     std::vector<std::string> optimizers; ///< their classes, if annotations name them
     /// The changes without an amount that would alter it.
     std::vector<Change::Kind> openTo;

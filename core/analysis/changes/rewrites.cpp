@@ -143,6 +143,8 @@ std::span<const Rewrite> allRewrites() {
          [](Habits before, Habits after) { return dividedBy(before.evaluationSamples, after.evaluationSamples); }},
         {SplitBatch, "split_batch", splitBatch, Slower, &threshold::exactChangeError, Needed,
          [](Habits habits) { return partsOf(habits.samples); }, splitBetween},
+        {SplitLongBatch, "split_long_batch", splitLongBatch, Slower, &threshold::exactChangeError, Needed,
+         [](Habits habits) { return partsOf(habits.samples); }, nullptr, onRequest},
     });
     return table;
 }

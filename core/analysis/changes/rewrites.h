@@ -12,7 +12,8 @@ using Rewriter = bool(Program& program, std::int64_t amount);
 // They are in rewrites/.
 Rewriter rescaleBatch, dropSurplus, setLongestSample, capLengths, freeOutputs, dropGraphs, zeroGradEarly, fuseAttention,
     pack, useBf16, chunkLoss, checkpoint, stopCheckpointing, fuseOptimizer, offloadOptimizer, shard, splitLengths,
-    setBatchSize, splitEvaluation, splitBatch, useAutocast, compile, useLora, offloadActivations, changeOptimizer;
+    setBatchSize, splitEvaluation, splitBatch, splitLongBatch, useAutocast, compile, useLora, offloadActivations,
+    changeOptimizer;
 
 struct Rewrite {
     enum class Amount : std::uint8_t { Absent, Optional, Needed };
@@ -74,6 +75,9 @@ void addLaterMicroBatch(Program& program);
 /// What an earlier pass made, and the program's first pass finds still there.
 bool isLeftover(const Program& program, const Tensor& tensor);
 
+/// The length of a padded pass's rows. In a packed one, only the step's longest sample is known, if the pass can hold
+/// it.
+std::optional<Tokens> longestIn(const BatchPass& pass);
 /// Of the step that decides. Nothing if no input or size tells its length.
 std::optional<Tokens> longestSampleOf(const Program& program);
 /// Whether any of its passes has a known length, or is too small for the cap to matter.

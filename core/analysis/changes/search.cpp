@@ -35,18 +35,10 @@ std::vector<Candidate> candidatesOf(const Predictor& predictor, std::span<const 
     return candidates;
 }
 
-double priceOf(const Prediction& option) {
-    double price = option.cost == Cost::Free ? 0 : std::max(0.0, option.slowdown.value_or(1));
-    for (const Change& change : option.changes) {
-        price += threshold::troubleOfChange.value;
-        if (rewriteOf(change.kind) != nullptr && rewriteOf(change.kind)->cost == Cost::MoreGpus)
-            price += static_cast<double>(change.amount);
-    }
-    return price;
-}
+double priceOf(const Prediction& option) { return priceOf(option.changes, option.cost, option.slowdown); }
 
 bool isCheaper(const Prediction& a, const Prediction& b) {
-    return std::tuple(a.cost, priceOf(a), a.demand) < std::tuple(b.cost, priceOf(b), b.demand);
+    return std::pair(priceOf(a), a.demand) < std::pair(priceOf(b), b.demand);
 }
 
 class Search {
@@ -229,6 +221,18 @@ private:
 };
 
 } // namespace
+
+double priceOf(const Changes& changes, Cost cost, std::optional<double> slowdown, double reach) {
+    using namespace threshold;
+    double price = changes.size() * troubleOfChange;
+    if (cost == Cost::LosesData) return price + reach * priceOfLostData;
+    if (cost != Cost::Free) price += reach * (leastSlowdown.value + std::max(0.0, slowdown.value_or(1)));
+    if (cost == Cost::OtherNumerics || cost == Cost::MoreGpus) price += priceOfNumerics.value;
+    for (const Change& change : changes)
+        if (rewriteOf(change.kind) != nullptr && rewriteOf(change.kind)->cost == Cost::MoreGpus)
+            price += static_cast<double>(change.amount);
+    return price;
+}
 
 std::vector<Prediction> cheapestThatFit(const Predictor& predictor, const Machine& machine,
                                         const SearchLimits& limits) {

@@ -25,6 +25,13 @@ std::optional<Tokens> longestThatFits(const Predictor& predictor, const Changes&
 /// A round cap that lies safely below the longest sample that fits, and is sure to fit itself.
 std::optional<Prediction> capBelow(const Predictor& predictor, Tokens longest, const Machine& machine);
 
+/// The fewest parts with which the batches that failed are sure to fit, while all others stay whole.
+std::optional<Prediction> splitThatFits(const Predictor& predictor, const Machine& machine);
+
+/// What changes cost over a whole run, as a share of its time. `reach` is the share of the steps that they slow, or of
+/// the samples that they cut.
+double priceOf(const Changes& changes, Cost cost, std::optional<double> slowdown, double reach = 1);
+
 struct SearchLimits {
     std::vector<Change::Kind> without;
     std::size_t options = 3;

@@ -35,7 +35,8 @@ struct Trials {
 
     std::optional<Tokens> batch; ///< the failing micro-batch
     std::optional<Tokens> longestSample;
-    std::optional<Prediction> cap; ///< a round one below that
+    std::optional<Prediction> cap;   ///< a round one below that
+    std::optional<Prediction> split; ///< of the failing batch alone
     /// Where the samples' lengths are unknown: the largest that the batch could have been, as a share and in tokens.
     std::optional<double> largestShare;
     std::optional<Tokens> largestBatch;

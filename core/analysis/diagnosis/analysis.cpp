@@ -98,6 +98,26 @@ void readTraceback(Analysis& analysis, Failure& failure) {
 
 } // namespace
 
+std::optional<StepNumber> Analysis::lastStep() const {
+    std::optional<StepNumber> last = facts.endOfLastAttempt;
+    if (last) return last;
+    if (!logged.steps.empty()) last = logged.steps.back().first;
+    for (const DeviceDigest& each : devices)
+        if (!each.steps.empty() && (logged.steps.empty() || each.numbering.isLogs()))
+            last = std::max<std::optional<StepNumber>>(last, each.steps.back().number);
+    return last;
+}
+
+bool Analysis::hasEnded() const {
+    // One log may count from 0, and another from 1.
+    return facts.endedAfter && *facts.endedAfter + 1 >= lastStep().value_or(0);
+}
+
+bool Analysis::outlastsTrace(const DeviceDigest& traced) const {
+    return traced.numbering.isLogs() && !traced.steps.empty() &&
+           lastStep() > traced.steps.back().number + std::ssize(traced.steps);
+}
+
 bool Analysis::hasSeveralRanks() const {
     const auto isNotFirst = [](const auto& each) { return each.rank > 0; };
     return std::ranges::any_of(devices,
@@ -148,7 +168,10 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
         analysis.budget = budgetAt(device != nullptr ? device->atPeak : MemoryState(), capacity);
     analysis.doubts.logOutrunsTrace = logOutrunsTrace(analysis);
     analysis.ranks = ranksOf(analysis);
-    analysis.verdict = failure != nullptr ? judge(analysis, *failure) : healthOf(analysis);
+    if (failure != nullptr)
+        analysis.verdict = judge(analysis, *failure);
+    else
+        std::tie(analysis.verdict, analysis.risk) = healthOf(analysis);
     addCautions(analysis, analysis.verdict);
     return analysis;
 }

@@ -2,7 +2,7 @@
 
 #include "core/analysis/diagnosis/budget.h"
 #include "core/analysis/diagnosis/ranks/ranks.h"
-#include "core/analysis/diagnosis/verdict.h"
+#include "core/analysis/diagnosis/risk/risk.h"
 #include "core/frameworks/running.h"
 
 namespace hw {
@@ -24,6 +24,8 @@ struct Analysis {
     Ranks ranks;
 
     Verdict verdict;
+    /// Nothing after a failure, or where the GPU's size or the steps' memory is unknown.
+    std::optional<Risk> risk;
     /// What the verdict is about: the last memory failure, else any other; and its device, else the fullest.
     std::optional<std::size_t> failureIndex;
     std::optional<std::size_t> deviceIndex;
@@ -41,6 +43,13 @@ struct Analysis {
     [[nodiscard]] std::optional<Bytes> capacityOf(const DeviceDigest* one) const {
         return one != nullptr && one->capacity ? one->capacity : logged.capacity;
     }
+    [[nodiscard]] bool isAtRisk() const { return risk && risk->atRisk; }
+    /// The last that a log or a trace has.
+    [[nodiscard]] std::optional<StepNumber> lastStep() const;
+    /// Whether a log says that the job is done, and no step has followed.
+    [[nodiscard]] bool hasEnded() const;
+    /// Whether the log has gone on for longer since a device's trace than that lasts, as after an early snapshot.
+    [[nodiscard]] bool outlastsTrace(const DeviceDigest& traced) const;
     [[nodiscard]] bool hasSeveralRanks() const;
     /// Whether memory ran out where no trace shows it.
     [[nodiscard]] bool failedOutsideTraces() const;

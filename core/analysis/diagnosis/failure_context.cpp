@@ -120,7 +120,8 @@ std::optional<Bytes> availableMemoryOf(const Analysis& analysis, const DeviceDig
     const bool retried =
         device != nullptr && device->has.segments && std::ranges::any_of(device->steps, &StepSummary::retries);
     const std::optional<Bytes> gpuSize = analysis.capacityOf(device);
-    if (gpuSize) return std::max(reserved, *gpuSize - threshold::usualContext.bytes());
+    if (gpuSize)
+        return std::max(reserved, *gpuSize - measuredOutside(analysis).value_or(threshold::usualContext.bytes()));
     return retried ? std::optional(reserved) : std::nullopt;
 }
 

@@ -40,6 +40,11 @@ struct FailureContext {
     void addLoggedPeaks(Explanation& explanation) const; ///< of steps that the trace lacks
 };
 
+/// What the allocator could not have of the GPU, if the recorder measured that.
+inline std::optional<Bytes> measuredOutside(const Analysis& analysis) {
+    return figureOf<Bytes>(analysis.facts, "unavailable_bytes");
+}
+
 /// What the allocator may reserve on a device, as far as any input tells.
 std::optional<Bytes> availableMemoryOf(const Analysis& analysis, const DeviceDigest* device);
 

@@ -1,5 +1,6 @@
 #include "core/analysis/diagnosis/causes/causes.h"
 #include "core/analysis/diagnosis/judge.h"
+#include "core/analysis/diagnosis/risk/assess.h"
 
 #include <algorithm>
 
@@ -26,14 +27,20 @@ Explanation healthByFacts(const RunFacts& facts) {
     return result;
 }
 
+/// `peak` is a trace's, if there is one.
+Reason noFailureInLog(const Analysis& analysis, std::optional<Bytes> peak) {
+    std::int64_t finished = analysis.facts.droppedSteps;
+    for (const auto& [number, step] : analysis.logged.steps) {
+        finished += step.finished ? 1 : 0;
+        peak = std::max(peak, step.peakAllocated);
+    }
+    return {ReasonKind::NoFailure, {{"logged_steps", finished > 0 ? Value(finished) : Value()}, {"allocated", peak}}};
+}
+
 Explanation healthByLog(const Analysis& analysis) {
-    const auto finished =
-        std::ranges::count_if(analysis.logged.steps, [](const auto& step) { return step.second.finished; });
-    if (finished == 0) return healthByFacts(analysis.facts);
-    std::optional<Bytes> peak;
-    for (const auto& [number, step] : analysis.logged.steps) peak = std::max(peak, step.peakAllocated);
-    return {.reason = {ReasonKind::NoFailure, {{"logged_steps", finished}, {"allocated", peak}}},
-            .doubts = {{DoubtKind::FromLogAlone, {}}}};
+    const Reason reason = noFailureInLog(analysis, std::nullopt);
+    if (!reason.values["logged_steps"]) return healthByFacts(analysis.facts);
+    return {.reason = reason, .doubts = {{DoubtKind::FromLogAlone, {}}}};
 }
 
 void explainPeak(const DeviceDigest& device, Explanation& result) {
@@ -77,9 +84,10 @@ Explanation healthByTrace(const Analysis& analysis, const DeviceDigest& device) 
                                    {"allocated", device.peaks.allocated},
                                    {"reserved", device.peaks.reserved},
                                    {"at_least", !device.has.totals}}}};
+    if (hasHistory && analysis.outlastsTrace(device)) result.reason = noFailureInLog(analysis, device.peaks.allocated);
     const auto highest =
         std::ranges::max_element(device.steps, {}, [](const StepSummary& step) { return step.peaks.allocated; });
-    if (steps > 1 && highest->peaks.allocated == device.peaks.allocated)
+    if (steps > 1 && highest->peaks.allocated == result.reason.values["allocated"].bytes())
         result.add(EvidenceKind::PeakStep, {{"step", Value::step(highest->number)},
                                             {"rank", analysis.hasSeveralRanks() ? Value(device.rank) : Value()},
                                             {"length", highest->longest}});
@@ -116,8 +124,9 @@ std::optional<int> firstUnseenRank(const Analysis& analysis) {
 
 } // namespace
 
-Verdict healthOf(const Analysis& analysis) {
-    const std::optional<Explanation> leaking = leakAhead(analysis);
+std::pair<Verdict, std::optional<Risk>> healthOf(const Analysis& analysis) {
+    const MemoryTrend trend = trendOf(analysis);
+    const std::optional<Explanation> leaking = leakAhead(analysis, trend);
     Verdict verdict{leaking                        ? *leaking
                     : analysis.device() != nullptr ? healthByTrace(analysis, *analysis.device())
                                                    : healthByLog(analysis)};
@@ -125,10 +134,11 @@ Verdict healthOf(const Analysis& analysis) {
         verdict.add(DoubtKind::RankMissing, {{"rank", rank}});
     addSavings(analysis, verdict);
     addWaste(analysis, verdict);
+    std::optional<Risk> risk = assessRisk(analysis, trend, verdict);
     if (analysis.doubts.lacksEnd) verdict.add(DoubtKind::InputCutOff);
     addDoubtsOfInputs(analysis, verdict);
     verdict.confidence = confidenceOf({Fits::Yes, Basis::Recorded}, nullptr, verdict.doubts);
-    return verdict;
+    return {std::move(verdict), std::move(risk)};
 }
 
 } // namespace hw

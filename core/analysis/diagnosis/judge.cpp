@@ -198,13 +198,6 @@ void addRunnerUp(const Tested& next, bool neededToo, Verdict& verdict) {
     verdict.advice.insert(place, next.hypothesis.advice.front())->values.add("also", true);
 }
 
-/// Whoever has an outlier wants to know how long a sample may be.
-void keepCapInSight(std::vector<Advice>& advice) {
-    constexpr std::ptrdiff_t inSight = 3;
-    const auto cap = std::ranges::find(advice, AdviceKind::CapLengths, &Advice::kind);
-    if (cap != advice.end() && cap - advice.begin() >= inSight) std::rotate(advice.begin() + inSight - 1, cap, cap + 1);
-}
-
 } // namespace
 
 Verdict judge(const Analysis& analysis, const Failure& failure) {
@@ -227,7 +220,7 @@ Verdict judge(const Analysis& analysis, const Failure& failure) {
     if (next != nullptr) addRunnerUp(*next, together.has_value(), verdict);
     if (best.tier == Tier::Remaining) doubtShortTrace(context, verdict);
     if (failure.traced) addWaste(analysis, verdict);
-    if (verdict.cause == cause::outlierSample) keepCapInSight(verdict.advice);
+    rankByCost(analysis, verdict.advice);
     addCircumstances(context, verdict);
     addDoubtsOfInputs(analysis, verdict);
     // Fragmentation is there in any full GPU, so it does not compete with an unusual cause.

@@ -17,7 +17,7 @@ void addSavings(const Analysis& analysis, Verdict& verdict);
 void addWaste(const Analysis& analysis, Verdict& verdict);
 
 /// For a run without a failure.
-Verdict healthOf(const Analysis& analysis);
+std::pair<Verdict, std::optional<Risk>> healthOf(const Analysis& analysis);
 
 /// Near misses, and retries.
 void addCautions(const Analysis& analysis, Verdict& verdict);

@@ -38,6 +38,9 @@ enum class ReasonKind : std::uint8_t {
     Unknown,
     // Without a failure.
     LeakAhead,
+    LengthsRise,
+    LongBatchAhead,
+    CacheBreaksUp,
     NoFailure,
     ExceedsGpu,
     NoHistory,
@@ -118,6 +121,11 @@ enum class EvidenceKind : std::uint8_t {
     PeakPlace,
     PeakMadeOf,
     NothingPilesUp,
+    MemoryRises,
+    LengthsRose,
+    TailOfLengths,
+    PiecesGrew,
+    NotBeforeTheEnd,
 };
 
 /// What weakens a verdict. confidence.cpp says by how much.
@@ -160,6 +168,7 @@ enum class AdviceKind : std::uint8_t {
     Pack,
     FuseAttention,
     SplitBatch,
+    SplitLongBatch,
     SplitEvaluation,
     ChunkLoss,
     Checkpoint,
@@ -210,6 +219,9 @@ enum class AdviceKind : std::uint8_t {
     CheckShapes,
     RebuildExtension,
     PlanForGrowth,
+    GuardBatches,
+    CapBeforeLimit,
+    ExpandAgainstPieces,
     // What was running.
     PinLess,
     GatherToCpu,

@@ -22,29 +22,33 @@ void mark(std::span<StepRow> rows, std::optional<Bytes> available) {
         return byLength ? row.longest.value_or(Tokens()).real() : row.traced != nullptr ? row.traced->scale : 0;
     };
     std::vector<double> sizes;
-    double usual = 0;
+    for (const StepRow& row : rows)
+        if (sizeOf(row) > 0) sizes.push_back(sizeOf(row));
+    // In a long run, chance alone makes many steps stand out from their neighbours.
+    constexpr std::size_t longRun = 300;
+    double least = 0;
+    if (std::vector<double> sorted = sizes; sorted.size() >= longRun) {
+        const auto topPercent = sorted.end() - std::ssize(sorted) / 100 - 1;
+        std::ranges::nth_element(sorted, topPercent);
+        least = *topPercent * threshold::grownTensor;
+    }
+    std::size_t seen = 0;
     for (StepRow& row : rows) {
         row.nearMiss = available && !row.peaksSinceStart() && row.failure == nullptr && row.peakAllocated &&
                        1 - *row.peakAllocated / *available <= threshold::nearMiss;
         const double size = sizeOf(row);
         if (size <= 0) continue;
-        // The full test is slow, and no step below this can pass it.
-        row.outlier = sizes.size() >= threshold::fewNeighbours && size > usual * threshold::outlierOverLargest &&
-                      outlierScoreOf(size, sizes).isOutlier();
-        sizes.push_back(size);
-        usual = sizes.size() < 2 ? size : std::min(size, sizes[sizes.size() - 2]);
+        // The full test is slow, and no step below these can pass it.
+        row.outlier = seen >= threshold::fewNeighbours && size > least &&
+                      size > std::min(sizes[seen - 1], sizes[seen - 2]) * threshold::outlierOverLargest &&
+                      outlierScoreOf(size, std::span(sizes).first(seen)).isOutlier();
+        ++seen;
     }
-    // In a long run, chance alone makes many steps stand out from their neighbours.
-    constexpr std::size_t longRun = 300;
-    if (sizes.size() < longRun) return;
-    const auto topPercent = sizes.end() - std::ssize(sizes) / 100 - 1;
-    std::ranges::nth_element(sizes, topPercent);
-    for (StepRow& row : rows) row.outlier = row.outlier && sizeOf(row) > *topPercent * threshold::grownTensor;
 }
 
 } // namespace
 
-std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device) {
+std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device, std::size_t most) {
     std::vector<StepRow> rows;
     std::map<StepNumber, StepRow> unlogged;
     const auto rowOf = [&](StepNumber number) -> StepRow& {
@@ -55,8 +59,9 @@ std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* devi
     };
     const bool withLog = device == nullptr || device->numbering.isLogs() || device->steps.empty();
     if (withLog) {
-        reserveLarge(rows, analysis.logged.steps.size() + 1); // the log often lacks the step that failed
-        for (const auto& [number, step] : analysis.logged.steps)
+        const auto logged = std::span(analysis.logged.steps).last(std::min(most, analysis.logged.steps.size()));
+        reserveLarge(rows, logged.size() + 1); // the log often lacks the step that failed
+        for (const auto& [number, step] : logged)
             rows.push_back({number, nullptr, &step, nullptr, step.peakAllocated, step.peakReserved, step.longest});
     }
     for (const StepSummary& step : device != nullptr ? std::span(device->steps) : std::span<const StepSummary>()) {

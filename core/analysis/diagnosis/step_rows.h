@@ -24,7 +24,8 @@ struct StepRow {
 };
 
 /// In order of number. The rows point into the analysis. `device` may be null.
-std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device);
+/// Of the log's steps, it has the last `most`.
+std::vector<StepRow> stepRows(const Analysis& analysis, const DeviceDigest* device, std::size_t most = SIZE_MAX);
 
 /// The index of the row to show first: of the traced ones if any, the verdict's step, else the highest. There must be
 /// rows.

@@ -76,6 +76,7 @@ struct Advice {
     bool losesData = false;
     Cost cost = Cost::Free;
     std::optional<double> slowdown = {}; ///< estimated, as a share of a step's time
+    double reach = 1;                    ///< the share of the run's steps that it slows, or of its samples that it cuts
     /// How to make each of the other changes. The outcome is that of all together.
     std::vector<Advice> together = {};
 };

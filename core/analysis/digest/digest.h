@@ -17,7 +17,7 @@
 namespace hw {
 
 /// Goes up when the first stage changes its results, so that a stored digest can say that it is older.
-constexpr int analysisRevision = 6;
+constexpr int analysisRevision = 7;
 
 /// An `oom` event, with what the history says about it.
 struct TracedFailure {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/diagnosis/step_rows.h"
+#include "core/analysis/trace/statistics.h"
 
 namespace hw {
 
@@ -17,10 +18,7 @@ struct LengthFit {
     };
     std::vector<Point> points;
 
-    /// Bytes as a polynomial in the length, fitted to the steps that finished. Empty if they follow none.
-    std::vector<double> terms;
-    [[nodiscard]] double at(double length) const;
-    [[nodiscard]] std::optional<double> lengthAt(double bytes) const;
+    SizeCurve curve; ///< through the steps that finished
 };
 
 LengthFit fitLengths(std::span<const StepRow> rows);

@@ -52,6 +52,8 @@ struct FittedDevice {
                 found.push_back(std::move(alone));
         std::ranges::move(cheapestThatFit(predictor, machine, limits), std::back_inserter(found));
         std::erase_if(found, [](const Prediction& each) { return isRuledOut(each.changes, {}); });
+        if (const auto split = allows(SplitLongBatch) ? splitThatFits(predictor, machine) : std::nullopt)
+            found.push_back(*split);
         if (const auto cap = longest && allows(LengthCap) ? capBelow(predictor, *longest, machine) : std::nullopt)
             found.push_back(*cap);
         std::ranges::stable_sort(found, std::greater(), &Prediction::fits);
@@ -114,6 +116,13 @@ struct Findings {
     std::vector<Remark> notes;
 };
 
+/// Only an outlier leaves the other batches whole.
+std::vector<Change::Kind> changesNotToOffer(const Analysis& analysis, const DeviceDigest* device) {
+    std::vector<Change::Kind> kinds = changesRuledOut(analysis, device);
+    if (analysis.verdict.cause != cause::outlierSample) kinds.push_back(SplitLongBatch);
+    return kinds;
+}
+
 std::vector<const DeviceDigest*> fullestFirst(const Analysis& analysis) {
     std::vector<const DeviceDigest*> devices;
     for (const DeviceDigest& device : analysis.devices)
@@ -140,7 +149,7 @@ FitAnswer fit(const Analysis& analysis, const HistoryLoader& historyOf, const Fi
         longest[each] = device.longest;
         if (found) found->tryOn(device);
         if (!found) fullest = each;
-        if (!found) found.emplace(changesRuledOut(analysis, each), device, question);
+        if (!found) found.emplace(changesNotToOffer(analysis, each), device, question);
     }
     if (!found) throw NoAnswer(RemarkKind::NeedsHistory, {{"digest", digested > 0}});
 
@@ -153,6 +162,7 @@ FitAnswer fit(const Analysis& analysis, const HistoryLoader& historyOf, const Fi
                      found->asItIs.demand, found->asItIs.fits, found->remedies.habits};
     for (const Prediction& option : found->remedies.options)
         answer.options.push_back(adviceFor(analysis, *fullest, found->remedies, option));
+    rankByCost(analysis, answer.options);
     answer.largestBatch = found->largestBatch;
     answer.longestSample = longestOnEveryDevice(analysis, [&](const DeviceDigest& device) { return longest[&device]; });
     if (found->lessCheckpointing && found->lessCheckpointing->fits == Fits::Yes)

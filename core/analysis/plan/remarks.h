@@ -52,6 +52,9 @@ enum class RemarkKind : std::uint8_t {
     // No answer.
     NeedsLengths,
     NeedsHistory,
+    NeedsWholeStep,
+    NeedsBatchShape,
+    NothingFits,
     NeedsGpuSizeForFraction,
     NeedsGpuSize,
     NeedsTwoPeaks,

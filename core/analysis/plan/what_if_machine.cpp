@@ -53,8 +53,8 @@ Machine machineFor(const Analysis& analysis, const DeviceDigest& device, const W
         recordedGpuSize &&
         std::ranges::any_of(analysis.failures, [](const Failure& each) { return each.usable().has_value(); }) &&
         recorded.available;
-    const Bytes outside =
-        knowsOutside ? std::max(Bytes(), *recordedGpuSize - *recorded.available) : threshold::usualContext.bytes();
+    const Bytes outside = knowsOutside ? std::max(Bytes(), *recordedGpuSize - *recorded.available)
+                                       : measuredOutside(analysis).value_or(threshold::usualContext.bytes());
     Machine machine = recorded;
     if (change.available) machine = {recorded.settings, change.available, recorded.cap, *change.available + outside};
     if (change.gpuSize) {
@@ -64,8 +64,8 @@ Machine machineFor(const Analysis& analysis, const DeviceDigest& device, const W
             machine.cap = Bytes::from(*machine.cap / *recordedGpuSize * change.gpuSize->real());
     }
     if (change.gpuSize || (!change.available && machine.available && recordedGpuSize && !knowsOutside))
-        notes.push_back(
-            {knowsOutside ? RemarkKind::OutsideAsAtFailure : RemarkKind::OutsideAssumed, {{"size", outside}}});
+        notes.push_back({knowsOutside ? RemarkKind::OutsideAsAtFailure : RemarkKind::OutsideAssumed,
+                         {{"size", outside}, {"measured", measuredOutside(analysis).has_value()}}});
     else if (!change.available && machine.available && !recordedGpuSize && analysis.failures.empty())
         notes.push_back({RemarkKind::AvailableFromRetries, {}});
 

@@ -103,6 +103,26 @@ void addDivergence(TrainingLog& log) {
 
 } // namespace
 
+void adoptStepNumbers(TrainingLog& counted, const TrainingLog& others) {
+    if (others.steps.empty() || counted.steps.empty()) return;
+    // A log with a line every k steps has its first after k of them, and may lag while the job writes it.
+    const StepNumber first = others.steps.begin()->first;
+    const StepNumber interval = others.steps.size() > 1 ? std::next(others.steps.begin())->first - first : 1;
+    const StepNumber offset = first > 0 && first % interval == 0 ? first - interval : first - 1;
+    const StepNumber count = counted.steps.rbegin()->first;
+    const bool agree = std::abs(others.steps.rbegin()->first - offset - count) <= 2 * interval + count / 8;
+    if (!agree) counted.series.clear();
+    for (auto& [name, series] : counted.series)
+        for (Series::Point& point : series.points) point.step += offset;
+    counted.steps.clear();
+    counted.whereItEnds.reset();
+    if (counted.endedAfter) counted.endedAfter = RunFacts::anyStep;
+    for (LoggedFailure& failure : counted.failures) {
+        failure.step = failure.latestStep = std::nullopt;
+        failure.stepImplied = false;
+    }
+}
+
 void completeLog(TrainingLog& log, std::vector<Warning>& warnings) {
     alignSamples(log, warnings);
     placeFailures(log);

@@ -25,15 +25,36 @@ std::vector<Sample> distinctSamples(const std::vector<Sample>& samples) {
 using NumberedStep = std::pair<StepNumber, LoggedStep>;
 using NamedSeries = std::pair<const std::string, Series>;
 
-/// A figure that is only called memory stands for the peak, unless the log says which of its figures are what.
+/// A figure that is only called memory stands for the peak, unless the log says which of its figures are what. A peak
+/// since the start would hide each step's own.
 std::vector<const NamedSeries*> usedSeriesOf(const TrainingLog& log) {
+    using enum Meaning;
+    const auto pointsOf = [&log](Meaning meaning) {
+        std::size_t most = 0;
+        for (const auto& [name, series] : log.series)
+            if (series.meaning == meaning) most = std::max(most, series.points.size());
+        return most;
+    };
     const bool logsPeaks =
         std::ranges::any_of(log.series, [](const NamedSeries& each) { return isPeak(each.second.meaning); });
+    const bool logsOwnPeaks = pointsOf(PeakAllocated) > 1;
     std::vector<const NamedSeries*> used;
-    for (const NamedSeries& each : log.series)
-        if (each.second.meaning != Meaning::Other && (each.second.meaning != Meaning::Memory || !logsPeaks))
-            used.push_back(&each);
+    for (const NamedSeries& each : log.series) {
+        const Meaning meaning = each.second.meaning;
+        const bool givesWay = (meaning == Memory && logsPeaks) ||
+                              (meaning == PeakAllocatedSinceStart && logsOwnPeaks) ||
+                              (meaning == Allocated && pointsOf(BetweenSteps) > 0);
+        if (meaning != Other && !givesWay) used.push_back(&each);
+    }
     return used;
+}
+
+/// Of the rank that has most.
+Tokens tokensOf(std::span<const Sample> samples) {
+    std::map<std::optional<int>, Tokens> byRank;
+    Tokens most;
+    for (const Sample& sample : samples) most = std::max(most, byRank[sample.rank] += sample.tokens);
+    return most;
 }
 
 /// A row for each step that the log has, or that one of these series has a point at.
@@ -61,6 +82,10 @@ void take(LoggedStep& step, const std::string& name, Meaning meaning, double val
     if (meaning == LongestPart) raise(step.longestPart, value);
     if (meaning == LongestPart) step.longestPartName = name;
     if (meaning == MeanLength) raise(step.meanLength, value);
+    if (meaning == StepTokens) raise(step.tokens, value);
+    if (meaning == BetweenSteps) raise(step.allocated, value);
+    if (meaning == AfterForward) raise(step.afterForward, value);
+    if (meaning == FreePieces) step.freePieces = std::max(step.freePieces, Bytes::from(value));
     if (meaning == StepSeconds) step.seconds = value;
     if (meaning == PeakAllocatedSinceStart || meaning == PeakReservedSinceStart) step.peaksSinceStart = true;
     if (meaning == PeakAllocatedSinceStart || meaning == PeakAllocated || meaning == Memory)
@@ -125,6 +150,7 @@ LoggedSteps summarizeSteps(const TrainingLog& log) {
         if (step.samples.empty() || step.samples.front().tokens == Tokens()) continue;
         step.longest = step.samples.front().tokens;
         step.lengthSource = Samples;
+        step.tokens = tokensOf(step.samples);
     }
     return result;
 }

@@ -27,10 +27,13 @@ struct LoggedStep {
     std::optional<Tokens> longestPart; ///< a logged maximum that leaves something out
     std::string longestPartName;
     std::optional<Tokens> meanLength;
+    std::optional<Tokens> tokens; ///< of all its samples, on the rank that has most
     std::optional<Bytes> peakAllocated;
     std::optional<Bytes> peakReserved;
     std::optional<Bytes> allocated; ///< as last logged in the step
     std::optional<Bytes> reserved;
+    std::optional<Bytes> afterForward;
+    std::optional<Bytes> freePieces;
     bool peaksSinceStart = false; ///< rather than within the step
     std::optional<double> seconds;
     std::optional<Time> finishedAt;
@@ -75,6 +78,10 @@ struct LoggedSteps {
 };
 
 LoggedSteps summarizeSteps(const TrainingLog& log);
+
+/// Gives the figures of a log with counted steps the numbers of the run's other logs, or drops them if those count
+/// something else. It keeps its own only if no other log has steps.
+void adoptStepNumbers(TrainingLog& counted, const TrainingLog& others);
 
 /// Works out what takes all of a run's logs together: which step a failure fell in, and whether the loss diverged.
 void completeLog(TrainingLog& log, std::vector<Warning>& warnings);

@@ -23,7 +23,53 @@ double nextOnTrend(std::span<const double> values) {
     return median(forecasts);
 }
 
+using Numbers = std::vector<double>;
+
+double dot(const Numbers& a, const Numbers& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+
+/// Takes the multiple of `basis` that explains most out of `values`, and returns it.
+double takeOut(Numbers& values, const Numbers& basis) {
+    const double factor = dot(basis, basis) > 0 ? dot(values, basis) / dot(basis, basis) : 0;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] -= factor * basis[i];
+    return factor;
+}
+
 } // namespace
+
+double SizeCurve::at(double size) const {
+    return std::accumulate(terms.rbegin(), terms.rend(), 0.0,
+                           [size](double sum, double term) { return sum * size + term; });
+}
+
+std::optional<double> SizeCurve::sizeAt(double bytes) const {
+    if (terms.empty() || terms[0] >= bytes) return std::nullopt;
+    if (terms.size() == 2) return (bytes - terms[0]) / terms[1];
+    return (std::sqrt(terms[1] * terms[1] + 4 * terms[2] * (bytes - terms[0])) - terms[1]) / (2 * terms[2]);
+}
+
+/// One orthogonal term after another.
+SizeCurve curveThrough(Numbers sizes, Numbers bytes, Numbers steps) {
+    const Numbers ones(sizes.size(), 1.0);
+    Numbers squares(sizes.size());
+    std::ranges::transform(sizes, squares.begin(), [](double size) { return size * size; });
+    const double meanSize = takeOut(sizes, ones);
+    const double meanSquare = takeOut(squares, ones);
+    const double mean = takeOut(bytes, ones);
+    if (!steps.empty()) {
+        takeOut(steps, ones);
+        for (Numbers* column : {&sizes, &squares, &bytes}) takeOut(*column, steps);
+    }
+    const double squareSlope = takeOut(squares, sizes);
+    const double spread = dot(bytes, bytes);
+    const double slope = takeOut(bytes, sizes);
+    const double linearError = dot(bytes, bytes);
+    const double curve = takeOut(bytes, squares);
+    if (!(slope > 0) || linearError > 0.3 * spread) return {};
+    if (sizes.size() < 6 || curve <= 0 || linearError < 1e-4 * spread || dot(bytes, bytes) > 0.25 * linearError)
+        return {{mean - slope * meanSize, slope}, linearError / spread};
+    const double linear = slope - curve * squareSlope;
+    return {{mean - linear * meanSize - curve * meanSquare, linear, curve}, dot(bytes, bytes) / spread};
+}
 
 std::optional<double> exactMedian(std::vector<double> values) {
     if (values.empty()) return std::nullopt;

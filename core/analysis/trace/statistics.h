@@ -34,6 +34,18 @@ struct StraightLine {
 };
 StraightLine lineThrough(std::span<const double> a, std::span<const double> b);
 
+/// Bytes by a batch's size: a straight line or a parabola that rises.
+struct SizeCurve {
+    std::vector<double> terms; ///< from the constant one up; empty if the bytes follow none
+    double unexplained = 1;    ///< the share of their variance
+
+    [[nodiscard]] double at(double size) const;
+    [[nodiscard]] std::optional<double> sizeAt(double bytes) const;
+};
+/// By least squares. The square is kept only if it explains far more. Where `steps` are given, what rises with them
+/// alone is left out.
+SizeCurve curveThrough(std::vector<double> sizes, std::vector<double> bytes, std::vector<double> steps = {});
+
 /// A series that rises for most of its length, by a straight line that ignores spikes.
 struct Trend {
     double first = 0; ///< the line at the series' ends

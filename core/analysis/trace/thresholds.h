@@ -70,6 +70,30 @@ inline Threshold restOfGraph{0.1, InVerdict};
 /// Share of the parameters' bytes. A smaller leftover is no copy of the state.
 inline Threshold leastCopy{0.25, InDigest};
 
+// The risk of a run that has not failed.
+
+/// Standard errors by which a series must rise. A followed run is tested again at every step, so it takes many.
+inline Threshold sureRise{5, InVerdict};
+/// Share of the usual rise that each quarter of a steady one must have, and its very end.
+inline Threshold leastOfSteadyRise{0.35, InVerdict};
+/// Shares by which a leak's rate, and that of the lengths, may change beyond what their noise explains.
+inline Threshold leakRateError{0.03, InVerdict};
+inline Threshold growthRateError{0.08, InVerdict};
+/// Times as often as the next lower ones that the highest length must come, to be a cap.
+inline Threshold tiesOfCap{3, InVerdict};
+/// Rises of a running peak in the later half of a run. Chance alone makes fewer than one.
+inline Threshold risesOfRunningPeak{5, InVerdict};
+/// Times the steps seen, within which a failure counts as a risk. Lengths are foreseen less far than a leak.
+inline Threshold horizonOfLengths{4, InVerdict};
+inline Threshold horizonOfLeak{1000, InVerdict};
+/// Steps. Fewer say nothing about rare lengths.
+inline Threshold stepsToSeeATail{30, InVerdict};
+/// Shares of the available memory that the allocator wastes at most when a run fails: in expandable segments, and else.
+inline Threshold wasteIfExpandable{0.03, InVerdict};
+inline Threshold wasteAtFailure{0.35, InVerdict};
+/// The chance that the failure comes before the range that is given, and that it comes after it.
+inline Threshold outsideRange{0.02, InVerdict};
+
 // Fragmentation.
 
 /// Share of the available memory that even expandable segments waste.
@@ -147,6 +171,12 @@ inline Threshold usualWaste{0.05, InSearch};
 inline Threshold highWaste{0.2, InSearch};
 /// Share of a step's time that the user's work on one change counts as.
 inline Threshold troubleOfChange{0.1, InSearch};
+/// The same for any change that slows a step, on top of its estimate.
+inline Threshold leastSlowdown{0.1, InSearch};
+/// The same for other numerics, which have to be tried out.
+inline Threshold priceOfNumerics{3, InSearch};
+/// The same for cutting every sample. To cut one in 100 then counts as much as steps that are 20% slower.
+inline Threshold priceOfLostData{20, InSearch};
 /// Share of the demand that a change with a cost must save, to be advised to a run that did not fail.
 inline Threshold leastCostlySaving{0.05, InSearch};
 

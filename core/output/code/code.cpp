@@ -85,8 +85,10 @@ Fields withValuesOf(const Advice& advice, Fields fields) {
 
 AdviceKind recipeKindOf(AdviceKind kind) {
     using enum AdviceKind;
-    if (kind == SetAllocator || kind == SetAllocatorAgainstRetries) return AddAllocatorSetting;
-    return kind == CapLengths ? CapLengthsAt : kind;
+    if (kind == SetAllocator || kind == SetAllocatorAgainstRetries || kind == ExpandAgainstPieces)
+        return AddAllocatorSetting;
+    if (kind == GuardBatches) return SplitLongBatch;
+    return kind == CapLengths || kind == CapBeforeLimit ? CapLengthsAt : kind;
 }
 
 class Sections {
@@ -160,6 +162,7 @@ CodeWriter::CodeWriter(const Analysis& analysis) {
     set("fuses", script.optimizerFuses == true);
     set("cannot_fuse", script.optimizerFuses == false);
     set("adam", habits.optimizers.empty() || habits.optimizers == std::vector<std::string>{"AdamW"});
+    set("padded", habits.padded);
     set("autocasts", habits.autocasts);
     set("compiled", habits.compiled);
     set("clips", habits.clipsGradients);

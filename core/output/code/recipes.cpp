@@ -31,6 +31,8 @@ std::span<const Recipe> recipes() {
     static const Pieces lossOfPart{{Step, "    with $contexts:\n        loss = compute_loss(part)", "contexts"},
         {Step, "    loss = compute_loss(part)", "!contexts"},
         {Step, "    # With a GradScaler or Accelerate, pass the scaled loss to it as before.", "autocasts"}};
+    static const Pieces recorder{{Imports, "import highwater_recorder"},
+        {Start, "highwater_recorder.start()  # unless the script has that; it needs the package highwater too"}};
     static const Piece treeMap{Imports, "from torch.utils._pytree import tree_map_only", "!slices"};
 
     static const std::vector<Recipe> table{
@@ -172,6 +174,11 @@ std::span<const Recipe> recipes() {
         {Fix::SplitBatch, "LLaMA-Factory samples accumulation", {{Config, "per_device_train_batch_size: $samples\ngradient_accumulation_steps: $accumulation"}}},
         {Fix::SplitBatch, "ms-swift samples accumulation", {{Flags, "--per_device_train_batch_size $samples --gradient_accumulation_steps $accumulation"}}},
         {Fix::SplitBatch, "torchtune samples accumulation", {{Config, "batch_size: $samples\ngradient_accumulation_steps: $accumulation"}}},
+
+        {Fix::SplitLongBatch, "Trainer !trl", recorder + Pieces{{AfterTrainer, snippet::guardedTrainingStep}}},
+        {Fix::SplitLongBatch, "plain !infers", recorder + Pieces{{Step, snippet::guardedRows, "transformers padded"},
+            {Step, snippet::guardedSamples, "!transformers"}, {Step, snippet::guardedSamples, "transformers !padded"}} + lossOfPart + Pieces{
+            {Step, "    (loss * rows.share).backward()"}}},
 
         {Fix::SplitEvaluation, "Trainer samples", {{Arguments, "per_device_eval_batch_size=$samples,"}}},
         {Fix::SplitEvaluation, "Trainer", {{AfterArguments, "args.per_device_eval_batch_size = max(1, args.per_device_eval_batch_size // $parts)"}}},

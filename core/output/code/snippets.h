@@ -61,6 +61,33 @@ part_rows = $size
 for row in range(0, batch_rows, part_rows):
     part = tree_map_only(torch.Tensor, lambda tensor: tensor[row:row + part_rows], batch))";
 
+/// A part loses the columns in which all its rows are padding.
+constexpr std::string_view guardedRows = R"(mask = batch["attention_mask"]
+for rows in highwater_recorder.split(mask.sum(1)):
+    columns = mask[rows].any(0) if len(rows) < len(mask) else slice(None)
+    part = {k: v[rows][:, columns] if v.shape[:2] == mask.shape else v[rows] for k, v in batch.items()})";
+
+constexpr std::string_view guardedSamples =
+    R"(# `samples` are the batch's samples before `collate` pads or packs them, and moves them to the GPU.
+for rows in highwater_recorder.split([len(sample) for sample in samples]):
+    part = collate([samples[i] for i in rows]))";
+
+/// Where the Trainer counts a step's labels, each part's loss is its share already.
+constexpr std::string_view guardedTrainingStep =
+    R"(def training_step(model, batch, num_items_in_batch=None, whole_step=trainer.training_step):
+    mask, compute_loss, loss = batch["attention_mask"], trainer.compute_loss, 0
+    counted = trainer.model_accepts_loss_kwargs and num_items_in_batch is not None
+    labels = (batch["labels"] != -100).reshape(len(mask), -1).sum(1)
+    for rows in highwater_recorder.split(mask.sum(1), weights=labels):
+        columns = mask[rows].any(0) if len(rows) < len(mask) else slice(None)
+        part = {k: v[rows][:, columns] if v.shape[:2] == mask.shape else v[rows] for k, v in batch.items()}
+        weight = float(rows.share > 0) if counted else rows.share
+        trainer.compute_loss = lambda *args, **kwargs: compute_loss(*args, **kwargs) * weight
+        loss += whole_step(model, part, num_items_in_batch)
+    trainer.compute_loss = compute_loss
+    return loss
+trainer.training_step = training_step)";
+
 /// The gradients stay on the GPU until the step, so that clipping, a GradScaler and DDP work as before.
 constexpr std::string_view stepOnCpu = R"(def step_on_cpu(self, closure=None):
     loss = closure() if closure else None

@@ -125,6 +125,7 @@ std::string jsonReport(const Run& run) {
     const Json report{
         {"format", jsonFormatVersion},
         {"verdict", verdict},
+        {"risk", riskJson(analysis.risk)},
         {"model", model != nullptr ? modelJson(*model, run.lines) : Json()},
         {"waste", model != nullptr ? arrayOf(model->waste, wasteJson) : Json::array()},
         {"failures", arrayOf(analysis.failures, failureJson)},

@@ -83,9 +83,22 @@ Json adviceJson(const Advice& advice, const std::string& text, const std::string
                          ? Json()
                          : Json(costs.at(static_cast<std::size_t>(advice.cost)))},
             {"slowdown", toJson(advice.slowdown)},
+            {"reach", outcome.peak ? Json(advice.reach) : Json()},
             {"setting", toJson(advice.setting)},
             {"text", text},
             {"code", code.empty() ? Json() : Json(code)}};
+}
+
+Json riskJson(const std::optional<Risk>& risk) {
+    if (!risk) return {};
+    const auto ifAtRisk = [&](const Json& value) { return risk->atRisk ? value : Json(); };
+    return {{"at_risk", risk->atRisk},
+            {"cause", ifAtRisk(risk->cause.key)},
+            {"earliest_step", ifAtRisk(risk->forecast.earliest)},
+            {"likeliest_step", ifAtRisk(risk->forecast.likeliest)},
+            {"latest_step", ifAtRisk(risk->forecast.latest)},
+            {"earliest_seconds", toJson(risk->earliestSeconds)},
+            {"latest_seconds", toJson(risk->latestSeconds)}};
 }
 
 Json verdictJson(const Analysis& analysis, const VerdictText& text) {

@@ -6,6 +6,8 @@
 namespace hw {
 
 Json adviceJson(const Advice& advice, const std::string& text, const std::string& code);
+/// Null where there is none.
+Json riskJson(const std::optional<Risk>& risk);
 Json verdictJson(const Analysis& analysis, const VerdictText& text);
 
 } // namespace hw

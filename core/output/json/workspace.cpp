@@ -4,11 +4,13 @@
 #include "core/io/platform.h"
 #include "core/output/json/json_values.h"
 #include "core/readers/own_output.h"
+#include "core/run/remote/host_path.h"
 #include "core/text/text.h"
 
 #include <fmt/core.h>
 
 #include <charconv>
+#include <set>
 
 namespace hw {
 namespace {
@@ -87,6 +89,7 @@ Json runJson(const RunInputs& run, const fs::path& folder) {
     if (run.empty()) return {};
     const auto pathJson = [&](const std::string& path) {
         if (path == "-") throw BadInput("a run from standard input cannot be opened again; save the log to a file");
+        if (hostPathOf(path)) return Json{{"relative", path}, {"absolute", path}, {"on_host", true}};
         const fs::path full = fs::absolute(path).lexically_normal();
         return Json{{"relative", full.lexically_relative(folder).string()}, {"absolute", full.string()}};
     };
@@ -109,6 +112,10 @@ RunInputs runIn(const Json& json, const fs::path& folder) {
                    {json.value("step_marker", ""), optionalIn<StepNumber>(json, "step_offset")},
                    optionalIn<Bytes>(json, "card_bytes")}};
     for (const Json& path : json.at("paths")) {
+        if (const std::string text = path.at("absolute"); path.value("on_host", false) && hostPathOf(text)) {
+            run.paths.push_back(text);
+            continue;
+        }
         fs::path beside = (folder / path.at("relative").get<std::string>()).lexically_normal();
         if (!beside.has_filename()) beside = beside.parent_path();
         const fs::path full = folder / path.at("absolute").get<std::string>();
@@ -145,6 +152,17 @@ Workspace workspaceIn(const std::string& text, const fs::path& folder) {
 }
 
 } // namespace
+
+std::vector<std::string> hostsOf(const Workspace& workspace) {
+    std::vector<std::string> paths = workspace.run.paths;
+    paths.insert(paths.end(), workspace.compared.paths.begin(), workspace.compared.paths.end());
+    if (const auto dataset = workspace.view.options.find("whatif.dataset"); dataset != workspace.view.options.end())
+        paths.push_back(dataset->second);
+    std::set<std::string> hosts;
+    for (const std::string& path : paths)
+        if (const std::optional<HostPath> remote = hostPathOf(path)) hosts.insert(remote->host);
+    return {hosts.begin(), hosts.end()};
+}
 
 bool isWorkspaceFile(const std::string& path) { return isWorkspace(headOfFile(path)); }
 

@@ -40,6 +40,9 @@ struct Workspace {
     bool operator==(const Workspace&) const = default;
 };
 
+/// Those that opening it would connect to.
+std::vector<std::string> hostsOf(const Workspace& workspace);
+
 bool isWorkspaceFile(const std::string& path);
 
 /// Both throw FileError. Inputs are stored relative to the file, so that the folder can move. They are stored in full

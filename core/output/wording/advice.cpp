@@ -38,6 +38,9 @@ Phrase phraseOf(AdviceKind kind) {
                 "{before}|Divide the micro-batch by {amount}|Use a smaller micro-batch]"
                 "[, with {setting}][{?samples}|, if it holds several samples][, and keep the global batch as it is, "
                 "with {global_batch}|{?trains}, and multiply the gradient accumulation steps by {amount}]"};
+    case SplitLongBatch:
+        return {"split_long_batch", "Split only a batch that would not fit, with highwater_recorder.split[, here into "
+                                    "{amount} parts]"};
     case SplitEvaluation:
         return {"split_evaluation", "[Evaluate in batches of {samples} instead of {before}|Divide the evaluation batch "
                                     "by {amount}|Evaluate in smaller batches][, with {setting}]"};
@@ -184,6 +187,16 @@ Phrase phraseOf(AdviceKind kind) {
     case PlanForGrowth:
         return {"plan_for_growth", "Size the fix for the [{?rows}batch sizes|lengths] still to come: one that just "
                                    "fits this step will fail a few steps later."};
+    case GuardBatches:
+        return {"guard_batches", "Split only the batches that would not fit, with highwater_recorder.split (untested). "
+                                 "This keeps the gradients as they are, unless the model has BatchNorm or a loss "
+                                 "across the batch."};
+    case CapBeforeLimit:
+        return {"cap_before_limit",
+                "Cap [lengths at {amount} (estimated)|the samples' lengths][, with {setting}]. This loses data."};
+    case ExpandAgainstPieces:
+        return {"expand_against_pieces",
+                "Set PYTORCH_CUDA_ALLOC_CONF={conf}, which lets the allocator join the pieces (untested)." + conflict};
     case PinLess:
         return {"pin_less",
                 "Set pin_memory=False: this is the host's pinned memory, of which WSL allows little (untested)."};

@@ -191,6 +191,20 @@ Phrase phraseOf(EvidenceKind kind) {
                 "{?held_output}The previous pass's result is kept during the next one|"
                 "{?late_zero_grad}The previous step's gradients are kept during the forward pass, and then dropped|"
                 "The optimizer's temporaries make the peak][, at {site:at}]. That adds {bytes} to the peak."};
+    case MemoryRises: return {"memory_rises", "Memory rises by about {each} a {noun}."};
+    case LengthsRose:
+        return {"lengths_rose", "[{?longest}A {noun}'s longest sample|{?mean}The mean length|A batch] grew from about "
+                                "{first:n} to {last}.[ The GPU is full at about {limit} (estimated).]"};
+    case TailOfLengths:
+        return {"tail_of_lengths",
+                "The largest batch so far, in {step}, [had [{?longest}a sample of ]{length} and ]took {share} of the "
+                "available memory.[ The GPU is full at about {limit} (estimated).]"};
+    case PiecesGrew:
+        return {"pieces_grew", "The cache that is not in use grows by about {each} a {noun}, and is now {size}. The "
+                               "tensors in use do not grow like that."};
+    case NotBeforeTheEnd:
+        return {"not_before_the_end",
+                "Memory is not expected to run out before {step} (estimated), and the run is to end at {end}."};
     case NothingPilesUp: return {"nothing_piles_up", "No blocks pile up from step to step."};
     }
     return {};

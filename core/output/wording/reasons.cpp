@@ -11,6 +11,9 @@ ReasonPhrase phraseOf(ReasonKind kind) {
                               "logged memory grows by about {each} a {noun}|{?graph}{each} a {noun} is "
                               "never freed, the largest part allocated at {site}|{each} a {noun} allocated at {site} "
                               "is [{?late}freed too late|never freed]|about {each} a {noun} is never freed]";
+    const std::string atRisk = "[{?ended}If this run went on, it would|This run will] probably run out of memory "
+                               "[between {noun}s {first:n} and {latest:n}|in {earliest}], because {reason}";
+    const std::string ifAtRisk = "{?earliest}" + atRisk;
     using enum ReasonKind;
     switch (kind) {
     case LongSample:
@@ -75,7 +78,15 @@ ReasonPhrase phraseOf(ReasonKind kind) {
     case Unknown: return {"the cause is undetermined", "{failed}. {^reason}."};
     case LeakAhead:
         return {leaks,
-                "No failure yet, but {reason}[ on rank {rank:n}].[ It will fill the GPU near {fatal} (estimated).]"};
+                ifAtRisk +
+                    "[ on rank {rank:n}].|No failure yet, but {reason}[ on rank {rank:n}].[ It will fill the GPU "
+                    "near {fatal} (estimated).]"};
+    case LengthsRise:
+        return {"[{?longest}its samples keep getting longer|{?mean}its samples keep getting longer|its batches keep "
+                "growing]",
+                atRisk + "."};
+    case LongBatchAhead: return {"a rare long batch is likely to come", atRisk + "."};
+    case CacheBreaksUp: return {"its cache keeps breaking into pieces", atRisk + "."};
     case NoFailure:
         return {
             "memory peaked at {allocated} allocated[, {reserved} reserved]",

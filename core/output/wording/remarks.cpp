@@ -45,7 +45,8 @@ Phrase phraseOfRemark(RemarkKind kind) {
     case OutsideAssumed:
         return {
             "outside_assumed",
-            "{size} of the GPU is assumed to lie outside the allocator; --capacity sets the available memory itself."};
+            "{size} of the GPU [{?measured}lay outside the allocator in the recorded run|is assumed to lie outside the "
+            "allocator]; --capacity sets the available memory itself."};
     case AvailableFromRetries:
         return {"available_from_retries",
                 "The available memory is inferred from the run's retries, as the most that it reserved."};
@@ -122,6 +123,13 @@ Phrase phraseOfRemark(RemarkKind kind) {
     case ActivationsOutsideShare:
         return {"activations_outside_share",
                 "SGLang's activations lie outside its share, and need some GiB of what is left."};
+    case NeedsWholeStep:
+        return {"needs_whole_step",
+                "the trace has no whole step that trains: record a few steps with a batch that fits"};
+    case NeedsBatchShape:
+        return {"needs_batch_shape", "the trace does not show a batch's rows and lengths: record it with "
+                                     "highwater_recorder.step(number, lengths=...)"};
+    case NothingFits: return {"nothing_fits", "no batch is sure to fit in {available}: see highwater fit"};
     case NeedsLengths:
         return {"needs_lengths",
                 "no input has the samples' lengths, and the sizes do not tell them, so a cap cannot be simulated"};

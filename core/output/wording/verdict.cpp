@@ -1,5 +1,6 @@
 #include "core/output/wording/verdict.h"
 
+#include "core/model/format.h"
 #include "core/output/code/code.h"
 #include "core/output/wording/activities.h"
 #include "core/output/wording/symptoms.h"
@@ -125,6 +126,8 @@ std::string slowdownOf(std::span<const Change> changes) {
         {Shard, "gathers the weights in each pass"},
         {ContextParallel, "exchanges keys and values between GPUs"},
     });
+    if (includes(changes, SplitLongBatch) && changes.size() == 1)
+        return "The other steps stay as they are. A loss across the batch, such as a contrastive one, would change.";
     std::vector<std::string_view> found;
     for (const auto& [kind, reason] : reasons)
         if (includes(changes, kind)) found.push_back(reason);
@@ -173,6 +176,10 @@ VerdictText::VerdictText(const Analysis& analysis)
     const Verdict& verdict = analysis.verdict;
     if (verdict.cause != hw::cause::undetermined && verdict.reason.kind != ReasonKind::NoHistory)
         cause += fmt::format(" · {} confidence", nameOf(verdict.confidence));
+    if (const std::optional<Risk>& risk = analysis.risk; analysis.isAtRisk())
+        cause = "At risk" + (risk->latestSeconds && !verdict.reason.values["ended"]
+                                 ? " · in " + formatDurations(*risk->earliestSeconds, *risk->latestSeconds)
+                                 : "");
     for (EvidenceLine& line : evidenceLinesOf(analysis)) evidence.push_back(std::move(line.text));
     const CodeWriter writer(analysis);
     for (const Advice& each : verdict.advice) {

@@ -117,6 +117,13 @@ Phrase phraseOf(WarningKind kind) {
     case LogNotInDigest:
         return {"log_not_in_digest", "[{?extracted}its text|it] is not in the digest, being too large or cut off: copy "
                                      "it into the folder of digests"};
+    case OldStepsDropped:
+        return {"old_steps_dropped", "while this long run is followed, only its last {count} steps are kept whole, "
+                                     "and of the others only some, with the highest. Reload to see all"};
+    case RemoteProgramUnusable:
+        return {"remote_program_unusable",
+                "highwater-cli on that host could not make the digests, so the snapshots were copied. That is slower: "
+                "update it there[ (it said: {cause})]"};
     }
     return {};
 }

@@ -43,6 +43,7 @@ Meaning meaningOf(std::string_view metricName) {
         {Loss, R"(^(?:train/?)?(?:lm)?loss$)"},
         {GradientNorm, R"(^(?:\w+/)?gradnorm$)"},
         {StepSeconds, R"(^(?:timings/step|perf/steptime|(?:\w+/)?(?:total)?steptime|stepseconds)$)"},
+        {StepTokens, R"(^(?:train/)?(?:batch)?tokens$)"},
         // slime's maximum leaves out tool output. Its rate times the time of generation does not.
         {LongestPart, R"(^(?:rollout/responselen/max|(?:train/)?completions/maxlength|train/maxgentokenspersample)$)"},
         {LongestSampleRate, R"(^perf/longestsampletokenspersec$)"},
@@ -63,6 +64,9 @@ Meaning meaningOf(std::string_view metricName) {
          R"(^(?:\w+/)?(?:peak|max)(?:gpu)?(?:mem(?:ory)?(?:alloc(?:ated)?)?|alloc(?:ated)?)$|^memory/maxactive$)"},
         {Allocated, R"(^(?:\w+/)?(?:gpu|cuda)?(?:mem(?:ory)?)?alloc(?:ated)?(?:mem(?:ory)?|bytesallcurrent)?$)"},
         {Reserved, R"(^(?:\w+/)?(?:gpu|cuda)?(?:mem(?:ory)?)?reserved(?:mem(?:ory)?|bytesallcurrent)?$)"},
+        {BetweenSteps, R"(^allocatedbetweensteps$)"},
+        {AfterForward, R"(^allocatedafterforward$)"},
+        {FreePieces, R"(^(?:\w+/)?(?:gpu|cuda)?inactive(?:split)?(?:mem(?:ory)?|bytes(?:all)?current)?$)"},
         {Capacity, R"(^devicecapacity$)"},
     };
     if (metricName == "total_GB") return Capacity;                  // slime's

@@ -13,6 +13,7 @@ public:
 
     /// The steps that training's bar has counted.
     [[nodiscard]] std::optional<StepNumber> done() const { return m_done; }
+    [[nodiscard]] StepNumber total() const { return m_total; }
     /// Its count when it was first drawn.
     [[nodiscard]] StepNumber first() const { return m_first; }
     /// Another bar has begun since training's last moved, and has not finished.

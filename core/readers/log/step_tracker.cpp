@@ -24,9 +24,14 @@ void StepTracker::take(const LineRule& rule, const LogLine& line) {
     case Launch:
         if (line.late || (!m_current && !m_bars.done())) return;
         m_relaunched = true;
+        m_log.endedAfter.reset();
         m_bars = {};
         m_openPhases.clear();
         return m_begunPhase.clear();
+    case Finish: m_log.endedAfter = m_current.value_or(RunFacts::anyStep); return;
+    case Plan: m_log.plannedSteps = stepNumberIn(rule.pattern.capture(line.text).value_or("")); return;
+    case StepsCounted: m_log.stepsCounted = true; return;
+    case StepsNumbered: m_log.stepsCounted = false; return forgetSteps();
     case PhaseAbove: {
         static const Pattern before = R"((?:^|\] )[Bb]efore (.+))";
         m_begunPhase = boundedName(trimmed(before.capture(line.above).value_or("")));
@@ -92,6 +97,7 @@ void StepTracker::takeAtBar(const LogLine& line) {
                                          ? std::optional(static_cast<StepNumber>(own->value))
                                          : m_bars.done();
     m_bars.confirmLast();
+    if (m_bars.done() == step) m_log.plannedSteps = m_bars.total();
     if (step.value_or(0) <= 0) { // the bar goes to standard error, which the log may lack
         const auto setting = m_log.settings.find("logging_steps");
         const std::optional<StepNumber> interval =
@@ -163,6 +169,7 @@ void StepTracker::moveTo(StepNumber step) {
             previous->second.finished = true;
     }
     m_current = step;
+    m_log.endedAfter.reset();
     m_currentIsOver = false;
     m_begunPhase.clear();
     ++m_progress;

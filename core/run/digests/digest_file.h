@@ -14,8 +14,9 @@ struct DigestFile {
         [[nodiscard]] Source source() const;
     };
     std::vector<DigestRecord> records;
-    std::vector<Log> logs;     ///< whole files
-    std::vector<Log> extracts; ///< what was read of the others
+    std::vector<Log> logs;                     ///< whole files
+    std::vector<Log> extracts;                 ///< what was read of the others
+    std::vector<std::string> otherInputs = {}; ///< in place of both, in a digest that is sent over ssh
 };
 
 constexpr std::size_t mostDigestBytes = std::size_t{1} << 30;

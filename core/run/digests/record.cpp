@@ -45,6 +45,7 @@ void checkFailure(const TracedFailure& failure) {
     checkPredictions(trials.changes);
     checkPredictions(trials.settings);
     if (trials.cap) checkPredictions({&*trials.cap, 1});
+    if (trials.split) checkPredictions({&*trials.split, 1});
 }
 
 template <class T> bool noneIsNegative(std::initializer_list<std::optional<T>> values) {
@@ -101,7 +102,8 @@ void checkRecord(const DigestRecord& record) {
 void checkLog(const TrainingLog& log) {
     checkFacts(log);
     require(log.clockResolution > Time() && log.clockResolution <= std::chrono::hours(1), "its clock is absurd");
-    require(isPlausible(log.endOfLastAttempt), "a step's number is absurd");
+    require(isPlausible(log.endOfLastAttempt) && isPlausible(log.plannedSteps) && isPlausible(log.endedAfter),
+            "a step's number is absurd");
     require(!log.lastTabledStep || log.steps.contains(*log.lastTabledStep), "a table lacks its last step");
     for (const auto& [number, step] : log.steps) {
         require(isPlausible(number), "a step's number is absurd");

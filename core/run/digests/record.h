@@ -14,6 +14,10 @@ struct DigestRecord {
     std::vector<Warning> fileWarnings;
     int revision = analysisRevision; ///< of the analysis that made it
 
+    /// Only in a digest that is sent over ssh: its snapshot, which can then be fetched.
+    std::string file = {};
+    std::string fingerprint = {};
+
     /// A digest is made before its recording has a place in a run.
     void assign(RecordingId id);
 };

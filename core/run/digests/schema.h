@@ -170,6 +170,7 @@ template <> struct Schema<Trials> {
         wire(7, it.inFirstStep); wire(14, it.changes); wire(15, it.settings);
         wire(10, it.surplus); wire(11, it.largestShare); wire(12, it.largestBatch);
         wire(13, it.batch); wire(16, it.longestSample); wire(17, it.cap);
+        wire(18, it.split);
         std::optional<OldTrial> change;
         std::optional<OldSettingTrial> setting;
         wire(8, change); wire(9, setting);
@@ -259,7 +260,7 @@ template <> struct Schema<StepHabits> {
         wire(10, it.halfPrecision); wire(11, it.gathersWeights); wire(12, it.chunksLoss);
         wire(13, it.openTo); wire(14, it.unevenLayers); wire(15, it.packed);
         wire(16, it.autocasts); wire(17, it.compiled); wire(18, it.generates);
-        wire(19, it.clipsGradients); wire(20, it.optimizers);
+        wire(19, it.clipsGradients); wire(20, it.optimizers); wire(21, it.mixesSamples);
     }
 };
 template <> struct Schema<Remedies> {

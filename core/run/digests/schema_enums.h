@@ -104,7 +104,8 @@ template <> struct Schema<Change::Kind> {
                                                                                  {Compile, 24},
                                                                                  {Lora, 25},
                                                                                  {OffloadActivations, 26},
-                                                                                 {Optimizer, 27}});
+                                                                                 {Optimizer, 27},
+                                                                                 {SplitLongBatch, 28}});
 };
 
 template <> struct Schema<Fits> {

@@ -22,6 +22,8 @@ concept NumberedEnum = requires { Schema<T>::numbers; };
 
 class Writer {
 public:
+    static constexpr bool writes = true;
+
     explicit Writer(std::string& out) : m_message(out) {}
 
     template <class T> void operator()(std::uint32_t number, T& value) {
@@ -69,6 +71,8 @@ template <class T> std::string encoded(T& value) {
 /// Passes over the fields that it does not know, and leaves an enum as it is for a number that it does not know.
 class Reader {
 public:
+    static constexpr bool writes = false;
+
     /// Two stored bytes can stand for a large struct, so the lists' items must fit in `room` bytes together.
     /// Throws BadInput, or protozero's exceptions.
     template <class T> static void read(std::string_view bytes, T& value, std::size_t room = std::size_t{2} << 30) {

@@ -36,6 +36,7 @@ struct StoredRecord {
 
 struct StoredRecords {
     std::vector<StoredRecord> all;
+    std::vector<std::string> otherInputs;
 };
 
 struct StoredFile {
@@ -76,6 +77,10 @@ template <> struct Schema<Observed> {
         wire(18, it.digest.caught);
         wire(19, it.digest.opening);
         wire(20, it.digest.graphPools);
+        if (!it.record.file.empty() || !wire.writes) {
+            wire(21, it.record.file);
+            wire(22, it.record.fingerprint);
+        }
     }
 };
 
@@ -134,7 +139,10 @@ template <> struct Schema<StoredRecord> {
 };
 
 template <> struct Schema<StoredRecords> {
-    static void fields(auto& wire, StoredRecords& it) { wire(1, it.all); }
+    static void fields(auto& wire, StoredRecords& it) {
+        wire(1, it.all);
+        wire(2, it.otherInputs);
+    }
 };
 
 template <> struct Schema<StoredFile> {
@@ -149,7 +157,7 @@ template <> struct Schema<StoredFile> {
 } // namespace tagged
 
 std::string encodeTagged(DigestFile file) {
-    tagged::StoredRecords records;
+    tagged::StoredRecords records{{}, std::move(file.otherInputs)};
     for (DigestRecord& record : file.records) {
         tagged::StoredRecord& stored = records.all.emplace_back(tagged::StoredRecord{std::move(record), {}});
         for (const TracedFailure& each : stored.record.digest.failures)
@@ -171,7 +179,7 @@ DigestFile decodeTagged(std::string_view bytes) {
     } catch (const protozero::exception&) {
         throw Truncated("truncated or damaged: the digest ends early");
     }
-    DigestFile file;
+    DigestFile file{.otherInputs = std::move(records.otherInputs)};
     for (auto& [record, observed] : records.all) {
         if (observed.size() != record.digest.failures.size()) throwDamagedDigest("its failures do not agree");
         for (std::size_t i = 0; i < observed.size(); ++i) {

@@ -63,6 +63,24 @@ void carryLogs(Run& run, std::span<const Run::Input> logs, CarriedLogs carried, 
         });
 }
 
+/// The other side reads the logs itself, so it needs only the warnings about files that it will not get.
+void nameInputs(Run& run, std::size_t firstLog, DigestFile& file) {
+    for (std::size_t i = 0; i < file.records.size(); ++i) {
+        const Run::RecordingPlace& place = run.recordings[idAt<RecordingId>(i)];
+        const Run::Input& input = run.inputs[place.input];
+        if (place.digested || input.source.stamp == FileStamp())
+            throw FileError(input.source.name, "a digest or an archive is sent as it is");
+        std::tie(file.records[i].file, file.records[i].fingerprint) = std::pair(input.source.name, input.fingerprint);
+    }
+    for (const Run::Input& input : std::span(run.inputs).subspan(firstLog))
+        file.otherInputs.push_back(input.source.name);
+    std::erase_if(run.warnings, [](const Warning& each) {
+        using enum WarningKind;
+        return each.kind != SkippedFile && each.kind != NotesLeftOut && each.kind != OtherRun &&
+               each.kind != EvaluationSamples;
+    });
+}
+
 } // namespace
 
 std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<std::string>& paths,
@@ -76,7 +94,10 @@ std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<st
 
     DigestFile file{std::move(gathered.records), {}};
     for (DigestRecord& record : file.records) keepWhatIsRead(record);
-    carryLogs(run, std::span(run.inputs).subspan(gathered.firstLog), carried, file, progress);
+    if (carried == CarriedLogs::Names)
+        nameInputs(run, gathered.firstLog, file);
+    else
+        carryLogs(run, std::span(run.inputs).subspan(gathered.firstLog), carried, file, progress);
     writeAtomically(output, encodeDigestFile(std::move(file)));
     return std::move(run.warnings);
 }

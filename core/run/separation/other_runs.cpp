@@ -76,7 +76,8 @@ Warning warningOf(const Group& run, const Group& kept, std::span<const Witness> 
 } // namespace
 
 bool isWithin(std::string_view file, std::string_view path) {
-    return file.starts_with(path) && (file.size() == path.size() || path.ends_with('/') || file[path.size()] == '/');
+    return file.starts_with(path) &&
+           (file.size() == path.size() || path.ends_with('/') || path.ends_with(':') || file[path.size()] == '/');
 }
 
 OtherRuns findOtherRuns(std::span<const Witness> witnesses, std::span<const std::string> paths) {

@@ -19,18 +19,20 @@ import operator
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, Literal, SupportsIndex
 
-from ._harmless import harmless
+from ._harmless import harmless, warn_once
 from ._imports import after_import
+from ._parts import Part, Parts
 from ._process import Recorder
 from ._pytorch import is_compiling, torch_module
-from ._samples import lengths_of
+from ._samples import as_ids, as_lengths, as_list, lengths_of
 from ._settings import DEFAULT_FOLDER, DEFAULT_MAX_ENTRIES, read_settings
 from ._uncompiled import never_compile, uncompiled
 
-__all__ = ["TrainerCallback", "dump", "phase", "start", "step"]
-__version__ = "1.2.0"
+__all__ = ["TrainerCallback", "dump", "phase", "split", "start", "step"]
+__version__ = "1.3.0"
 
 _recorder: Recorder | None = None
 
@@ -40,9 +42,11 @@ def start(
     *,
     max_entries: int = DEFAULT_MAX_ENTRIES,
     stacks: Literal["python", "all"] = "python",
+    limits: str | os.PathLike[str] | None = None,
 ) -> None:
     """Records this process into `folder`, from when it first uses CUDA. Call it before the model is built.
 
+    `limits` is a file from `highwater limits`, for split(). Without one, they are learnt from the run's first steps.
     HIGHWATER_RECORD, HIGHWATER_MAX_ENTRIES and HIGHWATER_STACKS override the arguments.
     """
     global _recorder
@@ -53,6 +57,8 @@ def start(
             _recorder.install(functools.partial(_watch_phases, _recorder))
         else:
             _recorder.configure(settings)
+        if limits is not None:
+            _recorder.guard.source.read(Path(limits).expanduser())
 
 
 def step(
@@ -63,6 +69,33 @@ def step(
         with harmless:
             _recorder.begin_step(operator.index(number))
             _recorder.add_samples(ids, lengths)
+
+
+def split(
+    lengths: Iterable[SupportsIndex],
+    *,
+    ids: Iterable[object] | None = None,
+    weights: Iterable[float] | None = None,
+    group: Any = None,
+    skip_too_long: bool = False,
+) -> list[Part]:
+    """Divides a batch that would not fit into lists of indices. A batch that fits gives one list.
+
+    Multiply each part's mean loss by its `share`. `weights` is what each sample counts in that mean: by default 1.
+    Every rank of `group`, by default of the job, must make this call, and gets the same number of parts.
+    A sample that does not fit even alone is reported, and with `skip_too_long` it is left out.
+    """
+    counts = as_lengths(lengths)
+    counted = [1] * len(counts) if weights is None else as_list(weights)
+    if len(counted) != len(counts):
+        raise ValueError(f"split() got {len(counts)} lengths and {len(counted)} weights")
+    if _recorder is None:
+        warn_once("split", "split() divides no batch before start() is called")
+        return Parts([Part(range(len(counts)))] if counts else [])
+    parts = _recorder.guard.split(counts, as_ids(ids, len(counts)), counted, group, skip_too_long)
+    with harmless:
+        _recorder.see_split(counts)
+    return parts
 
 
 @contextlib.contextmanager
@@ -123,6 +156,7 @@ class TrainerCallback:
             if _recorder is not None:
                 names = "per_device_train_batch_size", "gradient_accumulation_steps", "gradient_checkpointing"
                 _recorder.add_settings({name: getattr(args, name) for name in names if hasattr(args, name)})
+                _recorder.add_plan(getattr(state, "max_steps", 0))
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         step(state.global_step + 1)

@@ -5,13 +5,13 @@
 from __future__ import annotations
 
 import itertools
-import os
 from typing import Any, Callable
 
 from ._harmless import Harmless
 from ._live import attribute
 from ._marks import Marks
 from ._passes import Passes
+from ._settings import is_switched_off
 from ._sources import source_lines
 
 _VERSION = 1
@@ -68,7 +68,7 @@ def _is_plain(value: Any) -> bool:
 
 def _lines(snapshot: dict[str, Any], modules: dict[tuple[str, int], list[str]]) -> list[dict[str, Any]]:
     sources: dict[tuple[str, int], str] = {}
-    if os.environ.get("HIGHWATER_SOURCES", "").lower() not in ("0", "off", "no", "false"):
+    if not is_switched_off("HIGHWATER_SOURCES"):
         with _or_no_sources:
             sources = source_lines(snapshot)
     return [

@@ -106,6 +106,10 @@ class History:
         if self._has_probed and self.undumped_failure:
             self._dump_failure(dump)
 
+    def count_events(self) -> int:
+        """About as many as a snapshot would have."""
+        return min(3 * _count_allocations(), self._log.settings.max_entries)
+
     @property
     def undumped_failure(self) -> bool:
         return self._failures.undumped

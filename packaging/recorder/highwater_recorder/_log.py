@@ -71,10 +71,6 @@ class Log:
                     self.add(f"card {index} is {self._card.name} | capacity_bytes {self._card.capacity}")
         return self._card
 
-    def free_bytes(self) -> int | None:
-        card = self._card or self.find_card()
-        return card.free() if card else None
-
     def hold_oom(self, device: int, requested: int, allowed: int, free: int) -> None:
         """Keeps a line on the allocator's failure, in case the script catches the exception."""
         with harmless:

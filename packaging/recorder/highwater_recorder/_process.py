@@ -13,13 +13,17 @@ from typing import Callable, Iterable, SupportsIndex
 
 from ._calls import CallWatch
 from ._errors import is_memory_error, watch_errors
+from ._guard import Guard
 from ._harmless import Harmless, harmless, warn_once
 from ._history import History
 from ._imports import after_import
 from ._log import Log
 from ._probes import Probes
 from ._pytorch import torch_module
-from ._samples import samples_row
+from ._readings import Readings
+from ._risk import RiskWarning
+from ._samples import as_ids, as_lengths, samples_row
+from ._schedule import FIRST_STEP, Schedule
 from ._settings import Settings
 from ._signals import Signals
 from ._verdict import Verdict
@@ -35,8 +39,18 @@ class Recorder:
         self._calls = CallWatch(self._history.facts.passes, self._see_outcome)
         self._signals = Signals(self.dump)
         self._verdict = Verdict(settings.folder)
+        self._readings = Readings(self._log)
+        self._schedule = Schedule(self._dump_and_learn, self._history.count_events)
+        self._risk = RiskWarning()
+        self.guard = Guard(self._readings, self._dump_and_learn)
         self._lock = threading.RLock()
         self._stopped = False
+        self._is_numbered = False  # by the script. Otherwise, a step ends with the optimizer's.
+        self._counted = 0
+        self._told_guarded = False
+        self._has_gradients = False  # since the optimizer's latest step
+        self._has_samples = False  # in this step
+        self._split_lengths: list[int] = []  # in this step
         self._step: int | None = None
         self._step_failed = False
         self._in_backward = False
@@ -73,6 +87,8 @@ class Recorder:
         self._stopped = self._stopped or self._log.has_cuda or self._log.folder is not None
         self._signals.uninstall()
         self._calls.uninstall()
+        self._risk.leave_to_parent()
+        self.guard.source.leave_to_parent()
         if self._log.folder is not None:
             self._log.folder.close()
 
@@ -93,7 +109,11 @@ class Recorder:
         with self._lock:
             if number == self._step or not self._is_active():
                 return
-            self._end_step()
+            if self._counted and not self._is_numbered:
+                self._log.add_plain("highwater: the script numbers its steps\n")
+            self._is_numbered = True
+            if self._end_step():
+                self._between_steps()
             self._step, self._step_failed, self._last_phase = number, False, ""
             self._log.add(f"start step {number}")
             self._history.marks.add("START", f"step {number}")
@@ -101,23 +121,70 @@ class Recorder:
             if self._log.has_cuda:
                 self._signals.install()  # CUDA may have been initialised off the main thread
 
-    def _end_step(self) -> None:
+    def _end_step(self) -> bool:
+        """Returns whether a step has ended well."""
         self._log.add_caught_oom()
         if self._step is None:
-            return
+            return False
         self._history.marks.add("END", f"step {self._step}")
-        if not self._step_failed and (free := self._log.free_bytes()) is not None:
-            self._log.add(f"end step {self._step} | free_bytes {free}")
-        self._step = None
+        number, self._step = self._step, None
+        return not self._step_failed and self._log_end_of(number)
+
+    def _log_end_of(self, step: int) -> bool:
+        if figures := self._readings.after_step():
+            if self._split_lengths and not self._has_samples:
+                figures += f" | max_len {max(self._split_lengths)} | tokens {sum(self._split_lengths)}"
+            self._log.add(f"end step {step}{figures}")
+        self._has_samples, self._split_lengths = False, []
+        return bool(figures)
+
+    def _count_step(self) -> None:
+        if not self._counted:
+            self._log.add_plain("highwater: the optimizer's steps are counted\n")
+        self._counted += 1
+        if self._log_end_of(self._counted):
+            self._flush()
+            self._between_steps()
+
+    def _between_steps(self) -> None:
+        with harmless:
+            self._schedule.end_step()
+        with Harmless("there is no warning of a risk"):
+            if self._schedule.steps == FIRST_STEP:
+                self._risk.begin(self._log.claim_folder().path, self._log.rank)
+            self._risk.poll()
+        if self._readings.available is not None:
+            self.guard.source.check_against(self._readings.available)
+
+    def _dump_and_learn(self) -> None:
+        self.dump("schedule")
+        if self.guard.has_batches:
+            self.guard.source.learn(self._log.claim_folder().path)
 
     def add_samples(self, ids: Iterable[object] | None, lengths: Iterable[SupportsIndex] | None) -> None:
         if self._stopped or self._step is None or (ids is None and lengths is None):
             return
         if lengths is None:
             return warn_once("samples", "ids without lengths are not recorded")
-        row = samples_row(self._step, ids, lengths)
+        counts = as_lengths(lengths)
+        names = as_ids(ids, len(counts))
         with self._lock:
-            self._log.claim_folder().append("samples.jsonl", row)
+            self._has_samples = True
+            self._log.claim_folder().append("samples.jsonl", samples_row(self._step, counts, names))
+            self.guard.warn_of(self._step, counts, names)
+
+    def see_split(self, lengths: list[int]) -> None:
+        with self._lock:
+            if self._log.has_cuda and not self._stopped:
+                self._split_lengths += lengths
+                if not self._told_guarded and self.guard.source.current() is not None:
+                    self._told_guarded = True
+                    self._log.add_plain("highwater: long batches are split\n")
+
+    def add_plan(self, steps: int) -> None:
+        with self._lock:
+            if steps > 0 and self._is_active():
+                self._log.add_plain(f"highwater: the job plans {steps} steps\n")
 
     def add_settings(self, settings: dict[str, object]) -> None:
         with self._lock:
@@ -152,13 +219,15 @@ class Recorder:
         self.end_stretch("optimizer")
         with harmless:
             self._history.facts.see_step(optimizer)
+        with harmless, self._lock:
+            if self._has_gradients and not self._is_numbered and not self._stopped:
+                self._count_step()
+            self._has_gradients = False
 
     def _end_phase(self, verb: str, name: str) -> None:
         self._log.add_caught_oom()
         self._last_phase = name
-        free = self._log.free_bytes()
-        reading = "" if free is None else f" | free_after_{name}_bytes {free}"
-        self._log.add_plain(f"highwater: {verb} {name}{reading}\n")
+        self._log.add_plain(f"highwater: {verb} {name}{self._readings.after_phase(name)}\n")
         if len(self._history.marks.loose) >= _MOST_LOOSE_MARKS:  # the script may never call step()
             self._flush()
 
@@ -181,6 +250,8 @@ class Recorder:
         self._in_backward = False
         self._see_outcome(error)
         if error is None:
+            self._has_gradients = True
+            self.guard.end_backward()
             self.end_stretch("backward")
         else:
             self.see_error(error)
@@ -229,11 +300,16 @@ class Recorder:
         # The script may have replaced sys.excepthook.
         error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
         with harmless, self._lock:
+            self._risk.stop()
+            self.guard.source.stop()
             if self._is_active():
                 self._probes.settle(survived=False)
                 self.see_error(error, fatal=True)
                 self._end_step()
                 self.dump("exit")
+                if error is None and self._log.folder is not None and not self._history.ends_in_failure():
+                    self._log.add("the job ended")
+                    self._log.flush()
         with Harmless("there is no verdict"):
             if self._stopped or not self._log.has_cuda or self._log.folder is None:
                 return

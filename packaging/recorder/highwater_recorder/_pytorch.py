@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from typing import Any
@@ -28,9 +29,14 @@ def is_compiling() -> bool:
         return False
 
 
-def rank_and_world() -> tuple[int, int]:
+def distributed_module() -> Any:
+    """None unless a process group has been made."""
     distributed = getattr(torch_module(), "distributed", None)
-    if distributed is not None and distributed.is_available() and distributed.is_initialized():
+    return distributed if distributed is not None and distributed.is_available() and distributed.is_initialized() else None
+
+
+def rank_and_world() -> tuple[int, int]:
+    if (distributed := distributed_module()) is not None:
         return distributed.get_rank(), distributed.get_world_size()
     for names in _RANK_VARIABLES:
         rank, world = (os.environ.get(name, "") for name in names)
@@ -43,6 +49,11 @@ def statistic(device: int, name: str, which: str = "current") -> int:
     return int(torch_module().cuda.memory_stats_as_nested_dict(device)[name]["all"][which])
 
 
+def empty_cache() -> None:
+    if (torch := torch_module()) is not None and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
 class Card:
     """A GPU that this process uses. Asking about another would create a context on it."""
 
@@ -53,6 +64,8 @@ class Card:
         # Bound once, since torch.cuda's wrappers cost more than the calls.
         self._capturing = torch._C._cuda_isCurrentStreamCapturing
         self._ask_driver = torch.cuda.cudart().cudaMemGetInfo
+        self.statistics = functools.partial(torch._C._cuda_memoryStats, index)
+        self._fraction = getattr(torch._C, "_cuda_getMemoryFraction", lambda index: 1)  # from PyTorch 2.6
         self.capacity: int = self._ask_driver(index)[1]
 
     @staticmethod
@@ -60,6 +73,9 @@ class Card:
         cuda = torch_module().cuda
         indices = cuda.current_device(), *range(cuda.device_count())
         return next((index for index in indices if statistic(index, "reserved_bytes")), None)
+
+    def allowed(self) -> int:
+        return int(self.capacity * self._fraction(self.index))
 
     def free(self) -> int | None:
         with harmless:

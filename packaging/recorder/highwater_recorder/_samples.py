@@ -13,15 +13,23 @@ from ._harmless import warn_once
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def samples_row(step: int, ids: Iterable[object] | None, lengths: Iterable[SupportsIndex]) -> str:
-    row: dict[str, Any] = {"highwater_recorder": FORMAT, "step": step}
-    row["lengths"] = list(map(int, _as_list(lengths)))
-    names = [] if ids is None else [ids] if isinstance(ids, str) else _as_list(ids)
-    if len(names) == len(row["lengths"]):
-        row["ids"] = names if set(map(type, names)) <= {str} else list(map(_id_as_text, names))
-    elif ids is not None:
-        warn_once("samples", f"{len(names)} ids do not match {len(row['lengths'])} lengths, and are left out")
-    return _to_json(row) + "\n"
+def as_lengths(lengths: Iterable[SupportsIndex]) -> list[int]:
+    return list(map(int, as_list(lengths)))
+
+
+def as_ids(ids: Iterable[object] | None, count: int) -> list[str] | None:
+    if ids is None:
+        return None
+    names = [ids] if isinstance(ids, str) else as_list(ids)
+    if len(names) != count:
+        warn_once("samples", f"{len(names)} ids do not match {count} lengths, and are left out")
+        return None
+    return names if set(map(type, names)) <= {str} else list(map(_id_as_text, names))
+
+
+def samples_row(step: int, lengths: list[int], ids: list[str] | None) -> str:
+    row = {"highwater_recorder": FORMAT, "step": step, "lengths": lengths}
+    return _to_json(row if ids is None else {**row, "ids": ids}) + "\n"
 
 
 def lengths_of(batch: dict[str, Any]) -> list[int] | None:
@@ -42,7 +50,7 @@ def lengths_of(batch: dict[str, Any]) -> list[int] | None:
     return [int(tokens.shape[1])] * int(tokens.shape[0])
 
 
-def _as_list(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     return list(values.tolist() if hasattr(values, "tolist") else values)
 
 

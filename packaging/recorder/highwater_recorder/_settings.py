@@ -20,6 +20,10 @@ class Settings(NamedTuple):
     stacks: str
 
 
+def is_switched_off(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("0", "off", "no", "false")
+
+
 def read_settings(folder: str | os.PathLike[str], max_entries: int, stacks: str) -> Settings:
     entries = os.environ.get("HIGHWATER_MAX_ENTRIES") or str(max_entries)
     stacks = os.environ.get("HIGHWATER_STACKS") or stacks

@@ -1,25 +1,22 @@
 # SPDX-License-Identifier: MIT
 # Copyright (c) 2026 The Highwater contributors
-"""Ends a crashed job's standard error with Highwater's verdict, where the package highwater is installed.
-
-That package is never imported. Its program runs in a process of its own, which can be given up on.
-"""
+"""Ends a crashed job's standard error with Highwater's verdict, where the package highwater is installed."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
-import sys
 import time
 from pathlib import Path
 from typing import Any, Iterator
 
 from ._native import termination_ignored
+from ._program import as_log_lines, find_program, say
+from ._settings import is_switched_off
 
 _SECONDS = 9.0  # of the 10 that are promised
 _MOST_FIXES = 3
-_LONGEST_LINE = 1000
 
 
 class Verdict:
@@ -45,9 +42,7 @@ class Verdict:
     def tell(self, own_folder: Path, out_of_memory: bool) -> None:
         """`out_of_memory` is whether this process is known to end in a memory failure of its own."""
         deadline = time.monotonic() + _SECONDS
-        if os.environ.get("HIGHWATER_VERDICT", "").lower() in ("0", "off", "no", "false"):
-            return
-        if (program := _find_program()) is None:
+        if is_switched_off("HIGHWATER_VERDICT") or (program := find_program()) is None:
             return
         # torchrun ends all ranks once one has exited. This one is about to, with its own status.
         with termination_ignored():
@@ -55,7 +50,7 @@ class Verdict:
             if out_of_memory:
                 with _claimed(self._claim) as first:
                     if first:
-                        _write(describe(self._find(program, own_folder, deadline), self._run))
+                        say(describe(self._find(program, own_folder, deadline), self._run))
             elif not self._claim.exists():
                 with _claimed(self._search) as first:
                     if first:
@@ -71,7 +66,7 @@ class Verdict:
         if verdict is not None and verdict["about_memory"]:
             with _claimed(self._claim) as first:
                 if first:
-                    _write(describe(verdict, self._run))
+                    say(describe(verdict, self._run))
 
     def _find(self, program: str, failed_folder: Path, deadline: float) -> dict[str, Any] | None:
         """From the whole run if there is time, else from the files of the rank that failed."""
@@ -115,17 +110,6 @@ def _is_held(file: Path) -> bool:
         return False
 
 
-def _find_program() -> str | None:
-    import importlib.util
-
-    with contextlib.suppress(ImportError, ValueError):
-        package = importlib.util.find_spec("highwater")
-        for folder in (package and package.submodule_search_locations) or ():
-            if os.path.isfile(program := os.path.join(folder, "bin", "highwater-cli")):
-                return program
-    return None
-
-
 def _analyze(program: str, folder: Path, deadline: float) -> dict[str, Any] | None:
     import subprocess
 
@@ -155,18 +139,4 @@ def describe(verdict: dict[str, Any] | None, run: Path) -> str:
         lines = [f"Verdict ({verdict['confidence']} confidence): {verdict['headline']}"]
         lines += [f"Fix {i}: {fix}" for i, fix in enumerate(verdict["advice"][:_MOST_FIXES], 1)]
     lines.append(f"The full report: highwater analyze {shlex.quote(str(run))}")
-    # By this prefix, Highwater skips the lines when it reads the log later.
-    return "".join(f"highwater| {_printable(line)}\n" for line in lines)
-
-
-def _printable(line: str) -> str:
-    line = line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "..."
-    return "".join(character if character.isprintable() else "?" for character in line)
-
-
-def _write(text: str) -> None:
-    with contextlib.suppress(Exception):  # a log that takes both streams gets the script's last words first
-        sys.stdout.flush()
-    with contextlib.suppress(Exception):
-        sys.stderr.write(f"\n{text}")
-        sys.stderr.flush()
+    return as_log_lines(lines)

@@ -17,14 +17,15 @@ std::string sizeOf(double bytes) { return formatBytes(Bytes::from(bytes).value_o
 } // namespace
 
 LengthsView::LengthsView(Selection& selection) : PlotView(selection, "lengths", "Memory vs length", {56, 8, 44, 20}) {
-    connect(&selection, &Selection::deviceChanged, this, &LengthsView::reset);
+    connect(&selection, &Selection::deviceChanged, this, [this] { reset(false); });
+    connect(&selection, &Selection::stepsChanged, this, [this] { reset(true); });
     connect(&selection, &Selection::momentChanged, this, &LengthsView::redrawOverlay);
 }
 
-void LengthsView::reset() {
+void LengthsView::reset(bool keepsZoom) {
     m_fit = fitLengths(selection().steps());
     m_available = availableMemoryOf(selection().run()->analysis, selection().device());
-    m_meetsLimitAt = m_available ? m_fit.lengthAt(m_available->real()) : std::nullopt;
+    m_meetsLimitAt = m_available ? m_fit.curve.sizeAt(m_available->real()) : std::nullopt;
     double longest = 1;
     m_top = 1;
     m_otherFit = selection().otherRun() != nullptr ? fitLengths(selection().otherRun()->steps()) : LengthFit();
@@ -38,7 +39,7 @@ void LengthsView::reset() {
         std::tie(longest, m_top) = std::pair(std::max(longest, *m_meetsLimitAt), std::max(m_top, m_available->real()));
     if (m_available && m_available->real() < 3 * m_top) m_top = std::max(m_top, m_available->real());
     m_top *= 1.1;
-    setBounds({0, longest * 1.06}, 10);
+    keepsZoom ? moveBounds({0, longest * 1.06}, 10) : setBounds({0, longest * 1.06}, 10);
     restoreSpan();
 
     using enum Legend::Mark;
@@ -52,13 +53,14 @@ void LengthsView::reset() {
             }))
             entries.push_back({played ? Ring : Dot, theme::failure,
                                played ? "Failed, simulated to its end" : "Failed, as far as it got"});
-    if (m_fit.terms.empty())
+    if (m_fit.curve.terms.empty())
         entries.push_back({None, {}, "No curve could be fitted to these steps"});
     else
         entries.push_back({Line, theme::length,
-                           m_fit.terms.size() > 2 ? "Fit: quadratic"
-                                                  : toQt("Fit: " + sizeOf(m_fit.terms[0]) + " + " +
-                                                         sizeOf(m_fit.terms[1] * 1000) + " for each 1,000")});
+                           m_fit.curve.terms.size() > 2
+                               ? "Fit: quadratic"
+                               : toQt("Fit: " + sizeOf(m_fit.curve.terms[0]) + " + " +
+                                      sizeOf(m_fit.curve.terms[1] * 1000) + " for each 1,000")});
     legend().setEntries(m_fit.points.empty() ? std::vector<Legend::Entry>() : entries);
     constexpr std::array measures{"by the longest sample", "by the largest micro-batch (inferred)",
                                   "by the mean length"};
@@ -84,7 +86,7 @@ void LengthsView::drawFit(QPainter& painter) const {
     QPolygonF curve;
     for (int x = 0; x <= static_cast<int>(area().width()); x += 4)
         curve.append({area().left() + x,
-                      pixelOf(Side::Left, std::clamp(m_fit.at(valueAt(area().left() + x)), -m_top, 2 * m_top))});
+                      pixelOf(Side::Left, std::clamp(m_fit.curve.at(valueAt(area().left() + x)), -m_top, 2 * m_top))});
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(theme::length, 1.2));
     painter.drawPolyline(curve);
@@ -109,7 +111,7 @@ void LengthsView::draw(QPainter& painter) const {
     painter.setClipRect(area().adjusted(-4, -4, 4, 4));
     if (m_available && m_available->real() <= m_top)
         drawLimit(painter, m_available->real(), toQt("Available to PyTorch " + formatBytes(*m_available, 1)));
-    if (!m_fit.terms.empty()) drawFit(painter);
+    if (!m_fit.curve.terms.empty()) drawFit(painter);
     drawOtherLimit(painter);
     std::set<std::pair<int, int>> drawn;
     for (const LengthFit::Point& point : m_otherFit.points)

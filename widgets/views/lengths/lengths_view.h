@@ -17,7 +17,7 @@ public:
     [[nodiscard]] QPointF cursorPlace() const override;
 
 private:
-    void reset();
+    void reset(bool keepsZoom);
     void prepare() override;
     void draw(QPainter& painter) const override;
     void drawOverlay(QPainter& painter) const override;

@@ -10,6 +10,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QScopedValueRollback>
+#include <QScrollBar>
 #include <QTableView>
 
 namespace hw {
@@ -42,6 +43,7 @@ LogPanel::LogPanel(Selection& selection)
         m_text.reset();
     });
     connect(&selection, &Selection::runChanged, this, &LogPanel::reset);
+    connect(&selection, &Selection::stepsChanged, this, &LogPanel::fetchMore);
     connect(&selection, &Selection::momentChanged, this, &LogPanel::follow);
     connect(m_file, &Choice::chosen, this, &LogPanel::reset);
     connect(m_find, &QLineEdit::textEdited, this, [this] { findNext(m_view->currentIndex().row()); });
@@ -69,18 +71,56 @@ void LogPanel::reset() {
     fetch();
 }
 
-void LogPanel::showEvent(QShowEvent* /*event*/) { m_text ? follow() : fetch(); }
+void LogPanel::showEvent(QShowEvent* /*event*/) {
+    m_text ? follow() : fetch();
+    fetchMore();
+}
 
 void LogPanel::fetch() {
     if (!isVisible() || m_job.busy() || m_file->value().isEmpty()) return;
     m_job.start([run = m_selection.run(), input = m_file->value().toULong()](
-                    Progress& progress) { return std::make_shared<const LogText>(readLogText(*run, input, progress)); },
-                [this](const std::shared_ptr<const LogText>& text) {
+                    Progress& progress) { return std::make_shared<LogText>(readLogText(*run, input, progress)); },
+                [this, source = inputSource().stamp](const std::shared_ptr<LogText>& text) {
                     m_text = text;
+                    m_read = source;
                     if (text->leftBehind) return sayLeftBehind(true);
                     m_model->setRowCount(text->lines.size());
-                    setNote(toQt((text->dropped > 0 ? "the last " : "") + counted(text->lines.size(), "line")));
+                    countLines();
                     follow();
+                    fetchMore();
+                });
+}
+
+const Source& LogPanel::inputSource() const { return m_selection.run()->inputs[m_file->value().toULong()].source; }
+
+void LogPanel::countLines() {
+    setNote(toQt((m_text->dropped > 0 ? "the last " : "") + counted(m_text->lines.size(), "line")));
+}
+
+void LogPanel::fetchMore() {
+    constexpr std::size_t mostLines = 1'000'000;
+    if (!m_text || m_job.busy() || !isVisible() || inputSource().stamp == m_read) return;
+    const FileStamp stamp = inputSource().stamp;
+    if (m_text->wholeBytes == 0 || stamp.inode != m_read.inode || stamp.bytes <= m_read.bytes ||
+        m_text->lines.size() > mostLines)
+        return reset();
+    m_job.start([run = m_selection.run(), input = m_file->value().toULong(),
+                 from = m_text->wholeBytes](Progress& progress) { return readLogText(*run, input, progress, from); },
+                [this, stamp](const LogText& more) {
+                    const QScrollBar* bar = m_view->verticalScrollBar();
+                    const bool wasAtEnd = bar->value() == bar->maximum();
+                    std::deque<LogText::Line>& lines = m_text->lines;
+                    if (m_text->endsInPart && !lines.empty() && !more.lines.empty()) lines.pop_back();
+                    for (LogText::Line line : more.lines) {
+                        if (!line.step && !lines.empty()) line.step = lines.back().step;
+                        lines.push_back(std::move(line));
+                    }
+                    std::tie(m_text->wholeBytes, m_text->endsInPart, m_read) =
+                        std::tuple(more.wholeBytes, more.endsInPart, stamp);
+                    m_model->growTo(lines.size());
+                    countLines();
+                    if (wasAtEnd) m_view->scrollToBottom();
+                    fetchMore();
                 });
 }
 

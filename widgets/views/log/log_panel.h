@@ -25,6 +25,10 @@ protected:
 private:
     void reset();
     void fetch();
+    /// The lines that a running job has added.
+    void fetchMore();
+    [[nodiscard]] const Source& inputSource() const;
+    void countLines();
     void sayLeftBehind(bool leftBehind);
     void follow();
     void findNext(int from);
@@ -37,7 +41,8 @@ private:
     RowsModel* m_model;
     QTableView* m_view;
     QLabel* m_leftBehind;
-    std::shared_ptr<const LogText> m_text;
+    std::shared_ptr<LogText> m_text;
+    FileStamp m_read;       ///< the file as it was for that
     bool m_leading = false; ///< a line is moving the selection, or the selection the line
 };
 

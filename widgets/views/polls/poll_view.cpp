@@ -19,10 +19,11 @@ std::string clockOf(Time time) {
 
 PollView::PollView(Selection& selection) : PlotView(selection, "polls", "In use on the GPU", {56, 8, 44, 20}) {
     setNote("polled by nvidia-smi, for all processes");
-    connect(&selection, &Selection::deviceChanged, this, &PollView::reset);
+    connect(&selection, &Selection::deviceChanged, this, [this] { reset(false); });
+    connect(&selection, &Selection::stepsChanged, this, [this] { reset(true); });
 }
 
-void PollView::reset() {
+void PollView::reset(bool keepsZoom) {
     setPlaceholder(devices().empty() ? "This needs a log of nvidia-smi, such as from nvidia-smi "
                                        "--query-gpu=timestamp,index,memory.used --format=csv -l 1"
                                      : "");
@@ -33,7 +34,8 @@ void PollView::reset() {
     std::vector<Legend::Entry> entries{{Legend::Mark::Line, theme::ink, QString("GPU %1, the fullest").arg(m_fullest)}};
     if (devices().size() > 1) entries.push_back({Legend::Mark::Line, theme::bar, "The other GPUs"});
     legend().setEntries(std::move(entries));
-    setBounds({0, static_cast<double>(fullest->second.polls.size())}, 10);
+    const Span polls{0, static_cast<double>(fullest->second.polls.size())};
+    keepsZoom ? moveBounds(polls, 10) : setBounds(polls, 10);
     redraw();
 }
 

@@ -14,7 +14,7 @@ public:
     [[nodiscard]] QString describeAt(QPointF position) const override;
 
 private:
-    void reset();
+    void reset(bool keepsZoom);
     void prepare() override;
     void draw(QPainter& painter) const override;
     [[nodiscard]] const std::map<int, PolledDevice>& devices() const {

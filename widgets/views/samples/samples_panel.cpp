@@ -47,7 +47,7 @@ SamplesPanel::SamplesPanel(Selection& selection) : Panel("Samples") {
     addBody(summary, 0);
     addBody(view);
     setFocusProxy(view);
-    connect(&selection, &Selection::momentChanged, this, [&selection, model, summary] {
+    const auto fill = [&selection, model, summary] {
         const std::size_t count = samplesOf(selection).size();
         model->setRowCount(count);
         summary->setText(count > 0
@@ -56,6 +56,10 @@ SamplesPanel::SamplesPanel(Selection& selection) : Panel("Samples") {
                              : "No input has this step's samples. Before each step, call highwater_recorder.step() "
                                "with their ids and lengths, or write them to a file, a line each:\n"
                                "{\"step\": 7, \"sample_id\": \"a1\", \"seq_len\": 812}");
+    };
+    connect(&selection, &Selection::momentChanged, this, fill);
+    connect(&selection, &Selection::stepsChanged, this, [&selection, model, fill] {
+        if (model->rowCount() != std::ssize(samplesOf(selection))) fill();
     });
 }
 

@@ -74,6 +74,35 @@ void StepsView::drawOtherOverlayLine(QPainter& painter) const {
     for (const QPointF& point : std::as_const(line)) drawMark(painter, Legend::Mark::Ring, theme::length, point);
 }
 
+void StepsView::drawProjection(QPainter& painter, const Risk& risk) const {
+    const Forecast& forecast = risk.forecast;
+    const auto at = [this](double step, double bytes) {
+        return QPointF(xAt(step), pixelOf(Side::Left, std::clamp(bytes, 0.0, 4 * topOfAxis())));
+    };
+    QPolygonF usual;
+    QPolygonF band;
+    for (const Forecast::Point& point : forecast.projection) {
+        usual.append(at(point.step, point.usual));
+        if (point.step < static_cast<double>(selection().steps().back().number) - m_interval) continue;
+        band.prepend(at(point.step, point.low) + QPointF(0, 2));
+        band.append(at(point.step, point.high) - QPointF(0, 2));
+    }
+    painter.save();
+    painter.setClipRect(area(), Qt::IntersectClip);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(theme::translucent(theme::risk, 0.3));
+    painter.drawPolygon(band);
+    painter.setPen(QPen(theme::risk, 1.5, Qt::DashLine));
+    painter.drawPolyline(usual);
+    // On the line that is drawn, so that the two are read as one.
+    const double limit = limitOf(selection()).value_or(Limit{risk.available.real(), {}}).bytes;
+    painter.setPen(QPen(theme::risk, 6, Qt::SolidLine, Qt::RoundCap));
+    painter.drawLine(at(static_cast<double>(forecast.earliest), limit),
+                     at(static_cast<double>(forecast.latest), limit) + QPointF(0.1, 0));
+    painter.restore();
+}
+
 void StepsView::drawMarks(QPainter& painter) const {
     const Simulated* simulated = selection().simulated();
     double markedTo = 0;
@@ -134,6 +163,7 @@ void StepsView::draw(QPainter& painter) const {
         drawOverlayLine(painter);
     }
     painter.restore();
+    if (risk() != nullptr) drawProjection(painter, *risk());
     const Simulated* simulated = selection().simulated();
     if (simulated != nullptr && simulated->available && !selection().option("whatif.card").isEmpty() &&
         pixelOf(Side::Left, simulated->available->real()) >= area().top())

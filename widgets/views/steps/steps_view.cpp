@@ -52,6 +52,7 @@ StepsView::StepsView(Selection& selection)
       m_choice(addControl(new Choice(selection, "steps.overlay", "What to draw over the peaks"))) {
     onScreenOnly(*m_choice);
     connect(&selection, &Selection::deviceChanged, this, &StepsView::reset);
+    connect(&selection, &Selection::stepsChanged, this, &StepsView::grow);
     connect(&selection, &Selection::momentChanged, this, &StepsView::follow);
     connect(&selection, &Selection::whatIfChanged, this, &StepsView::restyle);
     connect(m_choice, &Choice::chosen, this, &StepsView::restyle);
@@ -60,36 +61,60 @@ StepsView::StepsView(Selection& selection)
     });
 }
 
-void StepsView::reset() {
-    m_followed = nullptr;
-    const std::span<const StepRow> rows = selection().steps();
+const Risk* StepsView::risk() const {
     const Analysis& analysis = selection().run()->analysis;
-    m_offset = selection().comparison() != nullptr ? selection().comparison()->offset : 0;
+    return analysis.isAtRisk() && selection().otherRun() == nullptr ? &*analysis.risk : nullptr;
+}
+
+void StepsView::offerOverlays() {
+    const std::span<const StepRow> rows = selection().steps();
     std::vector<Choice::Item> items;
-    for (const auto& [value, label] : overlayChoices(analysis, rows)) items.push_back({toQt(value), toQt(label)});
+    for (const auto& [value, label] : overlayChoices(selection().run()->analysis, rows))
+        items.push_back({toQt(value), toQt(label)});
     m_choice->setItems(std::move(items));
-    setTitle(toQt(capitalized(stepNounOf(analysis.facts))) + "s");
+    std::vector<double> gaps;
+    for (std::size_t i = 1; i < rows.size(); ++i) gaps.push_back(numberOf(rows[i]) - numberOf(rows[i - 1]));
+    m_interval = gaps.empty() ? 1 : median(gaps);
+}
+
+Span StepsView::spanOfSteps() const {
+    const std::span<const StepRow> rows = selection().steps();
+    Span numbers{numberOf(rows.front()), numberOf(rows.back())};
+    if (selection().otherRun() != nullptr && !selection().comparison()->steps.empty())
+        numbers = {
+            std::min(numbers.low, numberOf(selection().otherRun()->steps().front()) - static_cast<double>(m_offset)),
+            std::max(numbers.high, numberOf(selection().otherRun()->steps().back()) - static_cast<double>(m_offset))};
+    // A failure that is far away would leave no room for the steps so far.
+    constexpr double mostAhead = 5;
+    if (risk() != nullptr)
+        numbers.high = std::clamp(static_cast<double>(risk()->forecast.latest), numbers.high,
+                                  numbers.high + mostAhead * numbers.length());
+    constexpr double fewestSlots = 7;
+    const double spare = std::max(0.0, fewestSlots - 1 - numbers.length() / m_interval) / 2 + 0.6;
+    return {numbers.low - spare * m_interval,
+            numbers.high + spare * m_interval + (risk() != nullptr ? numbers.length() / 50 : 0)};
+}
+
+void StepsView::reset() {
+    m_followed.reset();
+    m_offset = selection().comparison() != nullptr ? selection().comparison()->offset : 0;
+    offerOverlays();
+    setTitle(toQt(capitalized(stepNounOf(selection().run()->analysis.facts))) + "s");
     const DeviceDigest* device = selection().device();
     m_choice->setToolTip(
         device != nullptr && device->stepsFoundBy != StepEvidence::None
             ? plainTip(toQt("Steps were found by " + std::string(describe(device->stepsFoundBy)) + "."))
             : "");
-
-    std::vector<double> gaps;
-    for (std::size_t i = 1; i < rows.size(); ++i) gaps.push_back(numberOf(rows[i]) - numberOf(rows[i - 1]));
-    m_interval = gaps.empty() ? 1 : median(gaps);
-    if (!rows.empty()) {
-        Span numbers{numberOf(rows.front()), numberOf(rows.back())};
-        if (selection().otherRun() != nullptr && !selection().comparison()->steps.empty())
-            numbers = {std::min(numbers.low,
-                                numberOf(selection().otherRun()->steps().front()) - static_cast<double>(m_offset)),
-                       std::max(numbers.high,
-                                numberOf(selection().otherRun()->steps().back()) - static_cast<double>(m_offset))};
-        constexpr double fewestSlots = 7;
-        const double spare = std::max(0.0, fewestSlots - 1 - numbers.length() / m_interval) / 2 + 0.6;
-        setBounds({numbers.low - spare * m_interval, numbers.high + spare * m_interval}, 5 * m_interval);
+    if (!selection().steps().empty()) {
+        setBounds(spanOfSteps(), 5 * m_interval);
         restoreSpan();
     }
+    restyle();
+}
+
+void StepsView::grow() {
+    offerOverlays();
+    if (!selection().steps().empty()) moveBounds(spanOfSteps(), 5 * m_interval);
     restyle();
 }
 
@@ -114,6 +139,8 @@ void StepsView::restyle() {
     for (const StepRow& row :
          selection().otherRun() != nullptr ? selection().otherRun()->steps() : std::span<const StepRow>())
         m_mostBytes = std::max(m_mostBytes, heightOf(row));
+    if (risk() != nullptr && static_cast<double>(risk()->forecast.earliest) < bounds().high)
+        m_mostBytes = std::max(m_mostBytes, risk()->available.real());
     setMargins({m_mostBytes > 0 ? 56 : 8, 20, m_overlay.isLength ? 44 : 60, 20});
     describeMarks();
     if (rows.empty())
@@ -151,6 +178,11 @@ void StepsView::describeMarks() {
              theme::failure, "Its request");
     addIfAny([](const StepRow& row) { return othersUnderRequestOf(row).has_value(); }, Square, theme::otherProcesses,
              "Other processes");
+    if (risk() != nullptr) {
+        entries.push_back({Square, theme::tinted(theme::risk, 0.7), "Projected peaks"});
+        if (static_cast<double>(risk()->forecast.earliest) < bounds().high)
+            entries.push_back({Line, theme::risk, "Failure expected"});
+    }
     addIfAny([](const StepRow& row) { return row.nearMiss; }, Triangle, theme::warning, "Near miss");
     addIfAny([](const StepRow& row) { return row.outlier && row.failure == nullptr; }, Diamond, theme::length,
              "Outlier");
@@ -172,7 +204,8 @@ void StepsView::describeMarks() {
 
 void StepsView::follow() {
     const StepRow* row = selection().step();
-    if (std::exchange(m_followed, row) == row && row != nullptr && selection().isScrubbing()) return;
+    const auto followed = std::exchange(m_followed, row != nullptr ? std::optional(row->number) : std::nullopt);
+    if (row != nullptr && followed == row->number && selection().isScrubbing()) return;
     const Span span = visibleSpan();
     const double number = row != nullptr ? numberOf(*row) : span.low;
     showSpan(span.contains(number) ? span : Span{number - span.length() / 2, number + span.length() / 2});
@@ -222,6 +255,7 @@ void StepsView::prepare() {
     std::vector<AxisTick> numbers;
     const double labelWidth = 24 + 8 * std::log10(std::max(1.0, span.high));
     double last = numberOf(selection().steps().back());
+    if (risk() != nullptr) last = bounds().high;
     if (const Selection* otherRun = selection().otherRun(); otherRun != nullptr && !otherRun->steps().empty())
         last = std::max(last, numberOf(otherRun->steps().back()) - static_cast<double>(m_offset));
     for (const double value : roundValues(span, area().width() / labelWidth))
@@ -293,6 +327,17 @@ QString StepsView::describeAt(QPointF position) const {
     const StepNumber number = row != nullptr ? row->number : std::llround(valueAt(position.x()));
     if (const StepRow* theirs = other != nullptr ? other->findStep(number + m_offset) : nullptr)
         text += (text.empty() ? "B's " : "\nB's ") + describeRow(*other, *theirs, m_otherOverlay, "    ");
+    if (row == nullptr && risk() != nullptr && number > risk()->lastStep) {
+        const std::vector<Forecast::Point>& points = risk()->forecast.projection;
+        const auto point = std::ranges::min_element(
+            points, {}, [&](const auto& each) { return std::abs(each.step - valueAt(position.x())); });
+        text = fill("Projected for {step}: a peak of about {usual:1}, from {low:1} to {high:1}",
+                    {{"step", Value::step(std::llround(point->step))},
+                     {"usual", Bytes::from(point->usual)},
+                     {"low", Bytes::from(std::max(0.0, point->low))},
+                     {"high", Bytes::from(point->high)}},
+                    Wording(selection().run()->analysis.facts));
+    }
     if (row == nullptr) return toQt(text);
     if (const Simulated* simulated = selection().simulated();
         simulated != nullptr && simulated->steps.contains(row->number))

@@ -31,6 +31,12 @@ private:
     };
 
     void reset();
+    void grow();
+    void offerOverlays();
+    /// Of the steps and their projection.
+    [[nodiscard]] Span spanOfSteps() const;
+    /// Null unless the run is at risk, and is shown alone.
+    [[nodiscard]] const Risk* risk() const;
     void restyle();
     void describeMarks();
     void follow();
@@ -47,6 +53,7 @@ private:
     void drawBar(QPainter& painter, const Slot& slot, bool ofOtherRun) const;
     void drawOverlayLine(QPainter& painter) const;
     void drawOtherOverlayLine(QPainter& painter) const;
+    void drawProjection(QPainter& painter, const Risk& risk) const;
     void drawMarks(QPainter& painter) const;
     void drawCallout(QPainter& painter) const;
 
@@ -56,7 +63,7 @@ private:
     Span m_overlayRange{0, 0};
     std::vector<Slot> m_slots;
     std::vector<Slot> m_otherSlots;
-    const StepRow* m_followed = nullptr;
+    std::optional<StepNumber> m_followed;
     double m_mostBytes = 0;
     double m_interval = 1; ///< between logged steps
     StepNumber m_offset = 0;

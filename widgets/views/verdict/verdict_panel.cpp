@@ -9,10 +9,12 @@
 #include "widgets/state/chosen_changes.h"
 #include "widgets/views/verdict/evidence_links.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPainter>
 #include <QSpinBox>
+#include <QTimer>
 
 namespace hw {
 namespace {
@@ -50,7 +52,7 @@ QColor colourOfVerdict(const Selection& selection) {
     const Analysis& analysis = selection.run()->analysis;
     if (selection.comparison() != nullptr) return theme::otherRun;
     if (analysis.failure() != nullptr) return theme::failure;
-    if (analysis.verdict.cause != cause::none) return theme::warning;
+    if (analysis.verdict.cause != cause::none || analysis.isAtRisk()) return theme::warning;
     return analysis.verdict.confidence == Confidence::Low ? theme::bar : theme::healthy;
 }
 
@@ -58,6 +60,7 @@ VerdictPanel::VerdictPanel(Selection& selection)
     : m_selection(selection),
       m_headline(paragraph({}, theme::font(18, QFont::DemiBold))),
       m_cause(plainLabel({}, theme::font(13, QFont::DemiBold), theme::ink)),
+      m_status(plainLabel({}, theme::smallFont(), theme::quietInk)),
       m_more(linkButton({})),
       m_evidence(new QGridLayout),
       m_advice(new QGridLayout),
@@ -85,10 +88,15 @@ VerdictPanel::VerdictPanel(Selection& selection)
     layout->setContentsMargins(20, 10, 14, 8);
     layout->setSpacing(6);
     layout->addLayout(top);
+    layout->addWidget(m_status);
+    m_status->setObjectName("status");
+    m_status->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    m_status->hide();
     layout->addLayout(columns);
     layout->addWidget(m_budget);
     layout->addWidget(m_comparisonBar);
     connect(&selection, &Selection::runChanged, this, &VerdictPanel::reset);
+    connect(&selection, &Selection::stepsChanged, this, &VerdictPanel::refresh);
     connect(m_more, &QToolButton::clicked, this, [this] {
         m_selection.setOption("verdict", m_selection.option("verdict") == "whole" ? "short" : "whole");
         reset();
@@ -130,6 +138,17 @@ QWidget* VerdictPanel::makeComparisonBar() {
     addButton("Close A", [this] { emit closeWanted(0); });
     addButton("Close B", [this] { emit closeWanted(1); });
     return bar;
+}
+
+void VerdictPanel::setStatus(const QString& status) {
+    m_status->setText(status);
+    m_status->setHidden(status.isEmpty());
+}
+
+/// Filling the lists again would close a fix's code under the user's eyes.
+void VerdictPanel::refresh() {
+    if (QApplication::activePopupWidget() == nullptr) return reset();
+    QTimer::singleShot(250, this, &VerdictPanel::refresh);
 }
 
 void VerdictPanel::setCompact(bool compact) {
@@ -186,10 +205,10 @@ void VerdictPanel::reset() {
     } else {
         m_headline->setText(toQt(words.headline));
         std::vector<std::string> evidence = withSourceLine(words.evidence, *m_selection.run());
-        evidence.insert(analysis.failure() != nullptr ? evidence.end() : evidence.begin(), words.cautions.begin(),
-                        words.cautions.end());
+        const bool cautionsLead = analysis.failure() == nullptr && !analysis.isAtRisk();
+        evidence.insert(cautionsLead ? evidence.begin() : evidence.end(), words.cautions.begin(), words.cautions.end());
         fillLists("Evidence", evidence, "What to do", words.advice);
-        addLinks(analysis.failure() != nullptr ? 0 : words.cautions.size());
+        addLinks(cautionsLead ? words.cautions.size() : 0);
         addCodeButtons(words.code);
     }
     update();

@@ -19,6 +19,8 @@ public:
     /// All that it says, a paragraph a line.
     [[nodiscard]] QString text() const;
     void setCompact(bool compact);
+    /// A line on the job that is being followed, or none.
+    void setStatus(const QString& status);
 
 signals:
     void swapWanted();
@@ -31,6 +33,7 @@ protected:
 private:
     QWidget* makeComparisonBar();
     void reset();
+    void refresh();
     /// Beside the lines of evidence, which come after this many other lines.
     void addLinks(std::size_t firstLine);
     void addCodeButtons(const std::vector<std::string>& code);
@@ -42,6 +45,7 @@ private:
     QColor m_colour;
     QLabel* m_headline;
     QLabel* m_cause;
+    QLabel* m_status;
     QToolButton* m_more;
     QGridLayout* m_evidence;
     QGridLayout* m_advice;

@@ -31,16 +31,14 @@ void addLaterPass(Program& program, const BatchPass& pass, std::int64_t parts, s
     }
 }
 
-} // namespace
-
-/// The amount is the number of parts. The longest sample is taken to be in a later one, where the gradients are there.
-bool splitBatch(Program& program, std::int64_t amount) {
+/// The longest sample is taken to be in a later part, where the gradients are there.
+template <class Chosen> bool splitPasses(Program& program, std::int64_t amount, Chosen isChosen) {
     std::vector<Tensor> added;
     std::map<Bytes, std::int64_t> weights = program.countOf(Use::Weights);
     bool changed = false;
     for (BatchPass& pass : program.passes) {
         const double share = largestPartOf(pass, amount);
-        if (!pass.takesSamples() || share >= 1) continue;
+        if (!pass.takesSamples() || share >= 1 || !isChosen(pass)) continue;
         changed = true;
         resizeRows(program, pass, share);
         const std::int64_t parts = std::min(amount, pass.samples.value_or(amount));
@@ -53,6 +51,20 @@ bool splitBatch(Program& program, std::int64_t amount) {
     program.settle(added);
     program.laterMicroBatches = Program::Later::None;
     return true;
+}
+
+} // namespace
+
+/// The amount is the number of parts.
+bool splitBatch(Program& program, std::int64_t amount) {
+    return splitPasses(program, amount, [](const BatchPass&) { return true; });
+}
+
+/// The same for the steps that failed, and no others, as highwater_recorder.split does it.
+bool splitLongBatch(Program& program, std::int64_t amount) {
+    return splitPasses(program, amount, [](const BatchPass& pass) {
+        return pass.step != nullptr && pass.step->failedAt && !pass.ofPrompts;
+    });
 }
 
 void addLaterMicroBatch(Program& program) {

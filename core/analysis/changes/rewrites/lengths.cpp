@@ -5,19 +5,6 @@
 namespace hw {
 namespace {
 
-/// Of a padded pass's rows. In a packed one, only the step's longest sample is known, if the pass can hold it.
-std::optional<Tokens> longestIn(const BatchPass& pass) {
-    const StepSummary* step = pass.step;
-    if (pass.scale <= 0) return std::nullopt;
-    if (pass.rows > 0 && pass.tokens > Tokens()) {
-        const bool fillsStep = step != nullptr && pass.tokens == step->batchTokens && takesStepsSamples(pass.kind);
-        return *pass.tokens / std::max(*pass.rows, fillsStep ? paddedRowsOf(*step).value_or(0) : 0);
-    }
-    if (step == nullptr || !(step->longest > Tokens()) || !takesStepsSamples(pass.kind)) return std::nullopt;
-    if (pass.tokens) return pass.tokens >= step->longest ? step->longest : std::nullopt;
-    return step->scale > 0 ? Tokens::from(step->longest->real() * pass.scale / step->scale) : std::nullopt;
-}
-
 /// Padded rows all follow the longest sample. In a pack, the other samples stay as they are.
 bool setLongest(Program& program, BatchPass& pass, Tokens from, Tokens to) {
     const bool packed = !pass.rows && pass.tokens > Tokens();
@@ -41,6 +28,18 @@ bool isInFocus(const Program& program, const BatchPass& pass) {
 }
 
 } // namespace
+
+std::optional<Tokens> longestIn(const BatchPass& pass) {
+    const StepSummary* step = pass.step;
+    if (pass.scale <= 0) return std::nullopt;
+    if (pass.rows > 0 && pass.tokens > Tokens()) {
+        const bool fillsStep = step != nullptr && pass.tokens == step->batchTokens && takesStepsSamples(pass.kind);
+        return *pass.tokens / std::max(*pass.rows, fillsStep ? paddedRowsOf(*step).value_or(0) : 0);
+    }
+    if (step == nullptr || !(step->longest > Tokens()) || !takesStepsSamples(pass.kind)) return std::nullopt;
+    if (pass.tokens) return pass.tokens >= step->longest ? step->longest : std::nullopt;
+    return step->scale > 0 ? Tokens::from(step->longest->real() * pass.scale / step->scale) : std::nullopt;
+}
 
 std::optional<Tokens> longestSampleOf(const Program& program) {
     std::optional<Tokens> longest;

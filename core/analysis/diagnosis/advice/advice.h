@@ -33,6 +33,15 @@ bool checkpointsAlready(const FailureContext& context);
 /// The fix that loses data.
 void addLengthCap(const FailureContext& context, std::vector<Advice>& advice);
 
+/// Whether highwater_recorder.split can go into this script, and leaves its gradients as they are, as far as is known.
+bool canSplitBatches(const Analysis& analysis, const DeviceDigest* device);
+/// The fix that touches only the batch that failed.
+void addLongBatchSplit(const FailureContext& context, std::vector<Advice>& advice);
+
+/// Puts the simulated fixes in the order of their cost over the whole run, those that fit first. Others keep their
+/// places.
+void rankByCost(const Analysis& analysis, std::vector<Advice>& advice);
+
 /// The allocator settings that would get the run through the failure or, if none would, that none would.
 void addAllocatorSettings(const FailureContext& context, std::vector<Advice>& advice);
 

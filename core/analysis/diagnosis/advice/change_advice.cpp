@@ -24,6 +24,7 @@ constexpr auto ways = std::to_array<Way>({
     {Change::Kind::FreeOutputs, AdviceKind::DropOutputs},
     {Change::Kind::NoGrad, AdviceKind::UseNoGrad},
     {Change::Kind::SplitBatch, AdviceKind::SplitBatch, Setting::MicroBatch},
+    {Change::Kind::SplitLongBatch, AdviceKind::SplitLongBatch},
     {Change::Kind::SplitEvaluation, AdviceKind::SplitEvaluation, Setting::Evaluation},
     {Change::Kind::BatchSize, AdviceKind::SetBatchSize, Setting::MicroBatch},
     {Change::Kind::ChunkedLoss, AdviceKind::ChunkLoss, Setting::FusedLoss, Setting::LossInChunks},
@@ -113,6 +114,7 @@ std::vector<Change::Kind> changesRuledOut(const Analysis& analysis, const Device
         kinds = {Checkpointing, NoCheckpointing,    ChunkedLoss, FusedOptimizer, OffloadOptimizer, EarlyZeroGrad,
                  Lora,          OffloadActivations, Optimizer,   Shard,          ContextParallel,  Autocast};
     if (device != nullptr && device->remedies && device->remedies->habits.compiled) kinds.push_back(OffloadActivations);
+    if (!canSplitBatches(analysis, device)) kinds.push_back(SplitLongBatch);
     if (!script.canPack) kinds.push_back(Packing);
     if (refusesExpandable(analysis)) kinds.push_back(AllocatorConf);
     return kinds;

@@ -90,6 +90,30 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
                   found.begin() + std::min(std::ssize(found), static_cast<std::ptrdiff_t>(most)));
 }
 
+bool canSplitBatches(const Analysis& analysis, const DeviceDigest* device) {
+    const Script script(analysis, device);
+    const StepHabits habits = device != nullptr && device->remedies ? device->remedies->habits : StepHabits();
+    const bool ownsLoop =
+        script.framework->name.empty() || (script.framework->name == "Hugging Face Trainer" && !script.usesTrl);
+    // The recorder has to learn the limits from tokens, and CUDA graphs need their shapes.
+    const bool hasLimits = device == nullptr || (device->shape.scalePerToken && !device->graphPools);
+    return ownsLoop && hasLimits && !script.infers && !script.usesDeepSpeed && !habits.mixesSamples &&
+           habits.samples != 1;
+}
+
+void addLongBatchSplit(const FailureContext& context, std::vector<Advice>& advice) {
+    const Trials* trials = context.trials();
+    if (trials == nullptr || !trials->split || !context.device->remedies ||
+        !usesStepsSamples(context.failure.phase.kind) || !canSplitBatches(context.analysis, context.device))
+        return;
+    const bool othersFit = std::ranges::all_of(context.analysis.devices, [&](const DeviceDigest& other) {
+        const TracedFailure* failure = other.decidingFailure();
+        return failure == nullptr || (failure->trials && failure->trials->split);
+    });
+    if (othersFit)
+        advice.push_back(adviceFor(context.analysis, *context.device, *context.device->remedies, *trials->split));
+}
+
 void addLengthCap(const FailureContext& context, std::vector<Advice>& advice) {
     Advice& cap = advice.emplace_back(Advice{.kind = AdviceKind::CapLengths,
                                              .setting = context.framework.nameOf(Setting::LengthCap),

@@ -2,6 +2,7 @@
 
 #include "core/analysis/diagnosis/advice/advice.h"
 #include "core/analysis/diagnosis/failure_context.h"
+#include "core/analysis/diagnosis/risk/memory_trend.h"
 
 namespace hw {
 
@@ -39,6 +40,6 @@ Detector expertImbalance, outlierSample, longLoop, lengthGrowth, growingCache, k
 Detector hugeRequest, engineShare, failedRetry, fragmentation, stepChanged, tooLarge, undetermined;
 
 /// A leak in a run that has not failed yet.
-std::optional<Explanation> leakAhead(const Analysis& analysis);
+std::optional<Explanation> leakAhead(const Analysis& analysis, const MemoryTrend& trend);
 
 } // namespace hw

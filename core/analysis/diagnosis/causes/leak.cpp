@@ -1,57 +1,27 @@
 #include "core/analysis/diagnosis/causes/causes.h"
-#include "core/base/large_vector.h"
+#include "core/analysis/diagnosis/risk/assess.h"
 #include "core/frameworks/gpu_models.h"
-#include "core/model/numbers.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace hw {
 namespace {
 
-/// A figure of the logged steps, without the first two, which warm up.
-template <class Figure> StepSeries seriesOf(const LoggedSteps& logged, Figure figure) {
-    StepSeries series;
-    reserveLarge(series.steps, logged.steps.size());
-    reserveLarge(series.values, logged.steps.size());
-    std::size_t seen = 0;
-    for (const auto& [number, step] : logged.steps)
-        if (const auto value = figure(step); value && seen++ >= 2) series.add(number, value->real());
-    return series;
+std::optional<Leak> leakIn(const MemoryTrend& trend) {
+    if (!trend.leaks()) return std::nullopt;
+    const auto perStep = Bytes::from(trend.held->slope);
+    const auto total = Bytes::from(trend.held->total());
+    const auto steps =
+        std::ranges::count_if(trend.points, [&](const auto& each) { return each.step >= trend.held->since; });
+    if (!(perStep > Bytes()) || !total) return std::nullopt;
+    return Leak{.total = *total, .perStep = *perStep, .steps = static_cast<std::size_t>(steps)};
 }
 
-/// From a log: memory between steps, or each step's own peak, rises steadily where the lengths do not.
-/// Reserved memory also grows by fragmentation, so it counts only in a run that `failed`, and logs nothing better.
-std::optional<Leak> leakInLog(const LoggedSteps& logged, bool failed) {
-    const StepSeries lengths =
-        seriesOf(logged, [](const LoggedStep& step) { return step.meanLength ? step.meanLength : step.longest; });
-    const StepSeries ownNeeds = seriesOf(logged, [](const LoggedStep& step) {
-        return step.allocated && step.peakAllocated ? std::optional(*step.peakAllocated - *step.allocated)
-                                                    : std::nullopt;
-    });
-    // Where each step's peak rises faster than what it leaves, the steps themselves are growing.
-    const std::optional<Trend> own = ownNeeds.trend(threshold::fallsInMemory);
-    if (lengths.trend(threshold::fallsInLengths) ||
-        (own && own->first > 0 && own->last - own->first > own->first * threshold::leastRise))
-        return std::nullopt;
-
-    bool logsBetter = false;
-    for (const auto figure : {&LoggedStep::allocated, &LoggedStep::peakAllocated, &LoggedStep::peakReserved}) {
-        if (figure == &LoggedStep::peakReserved && (!failed || logsBetter)) break;
-        const StepSeries sizes = seriesOf(logged, std::mem_fn(figure));
-        logsBetter = logsBetter || !sizes.values.empty();
-        const std::optional<Trend> trend = sizes.trend(threshold::fallsInMemory);
-        if (sizes.values.size() <= threshold::stepsToSeeALeak || !trend ||
-            trend->last - trend->first < trend->first * threshold::harmlessDrift)
-            continue;
-        // A peak that is never reset cannot fall, but it rises ever more rarely. A leak goes on to the end.
-        const std::optional<Trend> lately = sizes.laterHalf().trend(threshold::fallsInLengths);
-        const auto perStep = Bytes::from(trend->slope);
-        const auto total = Bytes::from(trend->last - trend->first);
-        if (lately && lately->slope * 2 > trend->slope && perStep > Bytes() && total)
-            return Leak{.total = *total, .perStep = *perStep, .steps = sizes.values.size()};
-    }
-    return std::nullopt;
+/// Reserved memory also grows by fragmentation, so it counts only in a run that failed, and logs nothing better.
+std::optional<Leak> leakBeforeFailure(const Analysis& analysis) {
+    const std::vector<StepRow> rows = stepRows(analysis, nullptr, stepsOfTrend);
+    const MemoryTrend trend = trendOf(rows);
+    return leakIn(trend.points.empty() ? trendOf(rows, &StepRow::peakReserved) : trend);
 }
 
 /// A script without steps may print what is free after each piece of its work.
@@ -111,26 +81,6 @@ void explain(const Leak& found, Explanation& result) {
     }
 }
 
-/// The step at which the leak and the largest step so far fill the available memory.
-std::optional<StepNumber> fatalStep(const Analysis& analysis, const DeviceDigest* device, Bytes perStep,
-                                    Bytes available) {
-    std::optional<double> earliest;
-    StepNumber last = 0;
-    const auto see = [&](StepNumber step, Bytes peak) {
-        const double full = static_cast<double>(step) + (available - peak) / perStep;
-        earliest = std::min(full, earliest.value_or(full));
-        last = step;
-    };
-    if (device != nullptr)
-        for (const StepSummary& step : device->steps) see(step.number, step.peaks.allocated);
-    else
-        for (const auto& [number, step] : analysis.logged.steps)
-            if (step.peakAllocated) see(number, *step.peakAllocated);
-    return earliest && isStepNumber(std::floor(std::abs(*earliest)))
-               ? std::optional(std::max(last, static_cast<StepNumber>(*earliest)) + 1)
-               : std::nullopt;
-}
-
 bool wouldShowALeak(const DeviceDigest* device) {
     return device != nullptr && device->steps.size() >= threshold::stepsToSeeALeak;
 }
@@ -141,7 +91,7 @@ std::optional<Hypothesis> leak(const FailureContext& context) {
     const DeviceDigest* device = context.device;
     const std::optional<Leak> leaked = wouldShowALeak(device) || (device != nullptr && device->leak)
                                            ? device->leak
-                                           : leakInLog(context.analysis.logged, true);
+                                           : leakBeforeFailure(context.analysis);
     if (context.analysis.running.loads()) return std::nullopt; // the steps are those of an earlier launch
     if (!leaked && device == nullptr) return fallingFreeMemory(context.analysis.facts.freeReadings);
     // A few steps that leave a little behind may only be warming up.
@@ -156,7 +106,7 @@ std::optional<Hypothesis> leak(const FailureContext& context) {
     return result;
 }
 
-std::optional<Explanation> leakAhead(const Analysis& analysis) {
+std::optional<Explanation> leakAhead(const Analysis& analysis, const MemoryTrend& trend) {
     const auto rateOf = [](const DeviceDigest& each) {
         const bool harmless = each.leak && each.leak->bursts > 0 &&
                               each.leak->perStep * static_cast<std::int64_t>(each.leak->steps / each.leak->bursts) <
@@ -165,8 +115,11 @@ std::optional<Explanation> leakAhead(const Analysis& analysis) {
     };
     const auto worst = std::ranges::max_element(analysis.devices, {}, rateOf);
     const DeviceDigest* device = worst != analysis.devices.end() && rateOf(*worst) > Bytes() ? &*worst : nullptr;
-    if (device == nullptr && wouldShowALeak(analysis.device())) return std::nullopt;
-    const std::optional<Leak> leaked = device != nullptr ? device->leak : leakInLog(analysis.logged, false);
+    // A log that has gone on for long knows better than a trace whether a leak has begun, or has stopped.
+    if (device != nullptr && device->leak->bursts == 0 && !trend.points.empty() && !trend.held) return std::nullopt;
+    if (device == nullptr && wouldShowALeak(analysis.device()) && !analysis.outlastsTrace(*analysis.device()))
+        return std::nullopt;
+    const std::optional<Leak> leaked = device != nullptr ? device->leak : leakIn(trend);
     if (!leaked) return std::nullopt;
 
     Explanation result{cause::leak, {ReasonKind::LeakAhead, valuesOf(*leaked)}};
@@ -179,11 +132,10 @@ std::optional<Explanation> leakAhead(const Analysis& analysis) {
     if (leaked->bursts > 0) return result;
 
     if (const std::optional<Bytes> available = availableMemoryOf(analysis, device)) {
-        result.leak->fatalStep = fatalStep(analysis, device, leaked->perStep, *available);
+        result.leak->fatalStep = fatalStepOf(analysis, trend, *available);
         result.reason.values.add("fatal", Value::step(result.leak->fatalStep));
     } else if (const auto gpu = device != nullptr ? smallestUsualGpu(device->peaks.reserved) : std::nullopt) {
-        if (const auto step =
-                fatalStep(analysis, device, leaked->perStep, gpu->capacity - threshold::usualContext.bytes()))
+        if (const auto step = fatalStepOf(analysis, trend, gpu->capacity - threshold::usualContext.bytes()))
             result.add(EvidenceKind::GpuWouldFill, {{"capacity", gpu->capacity}, {"step", Value::step(step)}},
                        Basis::Estimated);
     }

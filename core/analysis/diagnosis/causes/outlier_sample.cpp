@@ -144,6 +144,7 @@ void adviseOnOutlier(const FailureContext& context, const std::optional<LongSamp
     if (mayPack && context.trials() == nullptr)
         result.advice.push_back(adviceFor(context.analysis, context.device, {Change::Kind::Packing}));
     addSmallerStep(context, result.advice, 3, overBudget || (longest && longest->paddedRows == 1));
+    addLongBatchSplit(context, result.advice);
     if (overBudget) result.advice.push_back({AdviceKind::TokenBudgetWillNotHelp, {}, budgetName});
     // From a log, a request that would just fit says nothing about the rest of such a step.
     if (context.excess() > Bytes() || context.step.ending() != Ending::Unknown)

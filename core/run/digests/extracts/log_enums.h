@@ -14,7 +14,8 @@ template <> struct Schema<Meaning> {
         {LongestSample, 5}, {LongestPart, 6}, {LongestPrompt, 7}, {LongestResponse, 8},
         {LongestSampleRate, 9}, {GenerationSeconds, 10}, {MeanLength, 11}, {PeakAllocated, 12},
         {PeakReserved, 13}, {PeakAllocatedSinceStart, 14}, {PeakReservedSinceStart, 15}, {Memory, 16},
-        {Allocated, 17}, {Reserved, 18}, {Capacity, 19},
+        {Allocated, 17}, {Reserved, 18}, {Capacity, 19}, {StepTokens, 20},
+        {BetweenSteps, 21}, {AfterForward, 22}, {FreePieces, 23},
     });
     // clang-format on
 };

@@ -103,7 +103,8 @@ template <> struct Schema<StoredLog> {
         wire(10, it.log.settings); wire(11, it.log.configs[""]); wire(12, it.log.figures);
         wire(13, it.log.polledDevices); wire(14, it.log.freeReadings); wire(15, it.columns);
         wire(16, it.log.endOfLastAttempt); wire(17, it.log.clockResolution); wire(18, it.log.universalClock);
-        wire(19, it.log.lastTabledStep); wire(20, it.log.whereItEnds);
+        wire(19, it.log.lastTabledStep); wire(20, it.log.whereItEnds); wire(21, it.log.plannedSteps);
+        wire(22, it.log.endedAfter); wire(23, it.log.stepsCounted);
     }
 };
 // clang-format on

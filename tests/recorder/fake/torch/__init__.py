@@ -14,7 +14,7 @@ Tensor = nn.Tensor
 CAPACITY = 1 << 30
 calls = []
 _queued, _observers, _annotations = [], [], []
-_state = SimpleNamespace(initialised=False, events=None, device=0, allocated=collections.Counter(), count=0)
+_state = SimpleNamespace(initialised=False, events=None, device=0, allocated=collections.Counter(), count=0, peak=0)
 
 
 class OutOfMemoryError(RuntimeError):
@@ -40,6 +40,7 @@ def allocate(size, device=0):
         raise OutOfMemoryError(f"CUDA out of memory. Tried to allocate {size} bytes.")
     _state.allocated[device] += size
     _state.count += 1
+    _state.peak = max(_state.peak, _state.allocated[device])
     _record("alloc", size=size)
 
 
@@ -53,9 +54,16 @@ def _snapshot():
     return {"segments": [], "device_traces": [list(_state.events)], "external_annotations": list(_annotations)}
 
 
+def release(size, device=0):
+    _state.allocated[device] -= size
+
+
 def _stats(device):
-    held = {"all": {"current": _state.allocated[device]}}
-    return {"allocated_bytes": held, "reserved_bytes": held, "allocation": {"all": {"allocated": _state.count}}}
+    held = {"all": {"current": _state.allocated[device], "peak": _state.peak}}
+    return {
+        "allocated_bytes": held, "reserved_bytes": held, "inactive_split_bytes": {"all": {"current": 0}},
+        "allocation": {"all": {"allocated": _state.count}},
+    }
 
 
 def _mem_get_info(device):
@@ -85,12 +93,15 @@ cuda = SimpleNamespace(
     get_device_name=lambda device: "Fake GPU",
     cudart=lambda: SimpleNamespace(cudaMemGetInfo=_mem_get_info),
     memory_stats_as_nested_dict=_stats,
+    reset_peak_memory_stats=lambda: setattr(_state, "peak", _state.allocated[0]),
+    empty_cache=lambda: calls.append(("empty_cache",)),
     memory=SimpleNamespace(_record_memory_history=_record_memory_history, _snapshot=_snapshot),
 )
 _C = SimpleNamespace(
     DisableTorchFunction=contextlib.nullcontext,
     _has_storage=lambda tensor: True,
     _cuda_attach_out_of_memory_observer=_observers.append,
+    _cuda_memoryStats=_stats,
     _cuda_isCurrentStreamCapturing=lambda: False,
     _autograd=SimpleNamespace(
         _record_function_with_args_enter=lambda name: _annotate(name, "START"),

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/analysis/plan/batch_limits.h"
+
+namespace hw {
+
+/// The file that highwater_recorder.split reads. docs/guard.md has its format.
+std::string limitsJson(const BatchLimits& limits);
+
+} // namespace hw
