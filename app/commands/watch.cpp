@@ -145,7 +145,7 @@ Subcommand addWatch(CLI::App& app) {
     command->add_flag("--json", given->json, "Print a JSON object a line");
     addRunOptions(*command, given->run.options);
     command->footer("Examples:\n  highwater watch gpu01:/scratch/run\n  highwater watch train.log --card H100 --until "
-                    "risk || scancel --signal=USR1 $JOB");
+                    "risk || scancel $JOB");
     return {command, [given](const Environment& environment) {
                 if (std::ranges::count(given->run.paths, "-") > 0)
                     throw UsageError("watch follows files, and not standard input: write the log to one, as tee does");

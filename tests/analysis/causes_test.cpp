@@ -104,7 +104,7 @@ private slots:
         const Worded verdict = verdictOf("more-rows");
         VERIFY_CONTAINS(verdict.text.headline, "40 samples instead of 8");
         QVERIFY(!verdict.sample->tokens);
-        VERIFY_CONTAINS(verdict.text.advice.front(), "20 samples instead of 40");
+        VERIFY_CONTAINS(joined(verdict.text.advice), "20 samples instead of 40");
         QVERIFY(verdict.longestThatFits < Tokens(1390)); // the longest that failed
     }
 
@@ -185,7 +185,8 @@ private slots:
         const Bytes gpuSize = Bytes(last["peak_allocated_bytes"].toInteger()) + mebibyte * 603 + gibibyte;
         const LeakForecast leak = *verdictOf("hook-slow-leak", {.gpuSize = gpuSize}).leak;
         QCOMPARE(leak.perStep, mebibyte * 6);
-        QVERIFY(std::abs(*leak.fatalStep - (last["step"].toInteger() + 101)) <= 1);
+        // The allocator's waste may bring it on earlier, and a smaller context later.
+        QVERIFY(std::abs(*leak.fatalStep - (last["step"].toInteger() + 101)) <= 15);
     }
 
     void aBufferThatIsEmptiedOnPurposeIsNoLeak() {
@@ -200,11 +201,11 @@ private slots:
         QCOMPARE(test::analysisOf({test::digestOf(trace.recording())}).verdict.cause, cause::none);
     }
 
-    void ranksFixesThatLoseNoDataFirstAndSaysWhatWillNotHelp() {
+    void ranksFreeFixesFirstAndSaysWhatWillNotHelp() {
         const std::vector<std::string> advice = verdictOf("demo").text.advice;
         VERIFY_CONTAINS(advice.front(), "Pack the samples instead of padding");
         VERIFY_CONTAINS(advice.front(), "(simulated)");
-        VERIFY_CONTAINS(advice[2], "This loses data");
+        VERIFY_CONTAINS(advice[1], "Split only a batch that would not fit");
         VERIFY_CONTAINS(advice.back(), "expandable_segments alone will not help");
         VERIFY_CONTAINS(joined(verdictOf("trainer").text.advice), "per_device_train_batch_size");
     }

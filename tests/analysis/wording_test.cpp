@@ -78,7 +78,8 @@ private slots:
         QVERIFY(first["fits"].toBool() && !first["loses_data"].toBool(true));
         QCOMPARE(first["demand_bytes"].toInteger() + first["saves_bytes"].toInteger(),
                  verdict["simulation"]["demand_bytes"].toInteger());
-        QVERIFY(verdict["advice_items"][2]["loses_data"].toBool());
+        for (const QJsonValue item : verdict["advice_items"].toArray())
+            QCOMPARE(item["loses_data"].toBool(), item["text"].toString().contains("This loses data"));
         QCOMPARE(verdict["evidence_items"][0]["kind"], "padded");
         QCOMPARE(verdict["evidence_items"][0]["values"]["batch"], 75'000);
     }

@@ -167,9 +167,16 @@ private slots:
         VERIFY_CONTAINS(text("vit-large-batch"), "samples instead of 256");
     }
 
-    void theLengthThatFitsIsAmongTheFirstThree() {
-        for (const char* run : {"dpo-long-pair", "gpt2-long", "whisper-long"})
-            QCOMPARE(allChangesOf(adviceOf(run)).mid(0, 3).filter("length=").size(), 1);
+    /// Whisper's cap cuts one sample in 80, and checkpointing slows every step.
+    void adviceIsRankedByItsCostOverTheWholeRun() {
+        for (const char* run : {"dpo-long-pair", "gpt2-long", "whisper-long"}) {
+            const QStringList changes = allChangesOf(adviceOf(run));
+            const auto placeOf = [&](const QString& kind) { return changes.indexOf(QRegularExpression(kind + ".*")); };
+            QVERIFY(placeOf("length=") >= 0);
+            QVERIFY(placeOf("split_long_batch=") >= 0 && placeOf("split_long_batch=") < placeOf("split_batch="));
+            if (run == std::string_view("whisper-long")) QVERIFY(placeOf("length=") < placeOf("checkpointing"));
+        }
+        QCOMPARE(adviceOf("whisper-long").at(2)["reach"].toDouble(), 1.0 / 80);
     }
 
     void aHealthyRunIsToldWhatIsFreeFirst() {

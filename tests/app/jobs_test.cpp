@@ -172,7 +172,7 @@ private slots:
     /// own.
     void advisesFirstWhatCanBePasted() {
         for (const auto& [job, change] :
-             {std::pair("h100-summaries", "checkpointing=6"), std::pair("h100-masked-words", "split_batch=4")}) {
+             {std::pair("h100-summaries", "checkpointing=6"), std::pair("h100-masked-words", "length=704")}) {
             const QJsonArray items = analyze(job)["verdict"]["advice_items"].toArray();
             QCOMPARE(items[0]["changes"].toArray(), QJsonArray({change}));
             QCOMPARE(items[0]["fits"], true);

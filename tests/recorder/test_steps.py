@@ -28,9 +28,9 @@ class StepsTest(ScriptTest):
         self.assertEqual(self.output, "result\n")
         phases = [f"{edge} phase {name}" for name in ("forward", "backward", "optimizer") for edge in ("START", "END")]
         self.assertEqual(self.scopes(), ["START step 1", *phases, "END step 1"])
-        self.assertIn("free_after_forward_bytes 1073741800\n", self.log())
-        self.assertIn("free_after_backward_bytes 1073741000\n", self.log())
-        self.assertIn("end step 1 | free_bytes 1073741000\n", self.log())
+        self.assertIn("free_after_forward_bytes 1073741800 | allocated_after_forward_bytes 24\n", self.log())
+        self.assertIn("free_after_backward_bytes 1073741000 | allocated_after_backward_bytes 824\n", self.log())
+        self.assertIn("end step 1 | free_bytes 1073741000 | allocated_between_steps_bytes 824 |", self.log())
 
     def test_own_phases_nest_and_are_not_marked_twice(self):
         self.record("""

@@ -64,7 +64,7 @@ def main():
                 else:
                     risk, span = {}, plain_range(run, count)
                 holds = bool(span and run["failed"] and span[0] <= run["failed"] <= span[1])
-                right = risk.get("cause") == run["cause"]
+                right = bool(run["cause"]) and risk.get("cause") == run["cause"]
                 counts[group].update(logs=1, warned=bool(span), holds=holds, cause=bool(span) and right)
                 if span and run["failed"]:
                     widths[group].append((span[1] - span[0]) / run["failed"])

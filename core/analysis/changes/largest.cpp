@@ -99,8 +99,13 @@ std::optional<Prediction> splitThatFits(const Predictor& predictor, const Machin
     const StepHabits& habits = predictor.habits();
     if (!habits.samples || habits.microBatches == 0 || habits.mixesSamples || !predictor.applies({kind, 2}))
         return std::nullopt;
-    for (const std::int64_t parts : rewriteOf(kind)->amounts(habits))
-        if (predictor.isSure({{kind, parts}}, machine)) return predictor.predict({{kind, parts}}, machine);
+    for (const bool expands : {false, true})
+        for (const std::int64_t parts : rewriteOf(kind)->amounts(habits)) {
+            Changes changes{{kind, parts}};
+            if (expands && machine.settings.expandableSegments) break;
+            if (expands) changes.push_back({Change::Kind::AllocatorConf, 0, expandableConf});
+            if (predictor.isSure(changes, machine)) return predictor.predict(changes, machine);
+        }
     return std::nullopt;
 }
 

@@ -115,7 +115,7 @@ Trials finishTrials(Trials trials, const Predictor& predictor) {
     if (failing != nullptr) tryOtherBatches(predictor, *failing, trials);
     if (trials.ending != Ending::Modelled || !trials.reproduced) return trials;
 
-    trials.split = splitThatFits(predictor, trials.machine);
+    if (!trials.inFirstStep) trials.split = splitThatFits(predictor, trials.machine);
     trials.longestSample = longestThatFits(predictor, {}, trials.machine);
     if (trials.longestSample)
         trials.cap = capBelow(predictor, *trials.longestSample, trials.machine);

@@ -37,9 +37,9 @@ Program usualStepOf(const StepTable& table) {
     }));
 }
 
-void emptyCacheFirst(Program& program) {
-    const auto first =
-        std::ranges::find_if_not(program.tensors, [&](const Tensor& each) { return program.isInherited(each); });
+template <class IsOfPart> void emptyCacheBefore(Program& program, IsOfPart isOfPart) {
+    const auto first = std::ranges::find_if(program.tensors, isOfPart);
+    if (first == program.tensors.end()) return;
     const Tick start = first->born;
     program.settle(std::array{Tensor{Bytes(1), start - 0.5, start, Use::EmptyCache}});
 }
@@ -102,12 +102,14 @@ public:
           m_padding(paddingOf(table, *mainPassOf(m_step), m_packed)),
           m_machine(machine),
           m_progress(progress) {
-        if (!m_machine.settings.expandableSegments) emptyCacheFirst(m_step);
+        if (!m_machine.settings.expandableSegments)
+            emptyCacheBefore(m_step, [&](const Tensor& each) { return !m_step.isInherited(each); });
     }
 
     [[nodiscard]] bool packed() const { return m_packed; }
     [[nodiscard]] std::int64_t samples() const { return m_packed ? 1 : mainPassOf(m_step)->samples.value_or(1); }
     [[nodiscard]] Tokens usualTokens() const { return lengthOf(*mainPassOf(m_step)) * samples(); }
+    [[nodiscard]] std::int64_t lengthMultiple() const { return m_padding.multiple; }
     [[nodiscard]] bool keepsResults() const {
         Bytes kept;
         for (const Tensor& tensor : m_step.tensors)
@@ -135,18 +137,32 @@ private:
                            static_cast<double>(count) / static_cast<double>(pass.samples.value_or(samples())));
             resizeLength(program, pass, length / recorded);
         }
-        if (inParts) addLaterMicroBatch(program);
+        if (!inParts) return program;
+        addLaterMicroBatch(program);
+        if (!m_machine.settings.expandableSegments)
+            emptyCacheBefore(program, [](const Tensor& each) { return each.times == 0; });
         return program;
     }
 
     [[nodiscard]] Tokens longestFor(std::int64_t count, bool inParts) const {
         const auto at = [&](std::int64_t length) { return stepWith(count, Tokens(length), inParts); };
-        const std::optional<std::int64_t> longest = largestThatFits(
+        const auto fits = [&](std::int64_t length) {
+            return isSure(std::array{at(length)}, {threshold::sizeRuleError.value}, m_machine, m_progress);
+        };
+        std::optional<std::int64_t> longest = largestThatFits(
             usualTokens().count / count, [&](std::int64_t length) { return at(length).demand() <= m_machine.limit(); },
-            [&](std::int64_t length) {
-                return isSure(std::array{at(length)}, {threshold::sizeRuleError.value}, m_machine, m_progress);
-            });
+            fits);
         if (!longest) throw NoAnswer(RemarkKind::NeedsBatchShape);
+        // A shorter batch can fail where a longer one fits, if a small block of it happens to pin a large segment.
+        const Bytes harmless = m_machine.limit()->times(1 - threshold::wasteAtFailure.value);
+        const std::int64_t stride = std::max<std::int64_t>(1, *longest / 32);
+        for (std::int64_t length = *longest - stride; length > 0 && !m_machine.settings.expandableSegments;
+             length -= stride) {
+            if (!fits(length))
+                longest = std::max<std::int64_t>(0, length - stride);
+            else if (at(length).demand() < harmless)
+                break;
+        }
         return m_padding.within(Tokens(*longest));
     }
 
@@ -173,6 +189,7 @@ void addDevice(const Limiter& limiter, BatchLimits& result) {
                                              std::min(limit.part, own.part)};
     }
     result.usualTokens = std::max(result.usualTokens, limiter.usualTokens());
+    result.lengthMultiple = std::max(result.lengthMultiple, limiter.lengthMultiple());
     result.keepsResults = result.keepsResults || limiter.keepsResults();
 }
 

@@ -14,9 +14,10 @@ struct BatchLimits {
         Tokens part;
     };
     bool packed = false;
-    std::vector<Limit> limits; ///< by rising samples; a run that packs has one
-    Tokens usualTokens;        ///< the most that a recorded pass had, with its padding
-    bool keepsResults = false; ///< of one step's pass, until the next has begun
+    std::vector<Limit> limits;       ///< by rising samples; a run that packs has one
+    Tokens usualTokens;              ///< the most that a recorded pass had, with its padding
+    std::int64_t lengthMultiple = 1; ///< to which the script pads
+    bool keepsResults = false;       ///< of one step's pass, until the next has begun
     bool expandable = false;
     Bytes available;
     double headroom = 0;

@@ -63,13 +63,16 @@ for row in range(0, batch_rows, part_rows):
 
 /// A part loses the columns in which all its rows are padding.
 constexpr std::string_view guardedRows = R"(mask = batch["attention_mask"]
-for rows in highwater_recorder.split(mask.sum(1)):
+# `weights` is what each sample counts in the loss: here its tokens. Leave it out for a mean over samples.
+for rows in highwater_recorder.split(mask.sum(1), weights=mask.sum(1)):
     columns = mask[rows].any(0) if len(rows) < len(mask) else slice(None)
     part = {k: v[rows][:, columns] if v.shape[:2] == mask.shape else v[rows] for k, v in batch.items()})";
 
 constexpr std::string_view guardedSamples =
     R"(# `samples` are the batch's samples before `collate` pads or packs them, and moves them to the GPU.
-for rows in highwater_recorder.split([len(sample) for sample in samples]):
+lengths = [len(sample) for sample in samples]
+# `weights` is what each sample counts in the loss: here its tokens. Leave it out for a mean over samples.
+for rows in highwater_recorder.split(lengths, weights=lengths):
     part = collate([samples[i] for i in rows]))";
 
 /// Where the Trainer counts a step's labels, each part's loss is its share already.

@@ -17,6 +17,7 @@ std::string limitsJson(const BatchLimits& limits) {
                      {"available_bytes", toJson(limits.available)},
                      {"headroom", limits.headroom},
                      {"usual_tokens", toJson(limits.usualTokens)},
+                     {"length_multiple", limits.lengthMultiple},
                      {"keeps_results", limits.keepsResults},
                      {"expandable_segments", limits.expandable},
                      {"limits", arrayOf(limits.limits, rowJson)}});

@@ -40,6 +40,7 @@ class Advice(TypedDict):
     loses_data: bool
     cost: Optional[str]
     slowdown: Optional[float]
+    reach: Optional[float]
     setting: Optional[str]
     text: str
     code: Optional[str]
@@ -70,6 +71,16 @@ class Verdict(TypedDict):
     longest_that_fits: Optional[int]
     leak: Optional[Object]
     simulation: Optional[Object]
+
+
+class Risk(TypedDict):
+    at_risk: bool
+    cause: Optional[str]
+    earliest_step: Optional[int]
+    likeliest_step: Optional[int]
+    latest_step: Optional[int]
+    earliest_seconds: Optional[float]
+    latest_seconds: Optional[float]
 
 
 class Failure(TypedDict):
@@ -120,6 +131,7 @@ class Device(TypedDict):
 class Analysis(TypedDict):
     format: int
     verdict: Verdict
+    risk: Optional[Risk]
     model: Optional[Object]
     waste: List[Object]
     failures: List[Failure]

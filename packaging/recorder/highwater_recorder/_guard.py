@@ -19,6 +19,7 @@ from ._settings import is_switched_off
 _LONGEST_WAIT = 120.0  # seconds
 _MOST_REPORTS = 100
 _UNUSUAL = 1.1  # times the tokens of a recorded batch
+_LARGE = 0.65  # of the limit. The allocator has not been seen to waste more than the rest.
 
 _or_whole = Harmless("the batch is not split")
 
@@ -36,7 +37,8 @@ class Guard:
         self._warned_above = 1.0  # of the limit
         self._reports = 0
         self._most_tokens = 0  # of the batches that ran without a table
-        self._was_large = False
+        self._was_unusual = False
+        self._last_shape = 0, 0
         self._told: tuple[Sequence[int], Sequence[str] | None] = (), None  # to step()
 
     def end_backward(self) -> None:
@@ -68,7 +70,7 @@ class Guard:
         limits, column, fits = None, "whole", bool(lengths)
         with _or_whole:
             if lengths and (limits := self._limits_for(lengths)) is not None:
-                column = "part" if self._was_large and limits.keeps_results else "whole"
+                column = "part" if self._was_unusual and limits.keeps_results else "whole"
                 fits = limits.fits(lengths, column)
         # No fault is hidden from here on, since a rank that went its own way would hang the others.
         if self._ranks.any_of(not fits, group):
@@ -118,14 +120,13 @@ class Guard:
         return Proposal(hash(tuple(lengths)), limits.longest(1, "part"), fits, limits.divide(lengths, kept))
 
     def _tend_cache(self, limits: Limits, lengths: Sequence[int], parts: Parts) -> None:
-        """Blocks of one batch's sizes, left in the cache, are cut up by the next, and waste what a large one needs."""
-        is_large = len(parts) != 1 or (
-            limits.tokens(lengths) > _UNUSUAL * limits.usual_tokens
-            and 2 * limits.size(lengths) > limits.longest(len(lengths), "whole")
-        )
-        if (is_large or self._was_large) and not limits.expandable:
+        """In a cache that other shapes have left, one small tensor can pin a block that a large one needs."""
+        shape = len(lengths), limits.size(lengths)
+        self._was_unusual = len(parts) != 1 or limits.tokens(lengths) > _UNUSUAL * limits.usual_tokens
+        is_large = shape[1] > _LARGE * limits.longest(len(lengths), "whole")
+        if (len(parts) != 1 or is_large and shape != self._last_shape) and not limits.expandable:
             parts.before_part = empty_cache
-        self._was_large = is_large
+        self._last_shape = shape
 
     def _report(self, line: str) -> None:
         self._reports += 1

@@ -43,7 +43,7 @@ class LimitsSource:
         if (program := find_program()) is None:
             self.obstacle = "it needs the package highwater, or a file in start(limits=...)"
         else:
-            self._learner = Background(program, "limits", folder, "--output", "-")
+            self._learner = Background(program, "limits", folder, "--output", "/dev/stdout")
 
     def current(self, seconds_to_wait: float = 0) -> Limits | None:
         if self._learner is not None:

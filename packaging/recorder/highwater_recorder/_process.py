@@ -179,7 +179,7 @@ class Recorder:
                 self._split_lengths += lengths
                 if not self._told_guarded and self.guard.source.current() is not None:
                     self._told_guarded = True
-                    self._log.add_plain("highwater: long batches are split\n")
+                    self._log.add_plain("highwater_splits_batches=True\n")
 
     def add_plan(self, steps: int) -> None:
         with self._lock:

@@ -35,6 +35,8 @@ void addLengthCap(const FailureContext& context, std::vector<Advice>& advice);
 
 /// Whether highwater_recorder.split can go into this script, and leaves its gradients as they are, as far as is known.
 bool canSplitBatches(const Analysis& analysis, const DeviceDigest* device);
+/// Whether the script does so already.
+bool splitsLongBatches(const Analysis& analysis);
 /// The fix that touches only the batch that failed.
 void addLongBatchSplit(const FailureContext& context, std::vector<Advice>& advice);
 

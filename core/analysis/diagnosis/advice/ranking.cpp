@@ -40,7 +40,7 @@ double reachOf(const Analysis& analysis, std::span<const StepRow> rows, const Ad
 
 void rankByCost(const Analysis& analysis, std::vector<Advice>& advice) {
     const auto isRanked = [](const Advice& each) {
-        return !each.changes.empty() && each.outcome.peak && !each.values["also"];
+        return !each.changes.empty() && (each.outcome.peak || each.outcome.fits == Fits::No) && !each.values["also"];
     };
     std::vector<Advice> ranked;
     std::ranges::copy_if(advice, std::back_inserter(ranked), isRanked);

@@ -98,7 +98,11 @@ bool canSplitBatches(const Analysis& analysis, const DeviceDigest* device) {
     // The recorder has to learn the limits from tokens, and CUDA graphs need their shapes.
     const bool hasLimits = device == nullptr || (device->shape.scalePerToken && !device->graphPools);
     return ownsLoop && hasLimits && !script.infers && !script.usesDeepSpeed && !habits.mixesSamples &&
-           habits.samples != 1;
+           habits.samples != 1 && !splitsLongBatches(analysis);
+}
+
+bool splitsLongBatches(const Analysis& analysis) {
+    return loggedSetting(analysis.facts, "^highwater_splits_batches$").has_value();
 }
 
 void addLongBatchSplit(const FailureContext& context, std::vector<Advice>& advice) {
@@ -108,9 +112,11 @@ void addLongBatchSplit(const FailureContext& context, std::vector<Advice>& advic
         return;
     const bool othersFit = std::ranges::all_of(context.analysis.devices, [&](const DeviceDigest& other) {
         const TracedFailure* failure = other.decidingFailure();
-        return failure == nullptr || (failure->trials && failure->trials->split);
+        return failure == nullptr || (failure->trials && failure->trials->split &&
+                                      failure->trials->split->changes.size() <= trials->split->changes.size());
     });
-    if (othersFit)
+    const bool mayExpand = trials->split->changes.size() == 1 || !refusesExpandable(context.analysis);
+    if (othersFit && mayExpand)
         advice.push_back(adviceFor(context.analysis, *context.device, *context.device->remedies, *trials->split));
 }
 

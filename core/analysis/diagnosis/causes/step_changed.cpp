@@ -44,6 +44,7 @@ std::optional<Hypothesis> stepChanged(const FailureContext& context) {
     if (!sitesGrew && batch->score.neighbours < threshold::fewNeighbours) result.add(DoubtKind::FewToCompare);
     if (sitesGrew) result.advice.push_back({AdviceKind::FindChange});
     addSmallerStep(context, result.advice, 3);
+    if (!sitesGrew) addLongBatchSplit(context, result.advice);
     if (!sitesGrew) addLengthCap(context, result.advice);
     return result;
 }

@@ -211,6 +211,7 @@ std::optional<Risk> assessRisk(const Analysis& analysis, const MemoryTrend& tren
     if (trend.points.empty() || trend.highestPeak > gpuSize->real()) return std::nullopt;
     const auto [threat, horizon] = threatIn(trend, health);
     if (threat == cause::none) return risk;
+    if (splitsLongBatches(analysis) && (threat == cause::lengthGrowth || threat == cause::outlierSample)) return risk;
     std::optional<Forecast> forecast = forecastOf(trend, roomOf(analysis, risk.available), horizon);
     if (!forecast) return risk;
     const std::optional<StepNumber> planned = analysis.facts.plannedSteps;

@@ -208,6 +208,8 @@ std::vector<double> stepsAhead(double now, double most) {
 
 /// To numbers that claim no more than is known.
 void roundOutwards(Forecast& forecast, StepNumber now) {
+    constexpr StepNumber partsOfRange = 10;
+    if ((forecast.earliest - now) * partsOfRange <= forecast.latest - forecast.earliest) forecast.earliest = now + 1;
     StepNumber unit = 1;
     while (unit * 80 <= forecast.latest - forecast.earliest) unit *= 10;
     forecast.latest += (unit - forecast.latest % unit) % unit;

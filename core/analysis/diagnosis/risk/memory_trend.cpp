@@ -23,7 +23,8 @@ template <class Tag> double realOf(std::optional<Quantity<Tag>> quantity) { retu
 std::vector<Reading> readingsOf(std::span<const StepRow> rows, std::optional<Bytes> StepRow::* peak) {
     const bool logsHeld =
         std::ranges::any_of(rows, [](const StepRow& row) { return row.logged != nullptr && row.logged->allocated; });
-    const bool logsPeaks = std::ranges::any_of(rows, [peak](const StepRow& row) { return (row.*peak).has_value(); });
+    const bool logsPeaks =
+        std::ranges::any_of(rows, [peak](const StepRow& row) { return row.*peak && row.failure == nullptr; });
     std::vector<Reading> readings;
     for (const StepRow& row : rows) {
         std::optional<Bytes> held = row.logged != nullptr ? row.logged->allocated : std::nullopt;
