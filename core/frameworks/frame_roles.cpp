@@ -74,7 +74,7 @@ const std::vector<std::pair<FrameRole, Pattern>>& roleRules() {
         {ModelLibrary, R"(^/(?:transformers/models|timm|torchvision)/)"},
         {Clipping, R"(clip_grad)"},
         {MixesSamples,
-         R"((?i)(?:batch_?norm|contrast|info_?nce|nt_?xent|clip_?loss|siglip_?loss|triplet|negatives|in_batch|barlow|vicreg|cosent)[^/]*$)"},
+         R"((?i)(?:batch_?norm|contrast|info_?nce|nt_?xent|clip_?loss|siglip_?loss|triplet|negatives|in_batch_(?:loss|neg)|barlow|vicreg|cosent)[^/]*$)"},
         {Compiled, R"(torchinductor[^|]*\|(?:call|partition_\d+)$|/c[a-z2-7]{51}\.py\|(?:call|partition_\d+)$)"},
         {Compiler,
          R"(/triton/testing\.py\||/_inductor/(?:select_algorithm|runtime/benchmarking)\.py\||/_dynamo/convert_frame\.py\|)"},

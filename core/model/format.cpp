@@ -51,6 +51,7 @@ std::size_t wholeUnits(double count) { return static_cast<std::size_t>(std::clam
 } // namespace
 
 std::string formatDuration(double seconds) {
+    if (seconds < 1) return "less than a second";
     const auto [length, name] = unitOfDuration(seconds);
     return counted(wholeUnits(std::round(seconds / length)), name);
 }

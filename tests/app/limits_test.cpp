@@ -1,3 +1,4 @@
+#include "core/frameworks/frame_roles.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"
 
@@ -34,6 +35,17 @@ private slots:
         QCOMPARE(table["layout"], "packed");
         QCOMPARE(table["limits"].toArray().size(), 1);
         QVERIFY(table["limits"][0]["part"].toInt() < table["limits"][0]["whole"].toInt());
+    }
+
+    /// The Trainer's `_get_num_items_in_batch` is no loss across the batch, but BatchNorm is.
+    void splitIsAdvisedOnlyWhereItKeepsTheGradients() {
+        const auto mixes = [](const char* function) {
+            return rolesOf({.function = function, .file = "model.py"}).has(FrameRole::MixesSamples);
+        };
+        QVERIFY(mixes("batch_norm") && mixes("info_nce_loss") && !mixes("_get_num_items_in_batch"));
+        VERIFY_CONTAINS(test::run({"analyze", test::runFolder("lora-outlier")}).out, "highwater_recorder.split");
+        for (const char* run : {"runs/ranks", "jobs/h100-resnet-too-large"})
+            QVERIFY(test::run({"analyze", test::fixture(run)}).out.find("recorder.split") == std::string::npos);
     }
 
     void itHasTheKeysThatTheRecorderReads() {

@@ -115,6 +115,34 @@ public:
         }
     }
 
+    /// It adds lines to the log, which is the last path.
+    void follow() {
+        m_window.show();
+        load();
+        settle();
+        constexpr double idle = 20'000;
+        m_pulse.stop();
+        const std::clock_t before = std::clock();
+        QEventLoop loop;
+        QTimer::singleShot(static_cast<int>(idle), &loop, &QEventLoop::quit);
+        loop.exec();
+        fmt::print("idle: {:.2f}% of a core\n",
+                   1e5 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / idle);
+        m_pulse.start(1);
+
+        session().following().setEnabled(false);
+        const RunInputs& inputs = m_opening.workspace.run;
+        Follower follower(inputs.paths, inputs.options, Follower::Keeps::History);
+        Progress progress;
+        selection().update(follower.poll(progress), nullptr);
+        StepNumber step = selection().run()->analysis.lastStep().value_or(0);
+        frames("a new step, from noticing it until it is drawn", [&](double) {
+            std::ofstream(inputs.paths.back(), std::ios::app)
+                << fmt::format("step {} | loss 1.3 | tokens 4000 | max_len 1300 | peak_mem 18.8 GiB\n", ++step);
+            selection().update(follower.poll(progress), nullptr);
+        });
+    }
+
 private:
     Session& session() { return m_window.session(); }
     Selection& selection() { return m_window.selection(); }
@@ -234,8 +262,8 @@ private:
 
 } // namespace
 
-/// Usage: window_bench verdict|all|cycle [PATH...]. Without a path it opens the demo. For a profiler, ONLY in the
-/// environment is the start of the names of the frames to draw.
+/// Usage: window_bench verdict|all|cycle|follow [PATH...]. Without a path it opens the demo. For a profiler, ONLY in
+/// the environment is the start of the names of the frames to draw.
 int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv, argv + argc);
     const std::string& what = arguments.at(1);
@@ -245,7 +273,10 @@ int main(int argc, char** argv) try {
         bench.showVerdict();
         std::_Exit(0);
     }
-    what == "cycle" ? bench.cycle(200) : bench.measureAll();
+    if (what == "follow")
+        bench.follow();
+    else
+        what == "cycle" ? bench.cycle(200) : bench.measureAll();
     return 0;
 } catch (const std::exception& error) {
     qCritical("%s", error.what());

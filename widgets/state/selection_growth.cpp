@@ -37,6 +37,7 @@ void Selection::update(RunPtr run, RunPtr otherRun) {
         ViewState view = keepsTraces ? state() : stateAmongSteps();
         // Until the user has chosen a place, the window stays with the verdict.
         if (!hasMoved) view = {.offset = view.offset, .options = std::move(view.options)};
+        if (!hasMoved && !keepsTraces && run->analysis.failure() != nullptr) view.options.erase("tabs");
         show(std::move(run), std::move(otherRun), view);
         m_wasMoved = hasMoved;
         return;

@@ -88,7 +88,9 @@ Phrase phraseOf(EvidenceKind kind) {
     case ExpertsHeldMore:
         return {"experts_held_more", "The experts held {more} more than this batch accounts for, most at {site}. "
                                      "Nothing else grew, so the router is the likely reason (inferred)."};
-    case LoggedRise: return {"logged_rise", "It rose by {total} over {steps} logged {noun}s."};
+    case LoggedRise:
+        return {"logged_rise", "[{?since}That is in the last snapshot, and the log shows it going on. ]It rose by "
+                               "{total} over {steps} logged {noun}s."};
     case BlocksPileUp:
         return {
             "blocks_pile_up",

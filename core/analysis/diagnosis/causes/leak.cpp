@@ -125,7 +125,11 @@ std::optional<Explanation> leakAhead(const Analysis& analysis, const MemoryTrend
     Explanation result{cause::leak, {ReasonKind::LeakAhead, valuesOf(*leaked)}};
     explain(*leaked, result);
     if (device != nullptr && analysis.hasSeveralRanks()) result.reason.values.add("rank", device->rank);
-    if (leaked->steps < threshold::leakingSteps)
+    const std::optional<Leak> logged =
+        device != nullptr && analysis.outlastsTrace(*device) ? leakIn(trend) : std::nullopt;
+    if (logged && logged->steps > leaked->steps + threshold::stepsToSeeALeak.count())
+        result.add(EvidenceKind::LoggedRise, {{"total", logged->total}, {"steps", logged->steps}, {"since", true}});
+    else if (leaked->steps < threshold::leakingSteps)
         result.add(DoubtKind::FewLeakingSteps, {{"steps", leaked->steps}});
     else if (leaked->steps <= threshold::stepsToSeeALeak || leaked->bursts > 0)
         result.add(DoubtKind::BufferWouldLookTheSame, {{"emptied", leaked->bursts > 0}});

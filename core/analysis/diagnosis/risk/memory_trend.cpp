@@ -218,7 +218,8 @@ MemoryTrend trendOf(std::span<const StepRow> rows, std::optional<Bytes> StepRow:
     if (trend.measure == Measure::None)
         for (const Measure measure : {Measure::Longest, Measure::Mean})
             if (steadyRiseIn(sizesOf(readings, measure))) trend.held.reset();
-    if (!trend.sizes) trend.pieces = riseOfPieces(readings);
+    // The pieces jump with every large batch, and two such jumps make a line in a short run.
+    if (!trend.sizes && readings.size() >= threshold::stepsToSeeATail) trend.pieces = riseOfPieces(readings);
     if (trend.pieces && (trend.pieces->total() < trend.highestPeak * threshold::significantShare ||
                          (trend.held && trend.pieces->slope < trend.held->slope * threshold::clearLead)))
         trend.pieces.reset();
