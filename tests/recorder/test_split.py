@@ -13,10 +13,10 @@ PACKED = {**PADDED, "layout": "packed", "limits": [{"whole": 8000, "part": 6000}
 
 
 class SplitTest(ScriptTest):
-    def split(self, script, table=PADDED, **variables):
+    def split(self, script, table=PADDED):
         self.write("limits.json", table if isinstance(table, str) else json.dumps(table))
         self.record("recorder.start('run', limits='limits.json')\nimport json\n"
-                    "def show(parts): print(json.dumps([[part, part.share] for part in parts]))\n" + script, **variables)
+                    "def show(parts): print(json.dumps([[part, part.share] for part in parts]))\n" + script)
         return [json.loads(line) for line in self.output.splitlines()]
 
     def test_a_batch_that_fits_stays_whole_and_in_order(self):

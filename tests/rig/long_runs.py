@@ -16,7 +16,7 @@ import torch._dynamo  # noqa: F401  (the optimizer would import it in every chil
 import torch.nn.functional as F
 from torch import nn
 
-KINDS = ["leak", "growth", "steady", "leak", "growth", "capped", "tail", "stairs", "jump", "sawtooth", "plateau", "pins"]
+KINDS = "leak growth steady leak growth capped tail stairs jump sawtooth plateau pins".split()
 CAUSES = dict(leak="leak", stairs="leak", growth="length_growth", tail="outlier_sample", pins="fragmentation")
 GIB = 2**30
 
@@ -110,9 +110,9 @@ class Run:
             # A small block at the end of a segment keeps it, and the rest is too small for the next buffer.
             size = (self.mib // 40 + 2 * len(self.kept)) * 2**21
             torch.empty(size, dtype=torch.uint8, device="cuda")
-            scratch = torch.empty(size - 2**21, dtype=torch.uint8, device="cuda")
+            scratch = [torch.empty(size - 2**21, dtype=torch.uint8, device="cuda")]
             self.kept.append(torch.empty(2**21, dtype=torch.uint8, device="cuda"))
-            del scratch
+            scratch.clear()
 
 
 def record(out, seed):

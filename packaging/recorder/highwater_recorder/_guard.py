@@ -90,7 +90,8 @@ class Guard:
         tokens, available = max(lengths) * len(lengths), self._readings.available
         # The table is worth waiting for only if the batch may kill the job. No tensor outgrows the length's square.
         if available and self._most_tokens and not self.source.obstacle:
-            if tokens > self._most_tokens and self._readings.peak * (_UNUSUAL * tokens / self._most_tokens)**2 > available:
+            growth = tokens / self._most_tokens
+            if growth > 1 and self._readings.peak * (_UNUSUAL * growth)**2 > available:
                 if not self.source.is_learning:
                     self._learn_now()
                 limits = self.source.current(_LONGEST_WAIT)
@@ -112,7 +113,7 @@ class Guard:
         for row in rows:
             limit = limits.longest(1, "part" if kept else column)
             if lengths[row] > limit:
-                fate = "It is left out." if skips else "It runs in a part of its own, and is likely to run out of memory."
+                fate = "It is left out." if skips else "It runs in a part of its own, which is likely to fail."
                 self._report(f"Too long: {_name(row, ids)} has {lengths[row]:,} tokens, and {limit:,} fit. {fate}")
             if lengths[row] <= limit or not skips:
                 kept.append(row)

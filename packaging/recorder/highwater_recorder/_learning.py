@@ -30,7 +30,8 @@ class LimitsSource:
 
     def _forget(self, file: Path, reason: str) -> None:
         self._limits = self._file = None
-        warn_once("limits", f"{file} is not used, since {reason[:1].lower()}{reason[1:]}; this run's steps take its place")
+        reason = reason[:1].lower() + reason[1:]
+        warn_once("limits", f"{file} is not used, since {reason}; the limits are learnt from this run instead")
 
     @property
     def is_learning(self) -> bool:

@@ -32,7 +32,8 @@ def is_compiling() -> bool:
 def distributed_module() -> Any:
     """None unless a process group has been made."""
     distributed = getattr(torch_module(), "distributed", None)
-    return distributed if distributed is not None and distributed.is_available() and distributed.is_initialized() else None
+    is_there = distributed is not None and distributed.is_available() and distributed.is_initialized()
+    return distributed if is_there else None
 
 
 def rank_and_world() -> tuple[int, int]:
