@@ -26,7 +26,7 @@ class Limits:
             self.keeps_results = bool(table["keeps_results"])
             self.expandable = bool(table["expandable_segments"])
             self._multiple = max(1, _count(table["length_multiple"]))
-            rows = sorted(table["limits"], key=lambda row: row.get("samples", 1))
+            rows = sorted(table["limits"], key=lambda row: _count(row.get("samples", 1)))
             self._samples = [_count(row.get("samples", 1)) for row in rows]
             self._lengths = {column: [_count(row[column]) for row in rows] for column in ("whole", "part")}
             if self._samples[0] != 1 or len(set(self._samples)) < len(rows):
