@@ -1,7 +1,9 @@
 #include "app/commands/command.h"
 
 #include "core/model/format.h"
+#include "core/output/export/bundle.h"
 #include "core/output/wording/warnings.h"
+#include "core/run/file_names.h"
 
 #include <ostream>
 
@@ -17,7 +19,17 @@ Opening openingOf(const RunArguments& run, const std::vector<std::string>& compa
         return {{{{compared[0]}, false, run.options}, {{compared[1]}, false, run.options}, {}, {}}, {}};
     if (run.paths.size() == 1 && isWorkspaceFile(run.paths.front()))
         return {readWorkspace(run.paths.front()), run.paths.front()};
+    if (run.paths.size() == 1 && isBundleFile(run.paths.front())) return {workspaceOfBundle(run.paths.front()), {}};
     return {{run, {}, {}, {}}, {}};
+}
+
+Opening openingOfMany(const RunArguments& given) {
+    // Two folders are more often the parts of one run.
+    const std::vector<std::string> runs = runsAmong(given.paths);
+    if (runs.size() <= 2) return openingOf(given, {});
+    Workspace workspace{{{runs.front()}, false, given.options}, {}, {}, {}};
+    for (const std::string& run : runs) workspace.listed.push_back({{run}, false, given.options});
+    return {workspace, {}};
 }
 
 void refuseToConnect(const Opening& opening, std::string_view wayOut) {
@@ -32,6 +44,17 @@ RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment)
     RunPtr loaded = load(run, progress);
     warn(loaded->warnings, environment);
     return loaded;
+}
+
+std::vector<RunPtr> loadEach(std::span<const std::string> paths, const RunOptions& options,
+                             const Environment& environment) {
+    std::vector<RunPtr> runs;
+    for (const std::string& path : paths) {
+        const auto run = std::make_shared<Run>(*loadWithWarnings({{path}, false, options}, environment));
+        run->kept.reset();
+        runs.push_back(run);
+    }
+    return runs;
 }
 
 void warn(std::span<const Warning> warnings, const Environment& environment) {

@@ -23,6 +23,8 @@ struct Opening {
 /// Throws UsageError or FileError.
 Opening openingOf(const RunArguments& run, const std::vector<std::string>& compared);
 
+/// The same for the window, whose paths may be three runs or more, or a folder of them.
+Opening openingOfMany(const RunArguments& given);
 /// Throws FileError for a workspace with a path on another host, since it may be someone else's.
 void refuseToConnect(const Opening& opening, std::string_view wayOut);
 
@@ -47,6 +49,13 @@ struct ReportSubject {
     ViewState view;
     std::vector<Note> notes;
 };
+/// Replaces the runs and the notes by copies without paths and sample ids.
+void hideNames(ReportSubject& subject);
+std::string titleOfReport(const ReportSubject& subject, const ReportOptions& options);
+/// The inputs and the version. The devices are those that the plots show, or null.
+std::vector<std::string> finePrintOf(const ReportSubject& subject, const DeviceDigest* shown,
+                                     const DeviceDigest* otherShown, bool namesHidden);
+
 /// The inputs of both runs, and the dataset that a what-if checks.
 std::vector<std::string> inputPathsOf(const ReportSubject& subject);
 
@@ -60,9 +69,8 @@ struct OutputFile {
 void writeReport(const ReportSubject& subject, const std::vector<OutputFile>& files);
 
 struct CompareArguments {
-    std::string base;
-    std::string head;
-    RunOptions options; ///< for both
+    std::vector<std::string> paths; ///< one for each run
+    RunOptions options;             ///< for all
     StepNumber offset = 0;
     std::optional<std::string> failAbove;
 };
@@ -91,13 +99,16 @@ public:
 /// Loads the run and prints its warnings.
 RunPtr loadWithWarnings(const RunArguments& run, const Environment& environment);
 
+/// One run for each path. None keeps its history, so that many need the memory of one.
+std::vector<RunPtr> loadEach(std::span<const std::string> paths, const RunOptions& options,
+                             const Environment& environment);
 void warn(std::span<const Warning> warnings, const Environment& environment);
 
 /// Writes a command's result. Throws FileError if it cannot.
 void print(const std::string& result, const Environment& environment);
 
 // The window falls back on the first two where there is no display. They throw UsageError or FileError.
-int analyzeCommand(const RunArguments& run, bool json, const Environment& environment);
+int analyzeCommand(const RunArguments& run, bool json, bool full, const Environment& environment);
 int compareCommand(const CompareArguments& arguments, bool json, const Environment& environment);
 int windowCommand(const Opening& opening, const Environment& environment);
 

@@ -58,7 +58,7 @@ int runCommandLine(std::vector<std::string> arguments, const Environment& enviro
             report->get_option("--compare")->add_result(twoRuns)->run_callback();
         for (const Subcommand& command : commands)
             if (*command.parser) return command.run(environment);
-        return windowCommand(openingOf(windowRun, twoRuns), environment);
+        return windowCommand(twoRuns.empty() ? openingOfMany(windowRun) : openingOf(windowRun, twoRuns), environment);
     } catch (const CLI::Success& request) {
         return app.exit(request, environment.out, environment.err);
     } catch (const CLI::ParseError& error) {

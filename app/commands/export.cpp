@@ -1,6 +1,9 @@
 #include "app/commands/export.h"
 
 #include "app/commands/flags.h"
+#include "core/io/sink.h"
+#include "core/model/format.h"
+#include "core/output/export/bundle.h"
 #include "core/text/text.h"
 
 #include <fmt/core.h>
@@ -15,6 +18,7 @@ struct ExportArguments {
     ExportRequest request;
     std::optional<std::string> steps; ///< as typed
     std::string output;
+    bool toBundle = false;
 };
 
 /// A flag that takes one of a few words, listed in the order of the enum.
@@ -38,8 +42,33 @@ void refuseIdleFlags(const ExportRequest& request) {
         throw UsageError("--at-peak goes with --to folded, --table blocks or --table sites");
 }
 
+int bundleCommand(const RunArguments& run, const ExportArguments& arguments, const Environment& environment) {
+    const ExportRequest& request = arguments.request;
+    if (arguments.steps || request.rank || request.device || request.atPeak || request.allFrames ||
+        request.table != ExportTable::Steps)
+        throw UsageError("--to bundle chooses the steps and the rank itself, and takes only --hide-names");
+    if (arguments.output == "-") throw UsageError("--to bundle writes a file: name one, such as run.highwater");
+    const Opening opening = openingOf(run, {});
+    refuseToConnect(opening, "open it in the window, which asks first");
+    const RunPtr loaded = loadWithWarnings(opening.workspace.run, environment);
+    refuseToOverwriteInput(*loaded, arguments.output);
+    refuseUnwritable(arguments.output);
+    Progress progress;
+    const Bundle bundle = bundleOf(loaded, opening.workspace, request.hideNames, progress);
+    std::ostream& told = isStandardOutput(arguments.output) ? environment.err : environment.out;
+    told << "The bundle contains:\n";
+    for (const std::string& line : bundle.contents) told << "  - " << printable(line) << '\n';
+    told << std::flush;
+    writeAtomically(arguments.output, bundle.bytes);
+    told << "Wrote " << formatBytes(Bytes(std::ssize(bundle.bytes)), 1) << " to " << printable(arguments.output)
+         << '\n';
+    return exitDone;
+}
+
 int exportCommand(const RunArguments& run, const ExportArguments& arguments, const Environment& environment) {
+    if (arguments.toBundle) return bundleCommand(run, arguments, environment);
     ExportRequest request = arguments.request;
+    if (request.hideNames) throw UsageError("--hide-names goes with --to bundle");
     if (arguments.steps) request.steps = parseStepRange(*arguments.steps);
     refuseIdleFlags(request);
     const RunPtr loaded = loadWithWarnings(run, environment);
@@ -95,9 +124,21 @@ Subcommand addExport(CLI::App& app) {
     addRunArguments(*command, given->run);
     addGpuSize(*command, given->run.options.gpuSize);
     ExportRequest& request = given->arguments.request;
-    addChoice(*command, "--to", request.format, exportFormatKeys,
-              "A Chrome trace, folded stacks, a table, or a PyTorch snapshot")
+    std::vector<std::string> formats(exportFormatKeys.begin(), exportFormatKeys.end());
+    formats.emplace_back("bundle");
+    const auto setFormat = [&arguments = given->arguments](const std::string& word) {
+        const auto* key = std::ranges::find(exportFormatKeys, word);
+        arguments.toBundle = key == exportFormatKeys.end();
+        if (!arguments.toBundle) arguments.request.format = static_cast<ExportFormat>(key - exportFormatKeys.begin());
+    };
+    command
+        ->add_option_function<std::string>(
+            "--to", setFormat, "A Chrome trace, folded stacks, a table, a PyTorch snapshot, or one file to hand over")
+        ->type_name("WORD")
+        ->check(CLI::IsMember(formats))
         ->required();
+    command->add_flag("--hide-names", request.hideNames,
+                      "For bundle: leave out folders, names of inputs and sample ids");
     command->add_option("-o,--output", given->arguments.output, "The file to write; - is standard output")
         ->type_name("FILE")
         ->required();
@@ -109,7 +150,8 @@ Subcommand addExport(CLI::App& app) {
     command->add_option("--rank", request.rank, "By default all in a trace or a table of steps, else the verdict's")
         ->type_name("N");
     command->add_option("--device", request.device, "Likewise, by the GPU's number")->type_name("N");
-    command->footer("Examples:\n  highwater export runs/sft --to perfetto -o trace.json\n"
+    command->footer("Examples:\n  highwater export runs/sft --to bundle -o sft.highwater\n"
+                    "  highwater export runs/sft --to perfetto -o trace.json\n"
                     "  highwater export runs/sft --to folded -o oom.folded\n"
                     "  highwater export runs/sft --to csv --table sites -o sites.csv\n"
                     "  highwater export runs/sft --to snapshot --steps 18:19 -o excerpt.pickle");

@@ -1,12 +1,16 @@
 #include "app/commands/command.h"
 #include "app/commands/flags.h"
 #include "core/analysis/plan/what_if.h"
+#include "core/frameworks/framework.h"
 #include "core/frameworks/gpu_models.h"
 #include "core/output/json/plan_json.h"
 #include "core/output/text/plan_report.h"
 #include "core/output/wording/remarks.h"
+#include "core/output/wording/study.h"
+#include "core/run/file_names.h"
 #include "core/run/side_files.h"
 #include "core/text/pattern.h"
+#include "core/text/text.h"
 
 #include <filesystem>
 
@@ -23,7 +27,6 @@ struct PlanArguments {
     std::optional<Bytes> trainer;
 };
 
-constexpr double sweepHeadroom = 0.1;
 /// An engine's use is fixed at its start, so it needs less.
 constexpr double engineHeadroom = 0.02;
 
@@ -57,17 +60,32 @@ std::vector<SweptPath> sweptPathsOf(const std::vector<std::string>& inputs) {
     return swept;
 }
 
-SweepPlan planRuns(const PlanArguments& arguments, const PlanLimits& limits, const Environment& environment) {
+SweepPlan planRuns(std::span<const RunPtr> loaded, std::span<const std::int64_t> values, const PlanLimits& limits) {
     Progress progress;
-    std::vector<RunPtr> loaded;
     std::vector<SweptRun> runs;
-    for (const SweptPath& swept : sweptPathsOf(arguments.inputs)) {
-        const Run& run = *loaded.emplace_back(loadWithWarnings({{swept.path}, false, arguments.options}, environment));
-        const DeviceDigest* device = run.analysis.device();
-        runs.push_back({swept.value, &run.analysis,
-                        device != nullptr ? run.history(recordingToSimulate(*device), progress) : nullptr});
-    }
+    for (std::size_t i = 0; i < loaded.size(); ++i) runs.push_back(sweptRunOf(values[i], loaded[i], progress));
     return planFromRuns(std::move(runs), limits, progress);
+}
+
+SweepPlan planTypedRuns(const PlanArguments& arguments, const PlanLimits& limits, const Environment& environment) {
+    std::vector<std::string> paths;
+    std::vector<std::int64_t> values;
+    for (const SweptPath& swept : sweptPathsOf(arguments.inputs)) {
+        paths.push_back(swept.path);
+        values.push_back(swept.value);
+    }
+    return planRuns(loadEach(paths, arguments.options, environment), values, limits);
+}
+
+SweepPlan planFoundRuns(std::span<const RunPtr> runs, const PlanLimits& limits, const Environment& environment) {
+    const RunTable table = tableOfRuns(runs);
+    if (!table.swept)
+        throw UsageError("no single setting is seen to differ between these runs: write each as VALUE=PATH, as in "
+                         "8=runs/batch8");
+    const RunTable::Setting& swept = table.settings[*table.swept];
+    environment.err << "highwater: the runs differ in " << printable(swept.name)
+                    << (swept.inferred ? " (inferred)\n" : "\n");
+    return planRuns(runs, table.sweptValues, limits);
 }
 
 std::string answer(const PlanArguments& arguments, bool json, const Environment& environment) {
@@ -76,7 +94,13 @@ std::string answer(const PlanArguments& arguments, bool json, const Environment&
     const PlanLimits limits{gpuSize ? *gpuSize - threshold::usualContext.bytes() : arguments.capacity,
                             arguments.headroom.value_or(sweepHeadroom), arguments.multiple};
     if (std::ranges::any_of(arguments.inputs, [](const std::string& input) { return sweptRun().foundIn(input); }))
-        return written(planRuns(arguments, limits, environment));
+        return written(planTypedRuns(arguments, limits, environment));
+    if (const std::vector<std::string> paths = runsAmong(arguments.inputs); !paths.empty()) {
+        const std::vector<RunPtr> runs = loadEach(paths, arguments.options, environment);
+        // An engine may have several logs.
+        if (std::ranges::none_of(runs, [](const RunPtr& run) { return frameworkOf(run->analysis.facts).isEngine; }))
+            return written(planFoundRuns(runs, limits, environment));
+    }
 
     Progress progress;
     if (auto points =
@@ -113,7 +137,7 @@ Subcommand addPlan(CLI::App& app) {
         app.add_subcommand("plan", "Find the largest batch that fits, or an inference engine's share of the GPU");
     command
         ->add_option("INPUT", given->arguments.inputs,
-                     "VALUE=RUN for each run of a sweep; or one table of it; or a vLLM or SGLang log")
+                     "The runs of a sweep, or VALUE=RUN for each; or one table of it; or a vLLM or SGLang log")
         ->type_name("")
         ->required();
     addGpuSize(*command, given->arguments.options.gpuSize)->excludes(addCapacity(*command, given->arguments.capacity));
@@ -131,7 +155,7 @@ Subcommand addPlan(CLI::App& app) {
               "For an engine: what a trainer keeps on the same card");
     command->add_flag("--json", given->json, "Print JSON instead of text");
     addRunOptions(*command, given->arguments.options);
-    command->footer("Examples:\n  highwater plan 8=runs/b8 16=runs/b16 --card H100\n  highwater plan sweep.csv "
+    command->footer("Examples:\n  highwater plan sweep/* --card H100\n  highwater plan sweep.csv "
                     "--capacity 63.7GiB\n  highwater plan vllm.log --utilization 0.88 --trainer 6GB");
     return {command, [given](const Environment& environment) {
                 return planCommand(given->arguments, given->json, environment);

@@ -2,8 +2,10 @@
 #include "core/output/json/watch_json.h"
 #include "core/output/wording/warnings.h"
 #include "core/run/following/follower.h"
+#include "core/run/remote/host_path.h"
 #include "core/run/remote/ssh.h"
 
+#include <filesystem>
 #include <ostream>
 
 namespace hw {
@@ -69,7 +71,11 @@ private:
         } catch (const ConnectionRefused&) {
             throw;
         } catch (const FileError& error) {
-            if (isFirst) throw;
+            const auto isToCome = [](const std::string& path) {
+                std::error_code ignored;
+                return !hostPathOf(path) && !std::filesystem::exists(path, ignored);
+            };
+            if (isFirst && std::ranges::none_of(m_arguments.run.paths, isToCome)) throw;
             warnOnce(error.what(), error.what());
         }
         return false;
@@ -96,6 +102,7 @@ private:
         }
         m_failedAt.reset();
         if (analysis != nullptr && analysis->hasEnded()) return JobState::Ended;
+        if (analysis != nullptr && analysis->facts.figures.contains("stopped_by_signal")) return JobState::Stopped;
         if (silentSeconds() >= m_arguments.silence.value_or(usualSilence)) return JobState::Silent;
         if (analysis == nullptr) return JobState::Waiting;
         // A risk near the edge comes and goes with each step, so it is over only after it has stayed away.

@@ -5,7 +5,7 @@
 namespace hw {
 
 int windowCommand(const Opening& opening, const Environment& environment) {
-    const auto& [run, compared, view, notes] = opening.workspace;
+    const auto& [run, compared, view, notes, listed] = opening.workspace;
     if (environment.graphics == nullptr)
         throw UsageError(
             "this program is built without Qt, so it has no window: use its command 'analyze PATH', or open the run "
@@ -16,10 +16,12 @@ int windowCommand(const Opening& opening, const Environment& environment) {
             "there is no display for the window: use 'highwater analyze PATH' or 'highwater report PATH -o FILE.png'");
     refuseToConnect(opening, "open it in the window, which asks first");
     const bool twoPaths = run.paths.size() == 1 && compared.paths.size() == 1;
-    const int status = twoPaths
-                           ? compareCommand({run.paths.front(), compared.paths.front(), run.options, view.offset, {}},
-                                            false, environment)
-                           : analyzeCommand(run, false, environment);
+    std::vector<std::string> paths;
+    for (const RunInputs& each : listed) paths.insert(paths.end(), each.paths.begin(), each.paths.end());
+    if (listed.empty() && twoPaths) paths = {run.paths.front(), compared.paths.front()};
+    const int status =
+        paths.empty() ? analyzeCommand(run, false, false, environment)
+                      : compareCommand({paths, run.options, listed.empty() ? view.offset : 0, {}}, false, environment);
     environment.err << "highwater: there is no display, so the verdict was printed instead of shown in the window\n";
     return status;
 }

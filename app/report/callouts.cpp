@@ -45,7 +45,8 @@ std::vector<Note> calloutsOnSteps(const Selection& selection) {
         add(*usual, (grows ? " peaks at " : " has the median peak, ") + formatBytes(peakOf(usual)) + ".");
         if ((failed == nullptr || grows) && peakOf(finished.back()) > peakOf(usual))
             add(*finished.back(),
-                " has the highest peak of those that finish, " + formatBytes(peakOf(finished.back())) + ".");
+                (failed != nullptr ? " has the highest peak of those that finish, " : " has the highest peak, ") +
+                    formatBytes(peakOf(finished.back())) + ".");
     }
     if (failed != nullptr) {
         const std::optional<Bytes> requested = failed->failure->figures.requested;

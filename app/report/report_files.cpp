@@ -39,52 +39,14 @@ std::string pdfOf(const ReportPage& page) {
     return file.data().toStdString();
 }
 
-/// Text from a file stays text: no link, mention, heading or HTML.
-std::string escaped(std::string_view text) {
-    std::string result;
-    for (const char c : printable(text)) {
-        if (c == '<' || c == '>' || c == '&' || c == '@')
-            result += "&#" + std::to_string(c) + ";";
-        else
-            result += (contains("\\`*_[]#|~!$", std::string(1, c)) || (c == '/' && result.ends_with(':')) ? "\\" : "") +
-                      std::string(1, c);
-    }
-    return result;
-}
-
-/// Within an item of a list. Code has no text from a file, so nothing in it can close the fence.
-std::string fenced(const std::string& code, std::size_t depth) {
-    if (code.empty()) return {};
-    const std::string indent(depth, ' ');
-    std::string text = indent + "```python\n" + indent;
-    for (const char c : code) text += c == '\n' ? "\n" + indent : std::string(1, c);
-    return text + "\n" + indent + "```\n";
-}
-
-std::vector<OutputFile> markdownOf(const ReportPage& page, const std::string& path) {
-    const ReportContents& contents = page.contents();
+std::vector<OutputFile> markdownFilesOf(const ReportPage& page, const std::string& path) {
     std::vector<OutputFile> files;
-    std::string text =
-        "<!-- " + std::string(reportSignature) + " -->\n## " + escaped(page.title().toStdString()) + "\n";
-    if (!contents.headline.empty())
-        text += "\n**" + escaped(contents.headline) + "**\n\n" + escaped(contents.cause) + "\n";
-    for (const ReportSection& section : contents.sections) {
-        if (!section.heading.empty()) text += "\n### " + escaped(section.heading) + "\n";
-        if (!section.figure.empty()) {
-            const std::string name = path.substr(0, path.size() - 3) + "-" + section.figure + ".png";
-            files.push_back({name, pngOf(page.pictureOf(page.figure(section.figure))), false});
-            text += "\n![" + (section.figure == "budget" ? "Budget" : titleOfPanel(section.figure).toStdString()) +
-                    "](" + QUrl::toPercentEncoding(toQt(baseName(name))).toStdString() + ")\n";
-        }
-        if (!section.items.empty()) text += "\n";
-        std::size_t number = section.firstNumber;
-        for (std::size_t i = 0; i < section.items.size(); ++i) {
-            const std::string mark =
-                section.marks == ReportSection::Marks::Bullets ? "- " : std::to_string(number++) + ". ";
-            text += mark + escaped(section.items[i]) + "\n";
-            if (i < section.code.size()) text += fenced(section.code[i], mark.size());
-        }
-    }
+    const std::string text = markdownOf(page.contents(), [&](const std::string& figure) {
+        const std::string name = path.substr(0, path.size() - 3) + "-" + figure + ".png";
+        files.push_back({name, pngOf(page.pictureOf(page.figure(figure))), false});
+        return "\n![" + (figure == "budget" ? "Budget" : titleOfPanel(figure).toStdString()) + "](" +
+               QUrl::toPercentEncoding(toQt(baseName(name))).toStdString() + ")\n";
+    });
     files.push_back({path, text});
     return files;
 }
@@ -94,7 +56,7 @@ std::vector<OutputFile> markdownOf(const ReportPage& page, const std::string& pa
 std::vector<OutputFile> reportFiles(const ReportSubject& subject, const ReportOptions& options,
                                     const std::string& path) {
     const ReportPage page(subject, options);
-    if (lowercase(path).ends_with(".md")) return markdownOf(page, path);
+    if (lowercase(path).ends_with(".md")) return markdownFilesOf(page, path);
     return {{path, lowercase(path).ends_with(".pdf") ? pdfOf(page) : pngOf(page.pictureOf(page.whole()))}};
 }
 

@@ -1,6 +1,5 @@
 #include "app/report/report_page.h"
 
-#include "core/output/wording/hidden_names.h"
 #include "core/readers/own_output.h"
 #include "core/text/text.h"
 #include "widgets/controls/code_box.h"
@@ -8,6 +7,7 @@
 #include "widgets/controls/plot_view.h"
 #include "widgets/controls/theme_parts.h"
 #include "widgets/shell/view_kinds.h"
+#include "widgets/views/verdict/fix_table_view.h"
 #include "widgets/views/verdict/verdict_panel.h"
 
 #include <QBoxLayout>
@@ -16,37 +16,29 @@
 #include <QLabel>
 #include <QPainter>
 #include <QTreeWidget>
+#include <fmt/format.h>
 
 namespace hw {
 namespace {
 
 constexpr int pageMargin = 26;
 
-void hideNames(ReportSubject& subject) {
-    std::vector<RunPtr> runs{subject.run};
-    if (subject.otherRun) runs.push_back(subject.otherRun);
-    const HiddenNames hidden(runs);
-    subject.run = hidden.copyOf(*subject.run, subject.otherRun ? "the first run" : "a run");
-    if (subject.otherRun) subject.otherRun = hidden.copyOf(*subject.otherRun, "the second run");
-    for (Note& note : subject.notes)
-        std::tie(note.text, note.at.input) = std::pair(hidden.inNote(note.text), "its input");
-    subject.view.options.erase("whatif.dataset");
-    subject.view.options["timeline.scopes"] = "hidden"; // a program may name them after its samples
-}
-
 /// The number of a call-out, as its plot has it.
 class CalloutNumber final : public QWidget {
 public:
-    explicit CalloutNumber(std::size_t number) : m_number(number) { setFixedSize(20, 19); }
+    CalloutNumber(std::size_t number, bool isAutomatic) : m_number(number), m_automatic(isAutomatic) {
+        setFixedSize(20, 19);
+    }
 
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
-        drawCalloutNumber(painter, m_number, {9.5, 9.5});
+        drawCalloutNumber(painter, m_number, m_automatic, {9.5, 9.5});
     }
 
 private:
     std::size_t m_number;
+    bool m_automatic;
 };
 
 } // namespace
@@ -56,10 +48,7 @@ ReportPage::ReportPage(ReportSubject subject, ReportOptions options)
     if (m_options.panels.empty()) m_options.panels = defaultPanels(subject);
     if (m_options.hideNames) hideNames(subject);
     subject.view.options.erase("model.filter"); // its field is not on the page
-    const QString name =
-        toQt(subject.run->name + (subject.otherRun ? " (A) against " + subject.otherRun->name + " (B)" : ""));
-    m_title = !m_options.title.empty() ? toQt(printable(m_options.title))
-                                       : toQt(reportSignature) + (m_options.hideNames ? "" : ": " + name);
+    m_title = toQt(titleOfReport(subject, m_options));
     connect(&m_selection, &Selection::failed, this, [this](const QString& message) { m_error = message; });
 
     stage([this] {
@@ -77,6 +66,7 @@ ReportPage::ReportPage(ReportSubject subject, ReportOptions options)
     waitForJobs();
     stage([&] {
         m_contents = reportContentsOf(m_selection, subject.notes, m_options);
+        m_contents.title = m_title.toStdString();
         m_selection.notes().load(m_contents.callouts);
         auto* layout = new QVBoxLayout(m_page.get());
         layout->setContentsMargins(pageMargin, 20, pageMargin, 22);
@@ -90,6 +80,7 @@ ReportPage::ReportPage(ReportSubject subject, ReportOptions options)
     stage([this] { fitFigures(); });
     for (PlotView* plot : m_page->findChildren<PlotView*>()) stage([&] { plot->setPixelRatio(m_options.scale); });
     stage([this] { fitFigures(); }); // a legend may have got another row
+    stage([this] { keepToOnePage(); });
     if (!m_error.isEmpty()) throw std::runtime_error(m_error.toStdString());
 }
 
@@ -122,6 +113,8 @@ void ReportPage::makeFigure(const std::string& key) {
     QList<Panel*> panels = view->findChildren<Panel*>();
     if (auto* panel = qobject_cast<Panel*>(view)) panels.append(panel);
     for (Panel* panel : panels) panel->makeStatic();
+    if (auto* tree = view->findChild<QTreeWidget*>())
+        tree->setStyleSheet("QTreeView::branch { image: none; border: none; }");
 }
 
 void ReportPage::addHeading(QBoxLayout& layout) {
@@ -136,14 +129,21 @@ void ReportPage::addHeading(QBoxLayout& layout) {
 
 void ReportPage::addSection(QBoxLayout& layout, const ReportSection& section) {
     if (!section.heading.empty()) {
-        layout.addSpacing(14);
+        layout.addSpacing(8);
         layout.addWidget(paragraph(toQt(section.heading), theme::font(16, QFont::DemiBold)));
     }
     if (section.figure == "budget") {
         auto* bar = new BudgetBar;
         m_figures[section.figure] = bar;
         layout.addWidget(bar);
-        bar->setBudget(m_selection.run()->analysis.budget);
+        bar->setBudget(m_selection.run()->analysis.budget, m_selection.lookup().shownBlame());
+    } else if (section.figure == "fixes") {
+        auto* table = new FixTableView;
+        layout.addWidget(table);
+        table->setFixes(m_contents.fixes, section.items, m_contents.fixes.rows.size());
+        table->pointAt(m_selection.whatIf().chosenFix());
+        return layout.addWidget(
+            paragraph(toQt("The first fix: " + section.items[*m_contents.fixes.rows[1].advice]), theme::font()));
     } else if (!section.figure.empty()) {
         QWidget& view = figure(section.figure);
         layout.addWidget(&view);
@@ -151,30 +151,42 @@ void ReportPage::addSection(QBoxLayout& layout, const ReportSection& section) {
         if (plot == nullptr) plot = view.findChild<PlotView*>();
         if (plot != nullptr && !section.items.empty()) plot->makeRoomForCallouts();
     }
-    const bool isFinePrint = &section == &m_contents.sections.back();
-    bool showsCode = false;
-    std::size_t number = section.firstNumber;
-    for (const std::string& item : section.items) {
-        using enum ReportSection::Marks;
-        const QFont font = theme::font(isFinePrint ? 12 : 14);
-        auto* row = new QHBoxLayout;
-        layout.addLayout(row);
+    addItems(layout, section);
+}
+
+void ReportPage::addItems(QBoxLayout& layout, const ReportSection& section) const {
+    using enum ReportSection::Marks;
+    if (section.marks == Frames || &section == &m_contents.sections.back()) {
+        const QString text = toQt(fmt::format("{}", fmt::join(section.items, section.marks == Frames ? "\n" : " ")));
+        return layout.addWidget(section.marks == Frames ? codeBox(text) : paragraph(text, theme::smallFont()));
+    }
+    for (std::size_t i = 0; i < section.items.size(); ++i) {
+        const bool isNote = i >= section.firstNote;
+        const QFont font = theme::font(13, isNote ? QFont::DemiBold : QFont::Normal);
+        const std::size_t number = section.firstNumber + i;
         QWidget* mark = nullptr;
         if (section.marks == Callouts)
-            mark = new CalloutNumber(number);
+            mark = new CalloutNumber(number, !isNote);
         else
             mark = plainLabel(section.marks == Numbers ? QString("%1.").arg(number) : "•", font, theme::quietInk);
         if (section.marks == Numbers) mark->setFixedWidth(20);
+        QLabel* text = paragraph(toQt(section.items[i]), font);
+        if (isNote) setTextColour(*text, theme::accent);
+        auto* row = new QHBoxLayout;
+        layout.addLayout(row);
         row->addWidget(mark, 0, Qt::AlignTop);
-        row->addWidget(paragraph(toQt(item), font), 1);
-        // Nobody can copy from a picture, so it has only the first fix's code.
-        if (!showsCode && number - section.firstNumber < section.code.size()) {
-            const std::string& code = section.code[number - section.firstNumber];
-            showsCode = !code.empty();
-            if (showsCode) layout.addWidget(codeBox(toQt(code)));
-        }
-        ++number;
+        row->addWidget(text, 1);
     }
+}
+
+/// A long verdict takes its room from the plot.
+void ReportPage::keepToOnePage() {
+    constexpr int lowestPlot = 220;
+    const int over = m_page->height() - width * 3 / 2;
+    const QList<PlotView*> plots = m_page->findChildren<PlotView*>(Qt::FindDirectChildrenOnly);
+    if (over <= 0 || plots.size() != 1) return;
+    plots.front()->setFixedHeight(std::max(lowestPlot, plots.front()->height() - over));
+    fitFigures();
 }
 
 void ReportPage::fitFigures() {

@@ -38,7 +38,9 @@ private:
     void makeFigure(const std::string& key);
     void addHeading(QBoxLayout& layout);
     void addSection(QBoxLayout& layout, const ReportSection& section);
+    void addItems(QBoxLayout& layout, const ReportSection& section) const;
     void fitFigures();
+    void keepToOnePage();
 
     ReportOptions m_options;
     theme::Mode m_theme;

@@ -23,7 +23,10 @@ QStringList localPaths(const QMimeData& data) {
 /// What dropping these does whatever is open, or nothing if that is the user's choice.
 QString fixedEffectOf(const std::vector<std::string>& paths) {
     if (paths.size() == 1 && isWorkspaceFile(paths.front())) return "Open this workspace";
-    return paths.size() == 2 && areTwoRuns(paths[0], paths[1]) ? "Compare these two runs" : "";
+    const std::size_t runs = runsAmong(paths).size();
+    return runs > 2                         ? QString("Open these %1 runs").arg(runs)
+           : runs == 2 && paths.size() == 2 ? "Compare these two runs"
+                                            : "";
 }
 
 } // namespace

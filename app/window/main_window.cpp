@@ -68,7 +68,9 @@ MainWindow::MainWindow(const Opening& opening) : m_targets(new DropTargets(this)
     addEditMenu();
     addViewMenu();
     addCompareMenu();
-    resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
+    // A window manager adds its frame, whose size is known only once the window is shown.
+    constexpr QSize frame(12, 48);
+    resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - frame));
     // Wayland does not tell what the desktop's panels take, and they would cover the title bar.
     constexpr int panelsAndTitleBar = 100;
     if (QGuiApplication::platformName().startsWith("wayland") &&
@@ -211,7 +213,7 @@ void MainWindow::openPaths(const QStringList& paths) {
     const std::vector<std::string> names = encoded(paths);
     try {
         m_session.open(names.size() == 2 && areTwoRuns(names[0], names[1]) ? openingOf({}, names)
-                                                                           : openingOf({names, false, {}}, {}));
+                                                                           : openingOfMany({names, false, {}}));
     } catch (const FileError& error) {
         m_error->showMessages({QString::fromUtf8(error.what())});
     }

@@ -1,7 +1,7 @@
+#include "app/dialogs/bundle_dialog.h"
 #include "app/dialogs/data_export_dialog.h"
 #include "app/dialogs/export_dialog.h"
 #include "app/dialogs/host_dialogs.h"
-#include "app/dialogs/plan_dialog.h"
 #include "app/dialogs/shortcut_list.h"
 #include "app/window/main_window.h"
 #include "core/run/remote/host_path.h"
@@ -97,15 +97,13 @@ void MainWindow::addFileMenu() {
         askForOptions(m_session.inputs().options, {columns.begin(), columns.end()},
                       [this](const RunOptions& chosen) { m_session.readWith(chosen); });
     });
-    menu.addAction("&Plan a batch size or an engine's share…", this, [this] {
-        const bool isEngine = selection().run() && selection().run()->analysis.facts.figures.contains("weights_bytes");
-        present(new PlanDialog(isEngine ? decoded(m_session.inputs().paths) : QStringList(), this));
-    });
     menu.addSeparator();
     addRunAction(menu, "&Save the workspace", QKeySequence::Save, [this] { save(false); });
     addRunAction(menu, "Save the &workspace as…", QKeySequence("Ctrl+Shift+S"), [this] { save(true); });
     addRunAction(menu, "&Export the report…", QKeySequence("Ctrl+E"),
                  [this] { present(new ExportDialog(m_session.subject(), this)); });
+    addRunAction(menu, "Export a &bundle to hand over…", {},
+                 [this] { present(new BundleDialog(selection().run(), m_session.workspace(), this)); });
     addRunAction(menu, "E&xport data for other tools…", QKeySequence("Ctrl+Shift+E"),
                  [this] { present(new DataExportDialog(selection(), inputPathsOf(m_session.subject()), this)); });
     menu.addSeparator();

@@ -1,6 +1,8 @@
 #include "app/window/session.h"
 
 #include "core/io/sink.h"
+#include "core/model/format.h"
+#include "core/output/export/bundle.h"
 #include "core/text/text.h"
 #include "widgets/controls/theme.h"
 
@@ -13,6 +15,7 @@ namespace hw {
 Session::Session() {
     connect(&m_loader, &JobRunner::failed, this, &Session::failed);
     connect(&m_selection, &Selection::failed, this, &Session::failed);
+    connect(&m_selection.runs(), &RunList::chosen, this, [this](RunList::Pair pair) { show(pair, choices()); });
     connect(&m_following, &Following::changed, this, &Session::update);
     connect(&m_selection.notes(), &NoteBook::changed, this, [this] {
         if (!m_selection.notes().hasUnsavedChanges() || !m_selection.run()) return m_recovery.forget();
@@ -22,10 +25,14 @@ Session::Session() {
 }
 
 Workspace Session::workspace() {
-    return {m_run.inputs, m_compared.inputs, m_selection.state(), m_selection.notes().all()};
+    Workspace result{m_runs.a().inputs, m_runs.b().inputs, m_selection.state(), m_selection.notes().all()};
+    if (m_runs.study)
+        for (const OpenRun& run : m_runs.all) result.listed.push_back(run.inputs);
+    return result;
 }
+
 ReportSubject Session::subject() {
-    return {m_run.loaded, m_compared.loaded, m_selection.state(), m_selection.notes().all()};
+    return {m_runs.a().loaded, m_runs.b().loaded, m_selection.state(), m_selection.notes().all()};
 }
 
 ViewState Session::choices() {
@@ -33,53 +40,99 @@ ViewState Session::choices() {
     std::erase_if(view.options, [](const auto& option) {
         return option.first.ends_with(".span") || option.first.starts_with("flame.") || option.first == "tabs";
     });
+    // A fix is of one verdict, and the axis that suits a run is its own.
+    view.options.erase("timeline.axis");
+    if (!view.options["whatif.fix"].empty())
+        std::erase_if(view.options, [](const auto& option) { return option.first.starts_with("whatif."); });
     return view;
 }
 
-void Session::OpenRun::read(Progress& progress) {
-    if (loaded || inputs.empty()) return;
-    if (!inputs.demo) follower = std::make_shared<Follower>(inputs.paths, inputs.options, Follower::Keeps::History);
+void Session::OpenRun::read(Follower::Keeps keeps, Progress& progress) {
+    if (loaded) return;
+    if (!inputs.demo) follower = std::make_shared<Follower>(inputs.paths, inputs.options, keeps);
     loaded = follower ? follower->poll(progress) : load(inputs, progress);
 }
 
-void Session::fetch(const OpenRun& run, const OpenRun& compared, const std::function<ViewState()>& view) {
-    const RunInputs& awaited = run.loaded ? compared.inputs : run.inputs;
-    m_awaited = awaited.demo ? "the demo" : toQt(printable(awaited.paths.front()));
+Session::OpenRuns Session::OpenRuns::of(const Workspace& workspace) {
+    OpenRuns runs;
+    for (const RunInputs& inputs : workspace.listed) runs.all.push_back({inputs});
+    const auto placeOf = [&runs](const RunInputs& inputs, std::optional<std::size_t> taken) {
+        for (std::size_t i = 0; i < runs.all.size(); ++i)
+            if (runs.all[i].inputs == inputs && i != taken) return i;
+        runs.all.push_back({inputs});
+        return runs.all.size() - 1;
+    };
+    runs.shown.a = placeOf(workspace.run, std::nullopt);
+    if (!workspace.compared.empty()) runs.shown.b = placeOf(workspace.compared, runs.shown.a);
+    return runs;
+}
+
+const Session::OpenRun& Session::OpenRuns::at(std::optional<std::size_t> index) const {
+    static const OpenRun none;
+    return index && *index < all.size() ? all[*index] : none;
+}
+
+Session::OpenRuns Session::OpenRuns::withA(RunInputs inputs) const {
+    OpenRuns runs = *this;
+    runs.all.resize(std::max<std::size_t>(1, all.size()));
+    runs.all[shown.a] = {std::move(inputs)};
+    return runs;
+}
+
+void Session::fetch(const OpenRuns& runs, const std::function<ViewState()>& view) {
+    const RunInputs& awaited = std::ranges::find(runs.all, nullptr, &OpenRun::loaded)->inputs;
+    const auto count = static_cast<std::size_t>(std::ranges::count(runs.all, nullptr, &OpenRun::loaded));
+    m_awaited = count > 2      ? toQt(counted(count, "run"))
+                : awaited.demo ? "the demo"
+                               : toQt(printable(awaited.paths.front()));
     emit loading();
-    using Loaded = std::variant<Both<OpenRun>, ColumnsNeeded>;
-    const auto work = [run, compared](Progress& progress) -> Loaded {
+    using Loaded = std::variant<OpenRuns, ColumnsNeeded>;
+    const auto work = [runs](Progress& progress) -> Loaded {
         try {
-            Both<OpenRun> runs{run, compared};
-            runs.base.read(progress);
-            runs.head.read(progress);
-            return runs;
+            OpenRuns read{runs.all, runs.shown, nullptr};
+            // Of many runs, only the two that are shown hold a history, and the selection fetches those.
+            const bool areMany = read.all.size() > 2;
+            std::vector<RunPtr> loaded;
+            for (OpenRun& run : read.all) {
+                run.read(areMany ? Follower::Keeps::DigestsOnly : Follower::Keeps::History, progress);
+                loaded.push_back(run.loaded);
+            }
+            if (areMany) read.study = std::make_shared<const Study>(std::move(loaded), progress);
+            return read;
         } catch (const ColumnsNeeded& error) {
             return error;
         }
     };
-    m_loader.start(work, [this, inputs = run.inputs, alone = compared.inputs.empty(), view](const Loaded& loaded) {
-        if (const auto* runs = std::get_if<Both<OpenRun>>(&loaded)) return take(runs->base, runs->head, view());
+    m_loader.start(work, [this, inputs = runs.a().inputs, alone = runs.all.size() == 1, view](const Loaded& loaded) {
+        if (const auto* read = std::get_if<OpenRuns>(&loaded)) return take(*read, view());
         const auto& error = std::get<ColumnsNeeded>(loaded);
         emit failed(QString::fromUtf8(error.what()));
         if (error.columns.empty() || !alone) return;
         emit columnsNeeded(inputs.options, error.columns, [this, inputs, view](const RunOptions& options) {
-            fetch({{inputs.paths, inputs.demo, options}}, {}, view);
+            fetch(OpenRuns().withA({inputs.paths, inputs.demo, options}), view);
         });
     });
 }
 
-void Session::take(OpenRun run, OpenRun compared, const ViewState& view) {
-    m_run = std::move(run);
-    m_compared = std::move(compared);
-    m_following.follow({{m_run.follower, m_run.loaded}, {m_compared.follower, m_compared.loaded}});
-    m_selection.show(m_run.loaded, m_compared.loaded, view);
+void Session::take(OpenRuns runs, const ViewState& view) {
+    m_runs = std::move(runs);
+    show(m_runs.shown, view);
+}
+
+void Session::show(RunList::Pair pair, const ViewState& view) {
+    m_runs.shown = pair;
+    const OpenRun& a = m_runs.a();
+    const OpenRun& b = m_runs.b();
+    m_following.follow({{a.follower, a.loaded}, {b.follower, b.loaded}});
+    m_selection.runs().set(m_runs.study, pair);
+    m_selection.show(a.loaded, b.loaded, view);
     if (m_selection.notes().hasUnsavedChanges()) m_recovery.keep(workspace());
 }
 
 void Session::update(const std::vector<RunPtr>& runs) {
-    if (runs.front()) m_run.loaded = runs.front();
-    if (runs.back()) m_compared.loaded = runs.back();
-    m_selection.update(m_run.loaded, m_compared.loaded);
+    if (runs.front()) m_runs.all[m_runs.shown.a].loaded = runs.front();
+    if (runs.back()) m_runs.all[*m_runs.shown.b].loaded = runs.back();
+    m_selection.update(m_runs.a().loaded, m_runs.b().loaded);
 }
 
 bool Session::mayOpen(const Workspace& stored) {
@@ -89,7 +142,7 @@ bool Session::mayOpen(const Workspace& stored) {
 
 void Session::open(const Opening& opening) {
     if (!opening.path.empty() && !mayOpen(opening.workspace)) return;
-    fetch({opening.workspace.run}, {opening.workspace.compared}, [this, opening] {
+    fetch(OpenRuns::of(opening.workspace), [this, opening] {
         m_path = QFile::decodeName(opening.path.c_str());
         m_selection.notes().load(opening.workspace.notes);
         emit opened(opening);
@@ -101,7 +154,7 @@ void Session::recover(const QString& path) {
     try {
         const Workspace found = readWorkspace(QFile::encodeName(path).toStdString());
         if (!mayOpen(found)) return;
-        fetch({found.run}, {found.compared}, [this, found, path] {
+        fetch(OpenRuns::of(found), [this, found, path] {
             m_path.clear();
             m_selection.notes().load(found.notes, false);
             // It goes only once this window has its own copy.
@@ -114,42 +167,50 @@ void Session::recover(const QString& path) {
 }
 
 void Session::addToRun(const std::vector<std::string>& paths) {
-    if (m_run.inputs.demo)
+    if (inputs().demo)
         return emit failed("Nothing can be added to the demo. Use File › Open to open these on their own.");
-    RunInputs run = m_run.inputs;
+    RunInputs run = inputs();
     run.paths.insert(run.paths.end(), paths.begin(), paths.end());
-    fetch({run}, m_compared, [this] { return choices(); });
+    fetch(m_runs.withA(std::move(run)), [this] { return choices(); });
 }
 
+/// The run that was B stays in the list.
 void Session::compareWith(const std::vector<std::string>& paths) {
-    fetch(m_run, {{paths, false, {}}}, [this] { return choices(); });
+    OpenRuns runs = m_runs;
+    runs.shown.b = runs.all.size();
+    runs.all.push_back({{paths, false, {}}});
+    fetch(runs, [this] { return choices(); });
 }
 
 void Session::readWith(const RunOptions& options) {
-    fetch({{m_run.inputs.paths, m_run.inputs.demo, options}}, m_compared, [this] { return choices(); });
+    fetch(m_runs.withA({inputs().paths, inputs().demo, options}), [this] { return choices(); });
 }
 
 void Session::swapRuns() {
-    if (!m_compared.loaded) return;
+    if (!m_runs.shown.b) return;
     ViewState view = choices();
     view.offset = -m_selection.comparison()->offset;
     view.step = m_selection.otherRun()->state().step;
-    take(m_compared, m_run, view);
+    show({*m_runs.shown.b, m_runs.shown.a}, view);
 }
 
+/// One of many stays in their list.
 void Session::closeRun(int run) {
-    if (m_compared.loaded) take(run == 0 ? m_compared : m_run, {}, choices());
+    if (!m_runs.shown.b) return;
+    const std::size_t kept = run == 0 ? *m_runs.shown.b : m_runs.shown.a;
+    m_runs.study ? show({kept, std::nullopt}, choices()) : take({{m_runs.all[kept]}, {}, nullptr}, choices());
 }
 
 void Session::reload() {
-    if (!m_selection.run()) return;
-    fetch({m_run.inputs}, {m_compared.inputs}, [this] { return m_selection.stateAmongSteps(); });
+    if (m_selection.run()) fetch(OpenRuns::of(workspace()), [this] { return m_selection.stateAmongSteps(); });
 }
 
 bool Session::save(const QString& path) {
     try {
         const std::string target = QFile::encodeName(path).toStdString();
         refuseToOverwrite(inputPathsOf(subject()), target);
+        for (const OpenRun& run : m_runs.all) refuseToOverwrite(run.loaded->inputPaths, target);
+        if (isBundleFile(target)) throw FileError(target, "is a bundle, whose data a workspace would replace");
         writeWorkspace(workspace(), target);
         m_path = path;
         m_selection.notes().markSaved();

@@ -37,7 +37,8 @@ public:
     /// Returns false, and says why through `failed`, if it cannot.
     bool save(const QString& path);
     [[nodiscard]] const QString& workspacePath() const { return m_path; }
-    [[nodiscard]] const RunInputs& inputs() const { return m_run.inputs; }
+    [[nodiscard]] const RunInputs& inputs() const { return m_runs.a().inputs; }
+    [[nodiscard]] Workspace workspace();
     [[nodiscard]] ReportSubject subject();
 
     Selection& selection() { return m_selection; }
@@ -58,18 +59,31 @@ signals:
 private:
     struct OpenRun {
         RunInputs inputs;
-        RunPtr loaded;                      ///< null until it is, and if there are no inputs
+        RunPtr loaded;                      ///< null until it is
         std::shared_ptr<Follower> follower; ///< that read it
 
         /// Does nothing if it is loaded already.
-        void read(Progress& progress);
+        void read(Follower::Keeps keeps, Progress& progress);
+    };
+    struct OpenRuns {
+        std::vector<OpenRun> all;
+        RunList::Pair shown;
+        std::shared_ptr<const Study> study; ///< of more than two
+
+        static OpenRuns of(const Workspace& workspace);
+        [[nodiscard]] const OpenRun& a() const { return at(shown.a); }
+        [[nodiscard]] const OpenRun& b() const { return at(shown.b); }
+        /// An empty one where there is none.
+        [[nodiscard]] const OpenRun& at(std::optional<std::size_t> index) const;
+        /// With other inputs for A, which are still to be read.
+        [[nodiscard]] OpenRuns withA(RunInputs inputs) const;
     };
 
-    [[nodiscard]] Workspace workspace();
     bool mayOpen(const Workspace& stored);
-    /// Loads those of the two runs that are not loaded. `view` is called when they are there.
-    void fetch(const OpenRun& run, const OpenRun& compared, const std::function<ViewState()>& view);
-    void take(OpenRun run, OpenRun compared, const ViewState& view);
+    /// Loads those that are not loaded. `view` is called when they are there.
+    void fetch(const OpenRuns& runs, const std::function<ViewState()>& view);
+    void take(OpenRuns runs, const ViewState& view);
+    void show(RunList::Pair pair, const ViewState& view);
     /// Takes the runs that have grown, and keeps the user's place in them.
     void update(const std::vector<RunPtr>& runs);
     /// The choices of the views, without what belongs to one run's steps.
@@ -77,8 +91,7 @@ private:
 
     Selection m_selection;
     JobRunner m_loader;
-    OpenRun m_run;
-    OpenRun m_compared;
+    OpenRuns m_runs;
     QString m_path;
     QString m_awaited;
     Following m_following;

@@ -278,6 +278,7 @@ std::span<const Framework> frameworks() {
             {Figures, R"(^highwater: the job has (?P<ranks>\d+) ranks)"},
             {Figures, R"(^highwater: .*\| unavailable_bytes (?P<unavailable_bytes>\d+))"},
             {Plan, R"(^highwater: the job plans (\d+) steps)"},
+            {Figures, R"(^highwater: the job is stopped by signal (?P<stopped_by_signal>\d+))"},
             {StepsCounted, R"(^highwater: the optimizer's steps are counted)"},
             {StepsNumbered, R"(^highwater: the script numbers its steps)"},
             {Figures, R"( highwater: (?:card .* \| capacity_bytes (?P<device_capacity_bytes>\d+)|failure \| device_used_bytes (?P<device_used_bytes>\d+)))"},

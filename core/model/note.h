@@ -29,6 +29,7 @@ struct Note {
     std::string text;
     Anchor at;
     std::optional<Anchor> to; ///< an arrow's head, or a range's other end
+    bool automatic = false;   ///< a report's own call-out, which is never stored
 
     bool operator==(const Note&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "core/model/training_log.h"
 
 #include "core/model/same_figures.h"
+#include "core/text/text.h"
 
 #include <algorithm>
 #include <iterator>
@@ -120,6 +121,17 @@ void TrainingLog::merge(TrainingLog other) {
     figures.merge(other.figures);
     columns.merge(other.columns);
     addFailures(failures, std::move(other.failures));
+}
+
+void addToPreview(Sample& sample, std::string_view field, std::string_view text) {
+    constexpr std::size_t longest = 300;
+    if (text.empty()) return;
+    std::size_t end = std::min(longest, text.size());
+    while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+    std::string start(text.substr(0, end));
+    std::ranges::replace(start, '\n', ' ');
+    if (!sample.preview.empty()) sample.preview += '\n';
+    sample.preview += printable(field) + ": " + printable(start) + (end < text.size() ? "…" : "");
 }
 
 } // namespace hw

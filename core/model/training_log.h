@@ -12,9 +12,14 @@ struct Sample {
     Tokens tokens;
     std::optional<Tokens> toolTokens;
     std::optional<int> rank;
+    /// Its status and the start of its text, a line each. Only the window shows this, and nothing stores it.
+    std::string preview = {};
 
     bool operator==(const Sample&) const = default;
 };
+
+/// Adds the start of a field of a sample's row, unless that is empty.
+void addToPreview(Sample& sample, std::string_view field, std::string_view text);
 
 /// What a logged number measures, as far as memory is concerned.
 enum class Meaning : std::uint8_t {

@@ -15,8 +15,9 @@ bool isOwnOutput(std::string_view head) {
     const bool isDocument = head.starts_with("\x89PNG") || head.starts_with("<!-- ");
     // A PDF names its creator in UTF-16.
     static const Pattern pdf = R"(^%PDF(?s:.)*/Creator \(..\x00H\x00i\x00g\x00h\x00w\x00a\x00t\x00e\x00r)";
-    return head.starts_with(reportSignature) || pdf.foundIn(head) || (isDocument && contains(head, reportSignature)) ||
-           commandJson.foundIn(head) || isWorkspace(head) || exported.foundIn(head);
+    return head.starts_with(reportSignature) || head.starts_with(bundleSignature) || pdf.foundIn(head) ||
+           (isDocument && contains(head, reportSignature)) || commandJson.foundIn(head) || isWorkspace(head) ||
+           exported.foundIn(head);
 }
 
 bool isWorkspace(std::string_view head) {

@@ -11,6 +11,9 @@ constexpr std::string_view reportSignature = "Highwater report";
 /// The key that marks a workspace. Its value is the version.
 constexpr const char* workspaceKey = "highwater_workspace";
 
+/// The first bytes of a bundle. Its version follows.
+constexpr std::string_view bundleSignature = "\x89Highwater bundle ";
+
 /// People save reports into the run's folder. Read back as a log, one would add the failure that it quotes.
 bool isOwnOutput(std::string_view head);
 

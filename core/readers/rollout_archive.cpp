@@ -28,10 +28,18 @@ public:
         const pickle::Value index = m_tree.field(row, "index");
         if (const auto number = m_tree.integerOf(index)) sample.id = std::to_string(*number);
         if (const auto text = m_tree.textOf(index)) sample.id = boundedName(*text);
+        for (const char* field : {"status", "prompt", "response"})
+            addToPreview(sample, field, textIn(m_tree.field(row, field)));
         return sample;
     }
 
 private:
+    /// Of a conversation, the last message.
+    [[nodiscard]] std::string_view textIn(pickle::Value value) const {
+        const std::span<const pickle::Value> messages = m_tree.items(value);
+        return m_tree.textOf(messages.empty() ? value : m_tree.field(messages.back(), "content")).value_or("");
+    }
+
     /// The model did not write the tokens that the loss leaves out: a tool did.
     std::optional<Tokens> maskedTokens(pickle::Value mask) {
         const std::span<const pickle::Value> flags = m_tree.items(mask);

@@ -32,4 +32,7 @@ std::optional<StepNumber> lastStepInPath(std::string_view path);
 /// Whether two paths that are dropped together are two runs, rather than two parts of one.
 bool areTwoRuns(const std::string& first, const std::string& second);
 
+/// The paths if each is a run of its own, or the folders of one folder if each of those is. Otherwise none.
+std::vector<std::string> runsAmong(const std::vector<std::string>& paths);
+
 } // namespace hw

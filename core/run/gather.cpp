@@ -1,6 +1,7 @@
 #include "core/run/gather.h"
 
 #include "core/analysis/steps/logged_steps.h"
+#include "core/readers/own_output.h"
 #include "core/run/digests/extracts/add_extracts.h"
 #include "core/run/digests/stored_digests.h"
 #include "core/run/file_names.h"
@@ -50,6 +51,8 @@ public:
         addCountedLogs();
         completeLog(m_log, warnings());
         m_result.logged = summarizeSteps(m_log);
+        for (const auto& [source, bundle] : m_result.bundles)
+            if (bundle.gpuSize) m_result.logged.capacity = bundle.gpuSize;
         if (m_options.gpuSize) m_result.logged.capacity = m_options.gpuSize;
         addHistories();
         addDigestedElsewhere();
@@ -92,6 +95,15 @@ private:
             const Format& format = m_files != nullptr ? m_files->formatOf(source) : sniffSource(source);
             if (format.role == Role::OwnOutput && !source.named) {
                 std::erase(m_run.inputPaths, source.name);
+                return;
+            }
+            if (format.role == Role::OwnOutput &&
+                readUpTo(*source.openStored(), bundleSignature.size()) == bundleSignature) {
+                BundleFile bundle = readBundle(*source.openStored());
+                const Source digest = sourceOfMember(source, std::move(bundle.digest));
+                m_known[Role::Digest].push_back({digest, &sniffSource(digest)});
+                m_progress.expect(digest.storedBytes);
+                m_result.bundles.emplace_back(source, std::move(bundle));
                 return;
             }
             m_progress.expect(source.storedBytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/run/bundles/bundle_file.h"
 #include "core/run/digests/record.h"
 #include "core/run/following/known_files.h"
 #include "core/run/inputs.h"
@@ -17,6 +18,7 @@ struct Gathered {
     LoggedSteps logged;
     InputFaults doubts;
     std::vector<separation::Witness> witnesses;
+    std::vector<std::pair<Source, BundleFile>> bundles;
 };
 
 /// Reads the sources as one run, whether they are or not. `place` names them in an error, and `warnings` come first.

@@ -13,6 +13,7 @@ std::shared_ptr<Run> analyzed(Gathered gathered) {
     if (run.analysis.doubts.logOutrunsTrace) run.warnings.push_back({WarningKind::LogOutrunsTrace, {}});
     if (run.analysis.facts.droppedSteps > 0)
         run.warnings.push_back({WarningKind::OldStepsDropped, {{"count", stepsOfTrend}}});
+    for (const auto& [source, bundle] : gathered.bundles) addHistoryOfBundle(run, source, bundle);
     return gathered.run;
 }
 

@@ -20,7 +20,8 @@ class WhatIfPanelTest : public test::OpenWindow {
         settle();
     }
     double simulatedGibibytes() {
-        return selection().simulated() != nullptr ? selection().simulated()->memoryNeeded / gibibyte : 0;
+        return selection().whatIf().simulated() != nullptr ? selection().whatIf().simulated()->memoryNeeded / gibibyte
+                                                           : 0;
     }
 
 private slots:
@@ -42,8 +43,8 @@ private slots:
         push("advice.1");
         QVERIFY(view<WhatIfPanel>().isVisible());
         QVERIFY(named<QCheckBox>("change.packing")->isChecked());
-        QVERIFY(selection().simulated()->fits == true && !selection().simulated()->curve.empty());
-        QCOMPARE(selection().simulated()->memoryNeeded,
+        QVERIFY(selection().whatIf().simulated()->fits == true && !selection().whatIf().simulated()->curve.empty());
+        QCOMPARE(selection().whatIf().simulated()->memoryNeeded,
                  selection().run()->analysis.verdict.advice.front().outcome.peak);
     }
 
@@ -65,7 +66,7 @@ private slots:
 
         push("change.checkpointing");
         push("change.early_zero_grad");
-        QVERIFY(selection().simulated() == nullptr);
+        QVERIFY(selection().whatIf().simulated() == nullptr);
         QTest::keyClick(named<QSpinBox>("amount.split_batch"), Qt::Key_Up);
         settle();
         QTest::keyClick(named<QSpinBox>("amount.split_batch"), Qt::Key_Down);
@@ -81,7 +82,7 @@ private slots:
         selection().setOption("whatif.card", "32GB");
         push("whatif.search");
         QCOMPARE(selection().option("whatif.changes"), "fused_attention");
-        QVERIFY(selection().simulated()->fits == true);
+        QVERIFY(selection().whatIf().simulated()->fits == true);
     }
 
     void anOptimizerIsChosenByItsName() {
@@ -98,7 +99,7 @@ private slots:
         selection().setOption("whatif.changes",
                               "split_batch=0 shard=-2 length=5 optimizer=3 <b>bf16</b> chunked_loss=99999999999");
         settle();
-        QVERIFY(!selection().whatIf());
+        QVERIFY(!selection().whatIf().asked());
     }
 };
 

@@ -211,7 +211,7 @@ private slots:
         QTest::keyClick(length, Qt::Key_Return);
         settle();
         // Steps with samples of that length were recorded, and finished.
-        QVERIFY(selection().simulated() != nullptr && selection().simulated()->fits == true);
+        QVERIFY(selection().whatIf().simulated() != nullptr && selection().whatIf().simulated()->fits == true);
     }
 
     void aLongRunMarksOnlyWhatIsRareInIt() {

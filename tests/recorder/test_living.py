@@ -77,6 +77,15 @@ class LivingTest(ScriptTest):
         self.assertEqual(self.actions("snapshot"), ["alloc"] * 6)
         self.assertNotIn("the job ended", self.log())
 
+    @unittest.skipUnless(CLI, "HIGHWATER_CLI is not set")
+    def test_watch_sees_that_a_job_was_stopped(self):
+        for number in 2, 15:
+            self.record("for n in 1, 2, 3: recorder.step(n); torch.allocate(1)\n"
+                        f"signal.signal(2, signal.default_int_handler); signal.raise_signal({number})", status=-number)
+            watched = subprocess.run([CLI, "watch", self.run_folder, "--silence", "20s"], capture_output=True, text=True)
+            self.assertEqual(watched.returncode, 1)
+            self.assertIn("Stopped by a signal, at step 3.", watched.stdout)
+
     def test_snapshots_keep_coming_and_take_at_most_a_hundredth_of_the_time(self):
         for seconds in 0.01, 5:
             self.record(f"dump_seconds = {seconds}\n{CLOCK}train(20_000)", HIGHWATER_MAX_ENTRIES="10")

@@ -53,14 +53,21 @@ class SplitTest(ScriptTest):
         )
         self.assertEqual([rows for rows, _ in kept], [[1], [0, 2]])
         self.assertEqual((skipped, none), ([[[0, 2], 1.0]], []))
-        self.assertIn("sample huge? has 9,000 tokens, and 8,000 fit. It runs in a part of its own", self.errors)
-        self.assertIn("sample z has 9,000 tokens, and 8,000 fit. It is left out.", self.errors)
+        self.assertIn("sample huge? has 9,000 tokens, and the limit is 8,000. It runs in a part", self.errors)
+        self.assertIn("sample z has 9,000 tokens, and the limit is 8,000. It is left out.", self.errors)
 
     def test_the_cache_is_emptied_only_for_large_batches_of_a_new_shape(self):
         script = ("torch.allocate(1)\nfor lengths in [100], [7000], [7000], [100], [5000, 5000]:\n"
                   "    torch.calls.clear(); list(recorder.split(lengths)); print(torch.calls.count(('empty_cache',)))")
         self.assertEqual(self.split(script), [0, 1, 0, 0, 2])
         self.assertEqual(self.split(script, {**PADDED, "expandable_segments": True}), [0] * 5)
+
+    def test_what_the_job_keeps_later_is_taken_from_the_limits(self):
+        before, after = self.split(
+            "for n, kept in enumerate([1, 1, 500 << 20, 1], 1):\n    recorder.step(n)\n"
+            "    if n > 2: show(recorder.split([2500, 2500]))\n    torch.allocate(kept)"
+        )
+        self.assertEqual((len(before), len(after)), (1, 2))
 
     def test_a_bad_table_is_named_and_not_used(self):
         for table, cause in [

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/explore/blame.h"
 #include "core/analysis/explore/block_groups.h"
 
 #include <QColor>
@@ -16,5 +17,10 @@ QString labelOfGroup(const BlockGroups& groups, std::size_t index);
 
 /// Of a block that the highlight leaves out.
 QColor dimmed(QColor colour);
+
+/// The cause has the only strong colour.
+QColor colourOfBlame(const Blame& blame);
+QString labelOfBlame(const Blame& blame);
+QColor besideBlame(QColor colour);
 
 } // namespace hw

@@ -10,6 +10,13 @@
 
 namespace hw {
 
+void RowsModel::setTitles(QStringList titles) {
+    beginResetModel();
+    m_titles = std::move(titles);
+    m_rows = 0;
+    endResetModel();
+}
+
 void RowsModel::setRowCount(std::size_t count) {
     beginResetModel();
     m_rows = static_cast<int>(std::min<std::size_t>(count, INT_MAX));

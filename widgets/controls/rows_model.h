@@ -18,6 +18,7 @@ public:
         : QAbstractTableModel(parent), m_titles(std::move(titles)), m_cell(std::move(cell)) {}
     /// Adds rows at the end, and leaves the selection and the scrolling as they are.
     void growTo(std::size_t rows);
+    void setTitles(QStringList titles);
     void setRowCount(std::size_t count);
 
     [[nodiscard]] int rowCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : m_rows; }

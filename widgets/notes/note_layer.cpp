@@ -31,11 +31,13 @@ void drawArrow(QPainter& painter, QPointF from, QPointF to) {
 
 } // namespace
 
-void drawCalloutNumber(QPainter& painter, std::size_t number, QPointF centre) {
+void drawCalloutNumber(QPainter& painter, std::size_t number, bool automatic, QPointF centre) {
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(Qt::NoPen);
-    painter.setBrush(theme::ink);
-    painter.drawEllipse(centre, calloutRadius, calloutRadius);
+    painter.setBrush(automatic ? theme::ink : theme::accent);
+    const double corner = automatic ? calloutRadius : 2;
+    painter.drawRoundedRect(
+        QRectF(centre, centre).adjusted(-calloutRadius, -calloutRadius, calloutRadius, calloutRadius), corner, corner);
     painter.setFont(theme::font(11, QFont::Bold));
     painter.setPen(theme::paper);
     painter.drawText(QRectF(centre - QPointF(10, 10), QSizeF(20, 20)), Qt::AlignCenter, QString::number(number));
@@ -58,7 +60,7 @@ void NoteLayer::drawCallout(QPainter& painter, QPointF place, std::size_t index)
     leader.setLength(leader.length() - 4);
     painter.setPen(QPen(theme::ink, 1, Qt::DotLine));
     painter.drawLine(leader);
-    drawCalloutNumber(painter, index + 1, disc.center());
+    drawCalloutNumber(painter, index + 1, m_view.selection().notes().all()[index].automatic, disc.center());
     m_handles.push_back({index, Part::Label, disc});
 }
 

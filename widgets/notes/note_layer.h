@@ -15,7 +15,7 @@ namespace hw {
 
 class PlotView;
 
-void drawCalloutNumber(QPainter& painter, std::size_t number, QPointF centre);
+void drawCalloutNumber(QPainter& painter, std::size_t number, bool automatic, QPointF centre);
 
 /// Draws the notes that are pinned in one view, and lets the user add, move and edit them there.
 class NoteLayer final : public QObject {

@@ -83,8 +83,15 @@ std::vector<Dock*> DockArea::groupOf(Dock& dock) const {
 
 void DockArea::followRun() {
     const Selection* other = m_selection.otherRun();
-    const RunContents contents =
+    RunContents contents =
         contentsOf(*m_selection.run(), other != nullptr ? other->run().get() : nullptr, m_selection.steps());
+    if (const Study* study = m_selection.runs().study()) {
+        // The layout stays as it is while the user goes from run to run.
+        contents.manyRuns = true;
+        contents.steps =
+            std::ranges::any_of(study->table.rows, [](const RunTable::Row& row) { return row.peaks.size() > 1; });
+        if (contents.blocks) contents.shape = RunShape::ManySteps;
+    }
     m_arranged = m_arranged && contents == m_contents;
     m_contents = contents;
     m_default.shape = contents.shape;

@@ -23,6 +23,7 @@ struct RunContents {
     bool polls = false;
     bool log = false;
     bool otherRun = false;
+    bool manyRuns = false;
 
     bool operator==(const RunContents&) const = default;
 };

@@ -12,6 +12,7 @@
 #include "widgets/views/model/model_panel.h"
 #include "widgets/views/polls/poll_view.h"
 #include "widgets/views/ranks/ranks_view.h"
+#include "widgets/views/runs/runs_panel.h"
 #include "widgets/views/samples/samples_panel.h"
 #include "widgets/views/segments/segment_maps.h"
 #include "widgets/views/sites/sites_panel.h"
@@ -45,6 +46,7 @@ std::span<const ViewKind> viewKinds() {
     constexpr std::array side{Side, Side, Side, Side};
     // clang-format off
     static constexpr auto kinds = std::to_array<ViewKind>({
+        {"runs",      "Runs",              "",       makeView<RunsPanel>,    &Has::manyRuns, middle,  0},
         {"timeline",  "Timeline",          "Ctrl+4", makeView<TimelineView>, &Has::events,   middle,  400},
         {"steps",     "Steps",             "Ctrl+1", makeView<StepsView>,    &Has::steps,    ofSteps, 300},
         {"lengths",   "Memory vs length",  "Ctrl+2", makeView<LengthsView>,  &Has::lengths,  ofSteps, 280},

@@ -163,7 +163,7 @@ QString Selection::option(std::string_view key, const QString& fallback) const {
 void Selection::setOption(std::string_view key, const QString& value) {
     if (m_options.contains(key) && option(key) == value) return;
     m_options[std::string(key)] = value.toStdString();
-    if (key.starts_with("whatif.")) fetchWhatIf();
+    if (key == searchOption && otherRun() != nullptr) m_otherRun->setOption(key, value);
     emit optionChanged(toQt(key));
 }
 

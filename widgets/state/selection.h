@@ -9,6 +9,8 @@
 #include "core/run/run.h"
 #include "widgets/notes/note_book.h"
 #include "widgets/state/block_lookup.h"
+#include "widgets/state/run_list.h"
+#include "widgets/state/what_if_state.h"
 
 #include <QPointer>
 
@@ -81,13 +83,8 @@ public:
     /// Takes out an option that applies only once, such as a zoom.
     QString takeOption(std::string_view key);
 
-    /// The options "whatif.conf", "whatif.card" and "whatif.length" ask for it. Null if they do not, or until it is
-    /// done.
-    [[nodiscard]] const Simulated* simulated() const { return m_simulated.get(); }
-    [[nodiscard]] std::optional<WhatIf> whatIf() const;
-    /// Why there is none, although they ask for one.
-    [[nodiscard]] const QString& whatIfProblem() const { return m_whatIfProblem; }
-
+    [[nodiscard]] WhatIfState& whatIf() const { return *m_whatIf; }
+    RunList& runs() { return m_runs; }
     NoteBook& notes() { return m_notes; }
     [[nodiscard]] BlockLookup& lookup() const { return *m_lookup; }
 
@@ -118,7 +115,6 @@ signals:
     /// The offset, or what the other run's selection holds.
     void otherRunChanged();
     void optionChanged(const QString& key);
-    void whatIfChanged();
     /// Views add their zoom to the state that is being taken.
     void collecting(hw::ViewState& state);
     /// Something leads to the view with this key.
@@ -142,7 +138,6 @@ private:
     void select(std::optional<std::size_t> step, std::optional<Moment> moment, Move move = Move::Jump);
     void fetchHistory(RecordingId id);
     void fetchDetails();
-    void fetchWhatIf();
 
     RunPtr m_run;
     RunPtr m_shownRun; ///< as it was before its logs grew; the views of its histories point into it
@@ -156,6 +151,7 @@ private:
     Move m_lastMove = Move::Jump;
     std::map<std::string, std::string, std::less<>> m_options;
     NoteBook m_notes;
+    RunList m_runs;
 
     std::unique_ptr<Selection> m_otherRun;
     std::optional<Comparison> m_comparison;
@@ -164,13 +160,11 @@ private:
     HistoryPtr m_formerHistory; ///< held until the next arrives, as it may be the same
     RecordingId m_historyId{};
     std::shared_ptr<const MomentDetails> m_details;
-    std::shared_ptr<const Simulated> m_simulated;
-    QString m_whatIfProblem;
     JobRunner m_historyJob;
     JobRunner m_detailsJob;
-    JobRunner m_whatIfJob;
     std::vector<QPointer<JobRunner>> m_viewJobs;
     BlockLookup* m_lookup = new BlockLookup(*this);
+    WhatIfState* m_whatIf = new WhatIfState(*this);
 };
 
 } // namespace hw

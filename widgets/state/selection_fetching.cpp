@@ -1,22 +1,15 @@
-#include "core/frameworks/gpu_models.h"
-#include "core/output/wording/remarks.h"
 #include "widgets/controls/theme.h"
-#include "widgets/state/chosen_changes.h"
 #include "widgets/state/release.h"
 #include "widgets/state/selection.h"
-
-#include <variant>
 
 namespace hw {
 
 Selection::Selection() {
-    for (JobRunner* job : {&m_historyJob, &m_detailsJob, &m_whatIfJob})
-        connect(job, &JobRunner::failed, this, &Selection::failed);
+    for (JobRunner* job : {&m_historyJob, &m_detailsJob}) connect(job, &JobRunner::failed, this, &Selection::failed);
     // The views' placeholders say whether the history is on its way.
     connect(&m_historyJob, &JobRunner::busyChanged, this, [this] {
         if (!m_details) emit detailsChanged();
     });
-    connect(this, &Selection::historyChanged, this, &Selection::fetchWhatIf);
 }
 
 JobRunner& Selection::newJob(QObject* owner) {
@@ -30,7 +23,7 @@ JobRunner& Selection::newJob(QObject* owner) {
 
 std::vector<JobRunner*> Selection::jobs() {
     std::vector<JobRunner*> all = otherRun() != nullptr ? m_otherRun->jobs() : std::vector<JobRunner*>();
-    all.insert(all.end(), {&m_historyJob, &m_detailsJob, &m_whatIfJob});
+    all.insert(all.end(), {&m_historyJob, &m_detailsJob});
     std::ranges::copy_if(m_viewJobs, std::back_inserter(all), [](const JobRunner* job) { return job != nullptr; });
     return all;
 }
@@ -47,10 +40,12 @@ void Selection::setOtherRun(RunPtr otherRun, StepNumber offset) {
     if (const auto index = m_comparison->runs.head.deviceIndex)
         std::tie(fullest.rank, fullest.device) =
             std::pair(otherRun->analysis.devices[*index].rank, otherRun->analysis.devices[*index].device);
+    fullest.options[searchOption] = option(searchOption).toStdString();
     m_otherRun->show(std::move(otherRun), nullptr, fullest);
     connect(m_otherRun.get(), &Selection::failed, this, &Selection::failed);
     connect(m_otherRun.get(), &Selection::detailsChanged, this, &Selection::otherRunChanged);
-    connect(&m_otherRun->lookup(), &BlockLookup::modulesChanged, this, &Selection::otherRunChanged);
+    for (const auto signal : {&BlockLookup::modulesChanged, &BlockLookup::highlightChanged})
+        connect(&m_otherRun->lookup(), signal, this, &Selection::otherRunChanged);
 }
 
 void Selection::setOffset(StepNumber offset) {
@@ -83,7 +78,6 @@ void Selection::setDevice(std::optional<std::size_t> index) {
     m_block.reset();
     m_range.reset();
     m_details.reset();
-    m_simulated.reset();
     m_historyJob.cancel();
     m_detailsJob.cancel();
     emit deviceChanged();
@@ -127,51 +121,6 @@ void Selection::fetchDetails() {
             m_details = details;
             emit detailsChanged();
         });
-}
-
-std::optional<WhatIf> Selection::whatIf() const {
-    WhatIf change;
-    if (const QString conf = option("whatif.conf"); !conf.isEmpty()) change.conf = conf.toStdString();
-    if (const QString gpuSize = option("whatif.card"); !gpuSize.isEmpty())
-        change.gpuSize = gpuSizeFrom(gpuSize.toStdString());
-    if (const int length = option("whatif.length").toInt(); length > 0) change.length = Tokens(length);
-    change.changes = chosenChanges(*this);
-    return change != WhatIf() || !option("whatif.dataset").isEmpty() ? std::optional(change) : std::nullopt;
-}
-
-void Selection::fetchWhatIf() {
-    m_whatIfJob.cancel();
-    m_simulated.reset();
-    m_whatIfProblem.clear();
-    const std::optional<WhatIf> change = whatIf();
-    if (!option("whatif.card").isEmpty() && !(change && change->gpuSize)) {
-        m_whatIfProblem = "The GPU is neither a size such as 80GB nor one in the list.";
-    } else if (change && device() != nullptr && m_run->recordings[m_historyId].digested) {
-        m_whatIfProblem = "A digest has no history to simulate. Drop the rank's snapshot on the window.";
-    } else if (change && m_history &&
-               (m_historyId != recordingToSimulate(*device()) || device()->events <= 1 || !device()->has.totals)) {
-        m_whatIfProblem = "This recording has no history to simulate.";
-    } else if (change && m_history) {
-        using Result = std::variant<std::shared_ptr<const Simulated>, QString>;
-        const auto work = [run = m_run, digest = device(), history = m_history, change](Progress& progress) -> Result {
-            try {
-                return std::make_shared<const Simulated>(
-                    simulateWhatIf(run->analysis, *digest, *history, *change, progress));
-            } catch (const NoAnswer& refusal) {
-                return QString::fromStdString(sentence(refusal.reason));
-            } catch (const BadInput& error) {
-                return QString::fromUtf8(error.what());
-            }
-        };
-        m_whatIfJob.start(work, [this](const Result& result) {
-            if (const auto* problem = std::get_if<QString>(&result))
-                m_whatIfProblem = *problem;
-            else
-                m_simulated = std::get<0>(result);
-            emit whatIfChanged();
-        });
-    }
-    emit whatIfChanged();
 }
 
 } // namespace hw

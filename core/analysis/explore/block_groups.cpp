@@ -30,7 +30,8 @@ void BlockGroups::groupByRank(std::span<const EventId> moments, IdOf idOf, Group
     for (const AllocId block : blocks.ids()) m_groupOfBlock.add(firstAndGroup.at(idOf(block)).second);
 }
 
-BlockGroups::BlockGroups(HistoryPtr history, By by, const ModuleIndex* modules, std::span<const EventId> moments)
+BlockGroups::BlockGroups(HistoryPtr history, By by, const ModuleIndex* modules, std::span<const EventId> moments,
+                         const Highlight* blamed)
     : m_history(std::move(history)), m_by(by) {
     const History& trace = *m_history;
     const Allocations& blocks = trace.blocks();
@@ -65,7 +66,7 @@ BlockGroups::BlockGroups(HistoryPtr history, By by, const ModuleIndex* modules, 
             moments, [&](AllocId block) { return blocks.requested[block].bits(); },
             [&](AllocId block) { return Group{.size = blocks.requested[block]}; });
     } else {
-        groupByCategory(by == By::Module ? modules : nullptr);
+        groupByCategory(by == By::Module ? modules : nullptr, by == By::Cause ? blamed : nullptr);
     }
 
     GroupBytes bytes{};
@@ -76,7 +77,7 @@ BlockGroups::BlockGroups(HistoryPtr history, By by, const ModuleIndex* modules, 
     }
 }
 
-void BlockGroups::groupByCategory(const ModuleIndex* modules) {
+void BlockGroups::groupByCategory(const ModuleIndex* modules, const Highlight* blamed) {
     std::array<std::uint8_t, categories.size()> ofCategory{};
     std::array<std::optional<std::uint8_t>, modelPartCount> ofPart{};
     for (const CategoryName& each : categories) {
@@ -89,7 +90,12 @@ void BlockGroups::groupByCategory(const ModuleIndex* modules) {
         }
     }
     if (modules != nullptr) ofPart[indexOf(ModelPart::LogitsAndLoss)] = ofCategory[indexOf(Category::LogitsAndLoss)];
+    if (blamed != nullptr) m_groups.push_back({.blamed = true});
     for (const AllocId block : m_history->blocks().ids()) {
+        if (blamed != nullptr && blamed->contains(block)) {
+            m_groupOfBlock.add(static_cast<std::uint8_t>(m_groups.size() - 1));
+            continue;
+        }
         const std::optional<ModelPart> part = modules != nullptr ? modules->partOf(block) : std::nullopt;
         m_groupOfBlock.add(
             (part ? ofPart[indexOf(*part)] : std::nullopt).value_or(ofCategory[indexOf(m_history->categories[block])]));

@@ -58,6 +58,7 @@ public:
                 parent.categories[each.category] += node.categories[each.category];
             for (std::size_t part = 0; part < modelPartCount; ++part) parent.parts[part] += node.parts[part];
             parent.lit += node.lit;
+            parent.blamed += node.blamed;
             parent.inLayers += node.inLayers;
             count(parent, node.blocks, node.blockSize);
         }
@@ -70,6 +71,7 @@ public:
 private:
     void annotate(Flame::Node& node, AllocId block, Bytes size) const {
         if (m_options.highlight && m_options.highlight->contains(block)) node.lit += size;
+        if (m_options.blamed && m_options.blamed->contains(block)) node.blamed += size;
         const std::optional<ModelPart> part = m_options.modules ? m_options.modules->partOf(block) : std::nullopt;
         if (!part) return;
         node.parts[indexOf(*part)] += size;

@@ -18,6 +18,7 @@ struct Flame {
         std::size_t blocks = 0;
         std::optional<Bytes> blockSize; ///< if all its blocks are alike
         Bytes lit;                      ///< of the blocks that are highlighted
+        Bytes blamed;
         std::array<Bytes, modelPartCount> parts{};
         Bytes inLayers;
         std::size_t parent = 0;
@@ -40,10 +41,11 @@ struct FlameOptions {
     bool bottomUp = false;
     bool allFrames = false;   ///< PyTorch's and C++ frames too
     bool ignoreLines = false; ///< for two runs whose code has moved
-    /// These two may be null. They are of the history that `annotated` points to, and skip any other's blocks.
+    /// These may be null. They are of the history that `annotated` points to, and skip any other's blocks.
     const History* annotated = nullptr;
     std::shared_ptr<const ModuleIndex> modules;
     std::shared_ptr<const Highlight> highlight;
+    std::shared_ptr<const Highlight> blamed;
 };
 
 struct BlockSet {

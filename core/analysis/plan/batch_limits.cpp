@@ -17,6 +17,28 @@ const BatchPass* mainPassOf(const Program& program) {
     return main != program.passes.end() && main->kind == PassKind::Training ? &*main : nullptr;
 }
 
+/// Where all batches so far were alike, only the recorder tells their tokens. All that a pass makes is then taken to
+/// grow with them, which errs towards lower limits.
+void takeLoggedShape(const StepTable& table, Program& step) {
+    for (BatchPass& pass : step.passes) {
+        const LoggedStep* logged =
+            table.logged != nullptr && pass.step != nullptr ? table.logged->find(pass.step->number) : nullptr;
+        if (pass.kind != PassKind::Training || pass.tokens || logged == nullptr || !logged->longest || !logged->tokens)
+            continue;
+        const auto samples = std::ssize(logged->samples);
+        const auto isAlike = [&pass](const BatchPass& other) {
+            return other.kind == pass.kind && other.step == pass.step;
+        };
+        if (std::ranges::count_if(step.passes, isAlike) != 1 || samples == 0 || pass.rows.value_or(1) > samples)
+            continue;
+        // The recorder leaves the rows of one pack unstated.
+        pass.tokens = pass.rows > 1 || samples == 1 ? *logged->longest * pass.rows.value_or(1) : *logged->tokens;
+        pass.samples = pass.rows > 1 ? pass.rows : samples;
+        for (Tensor& tensor : step.of(pass))
+            if (tensor.use == Use::Batch) tensor.power = std::max<std::uint8_t>(1, tensor.power);
+    }
+}
+
 /// The fullest of the last whole steps, but none that was split itself. It has the optimizer's state from its start.
 Program usualStepOf(const StepTable& table) {
     constexpr std::size_t looked = 6;
@@ -27,6 +49,7 @@ Program usualStepOf(const StepTable& table) {
             (!steps.empty() && (isFirst || table.history.hasTrialsIn(table.steps[i].events))))
             continue;
         Program step = complete(table, eventsOfSteps(table, i, i), Rest::OfWholeStep);
+        takeLoggedShape(table, step);
         if (isFirst) addSteadyStep(step);
         if (mainPassOf(step) != nullptr) steps.push_back(std::move(step));
     }

@@ -45,17 +45,20 @@ class SweepModel {
 public:
     SweepModel(std::span<const SweptRun> runs, const Progress& progress)
         : m_base(runs.back()),
+          m_history(m_base.history()),
           m_progress(progress),
-          m_table(tableToSimulate(*m_base.analysis, *m_base.analysis->device(), *m_base.history)),
-          m_program(complete(*m_table, m_base.history->events().ids(), Rest::OfWholeStep)),
-          m_keys(keysOf(*m_base.history->recording.stacks)) {
+          m_table(tableToSimulate(*m_base.analysis, *m_base.analysis->device(), *m_history)),
+          m_program(complete(*m_table, m_history->events().ids(), Rest::OfWholeStep)),
+          m_keys(keysOf(*m_history->recording.stacks)) {
         std::vector<SizeLaw::Sample> samples;
         for (const SweptRun& run : runs | std::views::reverse) {
-            const Column<StackId, SizeLaw::Key> keys = keysOf(*run.history->recording.stacks);
-            const Allocations& blocks = run.history->blocks();
+            const HistoryPtr history = run.history();
+            const Column<StackId, SizeLaw::Key> keys = keysOf(*history->recording.stacks);
+            const Allocations& blocks = history->blocks();
             SizeLaw::Sample& sample = samples.emplace_back(SizeLaw::Sample{static_cast<double>(run.value), {}});
             for (const AllocId block : blocks.ids())
                 sample.sizes[keys[blocks.stack[block]]].insert(blocks.requested[block]);
+            m_peaks.emplace_back(run.value, history->replay.allocated.peak(history->events().ids()));
         }
         m_law.learn(samples);
     }
@@ -71,21 +74,26 @@ public:
                 continue;
             tensor.resize(rule != nullptr ? rule->at(to) / rule->at(from) : to / from);
         }
-        return predict({&program, 1}, {}, {m_base.history->recording.settings, available, {}}, m_progress);
+        return predict({&program, 1}, {}, {m_history->recording.settings, available, {}}, m_progress);
     }
 
-    [[nodiscard]] bool predicts(const SweptRun& run) const {
-        const Bytes peak = run.history->replay.allocated.peak(run.history->events().ids());
-        return std::abs(at(run.value).demand / peak - 1) <= threshold::sweepError;
+    [[nodiscard]] bool predictsItsRuns() const {
+        const auto predicts = [this](const auto& run) {
+            return std::abs(at(run.first).demand / run.second - 1) <= threshold::sweepError;
+        };
+        return std::ranges::all_of(m_peaks, predicts) &&
+               checkSimulator(*m_history, m_history->events().ids(), {}, m_progress).reproduces();
     }
 
 private:
     const SweptRun& m_base;
+    HistoryPtr m_history;
     const Progress& m_progress;
     std::unique_ptr<const StepTable> m_table;
     Program m_program;
     Column<StackId, SizeLaw::Key> m_keys;
     SizeLaw m_law;
+    std::vector<std::pair<std::int64_t, Bytes>> m_peaks; ///< by value
 };
 
 void warnOfWhatNeverRan(std::span<const SweptRun> runs, SweepPlan& plan) {
@@ -115,14 +123,11 @@ SweepPlan planFromRuns(std::vector<SweptRun> runs, const PlanLimits& limits, con
     SweepPlan plan = planFromTable(points, known);
 
     std::vector<SweptRun> traced;
-    std::ranges::copy_if(runs, std::back_inserter(traced), [](const SweptRun& run) {
-        return run.history && run.analysis->failure() == nullptr && run.history->events().recordedCount() > 1;
-    });
+    std::ranges::copy_if(runs, std::back_inserter(traced),
+                         [](const SweptRun& run) { return run.history && run.analysis->failure() == nullptr; });
     std::optional<SweepModel> model;
     if (!traced.empty() && traced.front().value != traced.back().value) model.emplace(traced, progress);
-    plan.simulated =
-        model && std::ranges::all_of(traced, [&](const SweptRun& run) { return model->predicts(run); }) &&
-        checkSimulator(*traced.back().history, traced.back().history->events().ids(), {}, progress).reproduces();
+    plan.simulated = model && model->predictsItsRuns();
     if (plan.simulated) {
         const std::int64_t unit = limits.multiple;
         const auto mayFit = [&](std::int64_t units) {

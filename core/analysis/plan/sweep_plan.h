@@ -28,7 +28,8 @@ struct SweepPlan {
 struct SweptRun {
     std::int64_t value = 0;
     const Analysis* analysis = nullptr;
-    HistoryPtr history; ///< of the device that the analysis is about, or null
+    /// Of the device that the analysis is about. It is empty if that has none.
+    std::function<HistoryPtr()> history;
 };
 
 // Both throw NoAnswer if the sweep cannot tell.

@@ -44,6 +44,7 @@ void predictOn(const Predictor& predictor, const Changes& changes, const Machine
     const Prediction prediction =
         predictor.predict(changes, machine.limit() ? machine : machine.limitedTo(result.recorded.reserved));
     result.outcome = predictor.simulate(changes, machine, observerOf(predictor.table, result));
+    result.outline = outlineOfStep(predictor, changes);
     result.changed = !predictor.replaysAll(changes);
     result.memoryNeeded = prediction.demand;
     if (result.changed) result.slowdown = prediction.slowdown;
@@ -138,6 +139,12 @@ std::vector<Advice> choicesFor(const Analysis& analysis, const DeviceDigest& dev
             (predictor.canBeFollowed(change.kind) && predictor.applies(change)))
             choices.push_back(adviceFor(analysis, device, asItIs, predictor.predict({change})));
     }
+    // Two are tried in order to use more memory. One that saves nothing alone may help beside another.
+    std::erase_if(choices, [&](const Advice& each) {
+        const Change& change = each.changes.front();
+        return change.kind != Change::Kind::BatchSize && change.kind != Change::Kind::NoCheckpointing &&
+               chosen.empty() && each.outcome.peak > asItIs.demand - asItIs.demand * threshold::sizeTolerance;
+    });
     std::ranges::stable_sort(choices, {}, [](const Advice& each) {
         return each.changes.front().kind == Change::Kind::BatchSize ? Cost::LosesData : each.cost;
     });

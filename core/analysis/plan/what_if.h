@@ -4,6 +4,7 @@
 #include "core/analysis/changes/predictor.h"
 #include "core/analysis/diagnosis/analysis.h"
 #include "core/analysis/plan/remarks.h"
+#include "core/analysis/plan/step_outline.h"
 #include "core/model/training_log.h"
 
 namespace hw {
@@ -66,6 +67,7 @@ struct Simulated {
     /// The highest values over short stretches of events, each at the stretch's first.
     std::vector<Point> curve;
     std::map<StepNumber, Peaks> steps;
+    StepOutline outline;
 };
 
 struct WhatIfAnswer {

@@ -63,7 +63,7 @@ for row in range(0, batch_rows, part_rows):
 
 /// A part loses the columns in which all its rows are padding.
 constexpr std::string_view guardedRows = R"(mask = batch["attention_mask"]
-# `weights` is what each sample counts in the loss: here its tokens. Leave it out for a mean over samples.
+# `weights` makes the loss a mean over tokens. Leave it out for a mean over samples.
 for rows in highwater_recorder.split(mask.sum(1), weights=mask.sum(1)):
     columns = mask[rows].any(0) if len(rows) < len(mask) else slice(None)
     part = {k: v[rows][:, columns] if v.shape[:2] == mask.shape else v[rows] for k, v in batch.items()})";
@@ -71,7 +71,7 @@ for rows in highwater_recorder.split(mask.sum(1), weights=mask.sum(1)):
 constexpr std::string_view guardedSamples =
     R"(# `samples` are the batch's samples before `collate` pads or packs them, and moves them to the GPU.
 lengths = [len(sample) for sample in samples]
-# `weights` is what each sample counts in the loss: here its tokens. Leave it out for a mean over samples.
+# `weights` makes the loss a mean over tokens. Leave it out for a mean over samples.
 for rows in highwater_recorder.split(lengths, weights=lengths):
     part = collate([samples[i] for i in rows]))";
 

@@ -34,6 +34,7 @@ struct ExportRequest {
     std::optional<Moment> moment;
     bool atPeak = false;
     bool allFrames = false;
+    bool hideNames = false; ///< a snapshot then has no annotations, and none of the user's folders
 
     [[nodiscard]] bool isOfMoment() const {
         return format == ExportFormat::Folded ||

@@ -2,6 +2,7 @@
 #include "core/output/export/excerpt_annotations.h"
 #include "core/output/export/pickle_writer.h"
 #include "core/output/export/writers.h"
+#include "core/run/digests/short_paths.h"
 
 #include <fmt/format.h>
 
@@ -65,7 +66,8 @@ public:
             });
             if (m_recording.settings.stated) writeSettings();
             m_pickle.text("external_annotations");
-            m_pickle.list(annotationsOf(m_recording, stretch), [this](const AnnotationEdge& edge) { writeEdge(edge); });
+            m_pickle.list(m_job.request.hideNames ? std::vector<AnnotationEdge>() : annotationsOf(m_recording, stretch),
+                          [this](const AnnotationEdge& edge) { writeEdge(edge); });
         });
         m_pickle.finish();
     }
@@ -131,7 +133,7 @@ private:
             const auto fill = [&] {
                 const Frame& frame = m_recording.stacks->frame(id);
                 m_pickle.field("name", frame.function);
-                m_pickle.field("filename", frame.file);
+                m_pickle.field("filename", m_job.request.hideNames ? shortPathOf(frame) : frame.file);
                 m_pickle.field("line", frame.line);
             };
             m_pickle.dict(fill, &m_frames[id]);

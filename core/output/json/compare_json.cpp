@@ -1,6 +1,7 @@
 #include "core/output/json/compare_json.h"
 
 #include "core/output/json/json_values.h"
+#include "core/output/json/runs_json.h"
 #include "core/output/wording/comparison.h"
 #include "core/output/wording/model.h"
 #include "core/output/wording/names.h"
@@ -136,7 +137,8 @@ std::string compareJson(const Run& base, const Run& head, const Comparison& comp
                      {"saved_for_backward", toJson(comparison.saved, savedJson)},
                      {"phases", arrayOf(comparison.phases, phaseJson)},
                      {"offset", comparison.offset},
-                     {"steps", arrayOf(comparison.steps, stepChangeJson)}});
+                     {"steps", arrayOf(comparison.steps, stepChangeJson)},
+                     {"runs", runsJson(std::array{&base, &head})}});
 }
 
 } // namespace hw

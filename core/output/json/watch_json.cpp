@@ -5,7 +5,7 @@
 namespace hw {
 
 std::string watchJson(const JobReport& report) {
-    constexpr std::array states{"waiting", "running", "at_risk", "failed", "ended", "silent"};
+    constexpr std::array states{"waiting", "running", "at_risk", "failed", "ended", "silent", "stopped"};
     const Analysis* analysis = report.analysis;
     // `isOwnOutput` knows this by its first two keys.
     const Json json{{"format", jsonFormatVersion},

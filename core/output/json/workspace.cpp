@@ -127,6 +127,10 @@ RunInputs runIn(const Json& json, const fs::path& folder) {
 
 fs::path folderOf(const std::string& path) { return fs::absolute(path).lexically_normal().parent_path(); }
 
+FileError unreadable(const std::string& path, const BadInput& error) {
+    return {path, std::string("this workspace cannot be opened: ") + error.what()};
+}
+
 Workspace workspaceIn(const std::string& text, const fs::path& folder) {
     const auto shallow = [](int depth, Json::parse_event_t, Json&) {
         return depth <= 8 ? true : throw BadInput("it is nested too deeply");
@@ -147,7 +151,9 @@ Workspace workspaceIn(const std::string& text, const fs::path& folder) {
                         {}};
     for (const auto& [name, value] : view.at("options").items()) workspace.view.options[name] = value;
     for (const Json& note : json.at("notes")) workspace.notes.push_back(noteIn(note));
-    if (workspace.run.empty()) throw BadInput("it names no run");
+    for (const Json& run : json.value("listed", Json::array())) workspace.listed.push_back(runIn(run, folder));
+    if (workspace.run.empty() || std::ranges::any_of(workspace.listed, &RunInputs::empty))
+        throw BadInput("it names no run");
     return workspace;
 }
 
@@ -156,6 +162,7 @@ Workspace workspaceIn(const std::string& text, const fs::path& folder) {
 std::vector<std::string> hostsOf(const Workspace& workspace) {
     std::vector<std::string> paths = workspace.run.paths;
     paths.insert(paths.end(), workspace.compared.paths.begin(), workspace.compared.paths.end());
+    for (const RunInputs& run : workspace.listed) paths.insert(paths.end(), run.paths.begin(), run.paths.end());
     if (const auto dataset = workspace.view.options.find("whatif.dataset"); dataset != workspace.view.options.end())
         paths.push_back(dataset->second);
     std::set<std::string> hosts;
@@ -166,35 +173,49 @@ std::vector<std::string> hostsOf(const Workspace& workspace) {
 
 bool isWorkspaceFile(const std::string& path) { return isWorkspace(headOfFile(path)); }
 
-Workspace readWorkspace(const std::string& path) {
+Workspace workspaceOfText(const std::string& text, const std::string& path) {
     try {
-        const std::string text = readUpTo(*openFile(path), largestWorkspace + 1);
         if (text.size() > largestWorkspace) throw BadInput("it is over 16 MiB");
         return workspaceIn(text, folderOf(path));
     } catch (const Json::exception&) {
         throw FileError(path, "a damaged workspace: it is cut off, or a part of it is missing or of the wrong type");
     } catch (const BadInput& error) {
-        throw FileError(path, std::string("this workspace cannot be opened: ") + error.what());
+        throw unreadable(path, error);
+    }
+}
+
+Workspace readWorkspace(const std::string& path) {
+    try {
+        return workspaceOfText(readUpTo(*openFile(path), largestWorkspace + 1), path);
+    } catch (const BadInput& error) {
+        throw unreadable(path, error);
+    }
+}
+
+std::string textOfWorkspace(const Workspace& workspace, const std::string& path) {
+    const ViewState& view = workspace.view;
+    const auto inFolder = [folder = folderOf(path)](const RunInputs& run) { return runJson(run, folder); };
+    try {
+        Json json{{workspaceKey, workspaceVersion},
+                  {"run", inFolder(workspace.run)},
+                  {"compared", inFolder(workspace.compared)},
+                  {"view",
+                   {{"rank", toJson(view.rank)},
+                    {"device", toJson(view.device)},
+                    {"step", toJson(view.step)},
+                    {"event", eventJson(view.event)},
+                    {"offset", view.offset},
+                    {"options", view.options}}},
+                  {"notes", arrayOf(workspace.notes, noteJson)}};
+        if (!workspace.listed.empty()) json["listed"] = arrayOf(workspace.listed, inFolder);
+        return dumpJson(json);
+    } catch (const BadInput& error) {
+        throw FileError(path, error.what());
     }
 }
 
 void writeWorkspace(const Workspace& workspace, const std::string& path) {
-    const ViewState& view = workspace.view;
-    try {
-        writeAtomically(path, dumpJson({{workspaceKey, workspaceVersion},
-                                        {"run", runJson(workspace.run, folderOf(path))},
-                                        {"compared", runJson(workspace.compared, folderOf(path))},
-                                        {"view",
-                                         {{"rank", toJson(view.rank)},
-                                          {"device", toJson(view.device)},
-                                          {"step", toJson(view.step)},
-                                          {"event", eventJson(view.event)},
-                                          {"offset", view.offset},
-                                          {"options", view.options}}},
-                                        {"notes", arrayOf(workspace.notes, noteJson)}}));
-    } catch (const BadInput& error) {
-        throw FileError(path, error.what());
-    }
+    writeAtomically(path, textOfWorkspace(workspace, path));
 }
 
 } // namespace hw

@@ -36,6 +36,8 @@ struct Workspace {
     RunInputs compared; ///< may be empty
     ViewState view;
     std::vector<Note> notes;
+    /// All runs in their order, those two among them, if there are more than those.
+    std::vector<RunInputs> listed = {};
 
     bool operator==(const Workspace&) const = default;
 };
@@ -48,6 +50,9 @@ bool isWorkspaceFile(const std::string& path);
 /// Both throw FileError. Inputs are stored relative to the file, so that the folder can move. They are stored in full
 /// too, for when the file moves alone.
 Workspace readWorkspace(const std::string& path);
+/// The same, for a workspace that lies within the file at `path`.
+Workspace workspaceOfText(const std::string& text, const std::string& path);
+std::string textOfWorkspace(const Workspace& workspace, const std::string& path);
 void writeWorkspace(const Workspace& workspace, const std::string& path);
 
 } // namespace hw

@@ -17,7 +17,7 @@ std::string limitsText(const Run& run, const BatchLimits& limits) {
              "{unit}], with {headroom} of {available:1} left unused (simulated)",
              {{"packed", limits.packed}, {"headroom", Value::share(limits.headroom)}, {"available", limits.available}},
              Wording(run.analysis.facts)));
-    std::vector<Row> rows{{limits.packed ? "" : "Samples", "As a whole batch", "As a part of one"}};
+    std::vector<Row> rows{{limits.packed ? "" : "Samples", "As a whole batch", "After splitting"}};
     for (const BatchLimits::Limit& limit : limits.limits)
         rows.push_back({limits.packed ? "" : formatCount(limit.samples), formatCount(limit.whole.count),
                         formatCount(limit.part.count)});

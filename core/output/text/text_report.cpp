@@ -7,6 +7,7 @@
 #include "core/output/text/model_report.h"
 #include "core/output/text/ranks_report.h"
 #include "core/output/text/text_writer.h"
+#include "core/output/wording/fix_table.h"
 #include "core/output/wording/names.h"
 #include "core/output/wording/phrase.h"
 #include "core/output/wording/source_lines.h"
@@ -18,6 +19,13 @@
 
 namespace hw {
 namespace {
+
+void writeFixes(TextWriter& out, const FixTable& table) {
+    out.heading(table.available ? "Fixes, with " + formatBytes(*table.available, 1) + " available" : "Fixes");
+    std::vector<Row> rows{{"Fix", "Memory needed", "", "Cost"}};
+    for (const FixTable::Row& row : table.rows) rows.push_back({row.name, row.figure, row.result, row.cost});
+    out.table(rows, "lrll");
+}
 
 void writeBudget(TextWriter& out, const Analysis& analysis) {
     const Budget& budget = analysis.budget;
@@ -132,7 +140,7 @@ std::vector<std::pair<std::string, std::string>> listFacts(const RunFacts& facts
     return list;
 }
 
-std::string textReport(const Run& run) {
+std::string textReport(const Run& run, Detail detail) {
     const Analysis& analysis = run.analysis;
     TextWriter out;
     out.line(fmt::format("{}: {} ({})", reportSignature, run.name, run.describeInputs()));
@@ -140,11 +148,22 @@ std::string textReport(const Run& run) {
     out.heading(verdict.headline);
     out.line(verdict.cause);
     out.list("Evidence", withSourceLine(verdict.evidence, run));
-    out.list("Advice", verdict.advice);
+    const FixTable fixes(analysis, verdict);
+    if (!fixes.rows.empty()) writeFixes(out, fixes);
+    if (fixes.rows.empty() || detail == Detail::Full)
+        out.list("Advice", verdict.advice);
+    else
+        out.list("The first fix", {verdict.advice[*fixes.rows[1].advice]});
     out.list("Warnings", verdict.cautions);
     // The first fix's code is in sight, and the others' come last.
     const auto writeCode = [&](std::size_t i) { out.code(fmt::format("Code for advice {}", i + 1), verdict.code[i]); };
+    if (detail == Detail::Brief) {
+        if (!verdict.code.empty()) out.code("Code for the first fix", verdict.code.front());
+        out.heading("--full adds each fix's code, where the bytes are, and the steps.");
+        return out.take();
+    }
     if (!verdict.code.empty()) writeCode(0);
+
     writeBudget(out, analysis);
     if (analysis.device() != nullptr) writeSites(out, *analysis.device(), Wording(analysis.facts));
     if (analysis.model() != nullptr) writeModel(out, *analysis.model(), run.lines);

@@ -26,6 +26,11 @@ HiddenNames::HiddenNames(std::span<const RunPtr> runs) {
                     m_standIns.try_emplace(sample.id, "hidden-" + std::to_string(m_standIns.size() + 1));
 }
 
+std::string HiddenNames::standInOf(const std::string& id) const {
+    const auto found = m_standIns.find(id);
+    return found != m_standIns.end() ? found->second : "hidden";
+}
+
 void HiddenNames::hideId(std::string& id) const {
     if (!id.empty()) id = m_standIns.at(id);
 }

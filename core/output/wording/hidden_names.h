@@ -14,6 +14,7 @@ public:
     [[nodiscard]] RunPtr copyOf(const Run& run, std::string name) const;
     /// A note is the user's own text and has no types, so each word that is an id or has a slash goes.
     [[nodiscard]] std::string inNote(std::string_view text) const;
+    [[nodiscard]] std::string standInOf(const std::string& id) const;
 
 private:
     void hide(Value& value) const;

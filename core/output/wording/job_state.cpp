@@ -25,11 +25,12 @@ std::string sentence(const JobReport& report) {
     constexpr std::array sentences{
         "",
         "Running[, at {step}]. {headline}[{?unknown} The risk is unknown[{?gpu}, since no input has the steps' "
-        "memory|: --card names the GPU].]",
+        "memory|: give the GPU with --card].]",
         "{label}. {headline}[ {fix}]",
         "Failed. {headline}[ {fix}]",
         "Ended[ after {step}]. {headline}",
         "Silent: the job has written nothing in {silence}[, since {step}].",
+        "Stopped by a signal[, at {step}]. {headline}",
     };
     return fill(sentences.at(static_cast<std::size_t>(report.state)), values, Wording(analysis.facts));
 }

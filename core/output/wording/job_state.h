@@ -4,7 +4,7 @@
 
 namespace hw {
 
-enum class JobState : std::uint8_t { Waiting, Running, AtRisk, Failed, Ended, Silent };
+enum class JobState : std::uint8_t { Waiting, Running, AtRisk, Failed, Ended, Silent, Stopped };
 
 /// How a followed job is doing.
 struct JobReport {

@@ -174,12 +174,14 @@ VerdictText::VerdictText(const Analysis& analysis)
     : headline(headlineOf(analysis)), cause(analysis.verdict.cause.label) {
     const Wording wording(analysis.facts);
     const Verdict& verdict = analysis.verdict;
-    if (verdict.cause != hw::cause::undetermined && verdict.reason.kind != ReasonKind::NoHistory)
+    if (verdict.cause != hw::cause::undetermined && verdict.reason.kind != ReasonKind::NoHistory &&
+        (verdict.cause != hw::cause::none || verdict.confidence == Confidence::Low))
         cause += fmt::format(" · {} confidence", nameOf(verdict.confidence));
     if (const std::optional<Risk>& risk = analysis.risk; analysis.isAtRisk())
-        cause = "At risk" + (risk->latestSeconds && !verdict.reason.values["ended"]
-                                 ? " · in " + formatDurations(*risk->earliestSeconds, *risk->latestSeconds)
-                                 : "");
+        cause =
+            "At risk" + (risk->latestSeconds && !verdict.reason.values["ended"]
+                             ? " · out of memory in " + formatDurations(*risk->earliestSeconds, *risk->latestSeconds)
+                             : "");
     for (EvidenceLine& line : evidenceLinesOf(analysis)) evidence.push_back(std::move(line.text));
     const CodeWriter writer(analysis);
     for (const Advice& each : verdict.advice) {

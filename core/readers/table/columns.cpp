@@ -23,6 +23,7 @@ ColumnInfo describeColumn(std::string_view header, const LogOptions& options) {
         {Stamp, {"timestamp", "walltime", "datetime", "time"}},
         {Device, {"index", "gpu"}},
         {DeviceUsed, {"memoryused"}},
+        {Preview, {"status", "finishreason", "text", "prompt", "question", "response", "completion"}},
         {DeviceTotal, {"memorytotal"}},
     };
     const std::string plainHeader = withPlainCharacters(header);

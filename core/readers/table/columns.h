@@ -6,7 +6,18 @@
 namespace hw {
 
 /// What a column is to a row.
-enum class ColumnRole : std::uint8_t { Metric, Step, SampleId, Length, Rank, Stamp, Device, DeviceUsed, DeviceTotal };
+enum class ColumnRole : std::uint8_t {
+    Metric,
+    Step,
+    SampleId,
+    Length,
+    Rank,
+    Stamp,
+    Device,
+    DeviceUsed,
+    DeviceTotal,
+    Preview
+};
 
 struct ColumnInfo {
     std::string name; ///< without the run that Weights & Biases puts in front

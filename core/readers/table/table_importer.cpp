@@ -116,6 +116,8 @@ bool TableImporter::addRow(std::span<const Cell> row) {
         Sample sample{.id = id != nullptr ? boundedName(trimmedCell(id->text)) : "",
                       .tokens = *tokens,
                       .rank = smallIndexOf(find(row, ColumnRole::Rank))};
+        for (const Cell& cell : row)
+            if (cell.column->role == ColumnRole::Preview) addToPreview(sample, cell.column->name, cell.text);
         if (id != nullptr) {
             addSample(step, std::move(sample));
             return true;

@@ -3,6 +3,7 @@
 #include "core/run/digests/extracts/allow_list.h"
 #include "core/run/digests/old_trials.h"
 #include "core/run/digests/schema_enums.h"
+#include "core/run/digests/short_paths.h"
 
 namespace hw::tagged {
 
@@ -36,6 +37,7 @@ template <> struct Schema<Frame> {
     }
     static void beforeWriting(Frame& it) {
         if (it.scope) it.function = keptLabel(it.function);
+        if (ShortPaths::areWanted()) it.file = shortPathOf(it);
     }
 };
 template <> struct Schema<Peaks> {

@@ -4,6 +4,7 @@
 #include "core/run/digests/digest_file.h"
 #include "core/run/digests/extracts/allow_list.h"
 #include "core/run/digests/extracts/extract.h"
+#include "core/run/digests/short_paths.h"
 #include "core/run/file_names.h"
 #include "core/run/gather.h"
 #include "core/run/read_source.h"
@@ -44,7 +45,20 @@ struct LogSpace {
     }
 };
 
-void carryLogs(Run& run, std::span<const Run::Input> logs, CarriedLogs carried, DigestFile& file, Progress& progress) {
+Extract withoutIds(Extract extract, const StandIns& standIns) {
+    for (auto& [number, step] : extract.contents.log.steps)
+        for (Sample& sample : step.samples)
+            if (standIns && !sample.id.empty()) sample.id = standIns(sample.id);
+    return extract;
+}
+
+std::string plainNameOfInput(const Source& source, std::size_t number) {
+    const std::optional<int> rank = rankInPath(source.name);
+    return (rank ? "rank" + std::to_string(*rank) + "/" : "") + "input " + std::to_string(number);
+}
+
+void carryLogs(Run& run, std::span<const Run::Input> logs, CarriedLogs carried, DigestFile& file, Progress& progress,
+               const StandIns& standIns = {}) {
     std::map<std::string_view, int> uses;
     for (const Run::Input& input : logs) ++uses[baseName(input.source.name)];
     LogSpace whole{file.logs};
@@ -52,11 +66,13 @@ void carryLogs(Run& run, std::span<const Run::Input> logs, CarriedLogs carried, 
     for (const Run::Input& input : logs)
         namingErrors(input.source, [&] {
             const Source& source = input.source;
-            const std::string name = storedNameOf(source.name, uses[baseName(source.name)] > 1);
+            const std::string name = standIns ? plainNameOfInput(source, file.extracts.size() + 1)
+                                              : storedNameOf(source.name, uses[baseName(source.name)] > 1);
             const bool wantedWhole = carried == CarriedLogs::Whole && formatOfExtract(source) == nullptr;
             if (wantedWhole && whole.add(name, packedWhole(source, whole.left, progress))) return;
-            const bool extracted = extracts.add(
-                name, encodeExtract(extractOf(source, run.options.log, progress), input.format, extracts.left));
+            const bool extracted =
+                extracts.add(name, encodeExtract(withoutIds(extractOf(source, run.options.log, progress), standIns),
+                                                 input.format, extracts.left));
             if (wantedWhole || !extracted)
                 run.warnings.push_back(
                     aboutFile(source.name, {WarningKind::LogNotInDigest, {{"extracted", extracted}}}));
@@ -100,6 +116,28 @@ std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<st
         carryLogs(run, std::span(run.inputs).subspan(gathered.firstLog), carried, file, progress);
     writeAtomically(output, encodeDigestFile(std::move(file)));
     return std::move(run.warnings);
+}
+
+std::string digestOfRun(const Run& run, const std::vector<std::string>& paths, const StandIns& standIns,
+                        std::vector<Warning>& warnings, Progress& progress) {
+    std::vector<Source> sources;
+    for (const Run::Input& input : run.inputs) sources.push_back(input.source);
+    // Standard input and the demo have no path to read again, and another host's snapshots stay there.
+    const bool hasPaths = !paths.empty() && std::ranges::count(paths, "-") == 0;
+    Gathered gathered =
+        hasPaths ? gather(paths, run.options, progress) : gather(run.name, sources, run.options, progress);
+    Run& again = *gathered.run;
+    again.warnings.clear();
+    DigestFile file{std::move(gathered.records), {}};
+    for (DigestRecord& record : file.records) {
+        keepWhatIsRead(record);
+        if (standIns && record.digest.model) record.digest.model->layerClass.clear();
+    }
+    const ShortPaths shortPaths(static_cast<bool>(standIns));
+    carryLogs(again, std::span(again.inputs).subspan(gathered.firstLog), CarriedLogs::Extracts, file, progress,
+              standIns);
+    warnings = std::move(again.warnings);
+    return encodeDigestFile(std::move(file));
 }
 
 } // namespace hw

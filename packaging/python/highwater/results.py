@@ -164,6 +164,7 @@ class Comparison(TypedDict):
     phases: List[Object]
     offset: Optional[int]
     steps: List[Object]
+    runs: List[Object]
 
 
 class Fit(TypedDict):

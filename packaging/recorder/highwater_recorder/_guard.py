@@ -89,7 +89,7 @@ class Guard:
             return limits
         tokens, available = max(lengths) * len(lengths), self._readings.available
         # The table is worth waiting for only if the batch may kill the job. No tensor outgrows the length's square.
-        if available and self._most_tokens and not self.source.obstacle:
+        if available and self._most_tokens:
             growth = tokens / self._most_tokens
             if growth > 1 and self._readings.peak * (_UNUSUAL * growth)**2 > available:
                 if not self.source.is_learning:
@@ -114,7 +114,7 @@ class Guard:
             limit = limits.longest(1, "part" if kept else column)
             if lengths[row] > limit:
                 fate = "It is left out." if skips else "It runs in a part of its own, which is likely to fail."
-                self._report(f"Too long: {_name(row, ids)} has {lengths[row]:,} tokens, and {limit:,} fit. {fate}")
+                self._report(f"Too long: {_name(row, ids)} has {lengths[row]:,} tokens, and the limit is {limit:,}. {fate}")
             if lengths[row] <= limit or not skips:
                 kept.append(row)
         fits = bool(kept) and limits.fits([lengths[row] for row in kept], column)

@@ -16,6 +16,7 @@ class Limits:
 
     def __init__(self, text: str | bytes) -> None:
         """Raises ValueError."""
+        self.share_left = 1.0  # of the room that batches had when the table was made
         try:
             table = json.loads(text)
             if table["highwater_limits"] != _VERSION:
@@ -36,6 +37,9 @@ class Limits:
 
     def longest(self, samples: int, column: str) -> int:
         """The length to which that many samples may be padded, or the most tokens of a pack."""
+        return int(self._listed(samples, column) * self.share_left) // self._multiple * self._multiple
+
+    def _listed(self, samples: int, column: str) -> int:
         counts, lengths = self._samples, self._lengths[column]
         above = bisect.bisect_left(counts, samples)
         if self.packed or above < len(counts) and counts[above] == samples:
@@ -48,7 +52,7 @@ class Limits:
             tokens = min(low, high)
         else:
             tokens = high + min(0, high - low) * (samples - counts[above]) // max(1, counts[above] - counts[below])
-        return max(0, tokens // samples // self._multiple * self._multiple)
+        return max(0, tokens // samples)
 
     def size(self, lengths: Sequence[int]) -> int:
         """What is compared with longest()."""

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import signal
 import sys
 import threading
 import traceback
@@ -37,7 +38,7 @@ class Recorder:
         self._history = History(self._log)
         self._probes = Probes(self._log, self._history, self.dump, self._fail_step)
         self._calls = CallWatch(self._history.facts.passes, self._see_outcome)
-        self._signals = Signals(self.dump)
+        self._signals = Signals(self.dump, self._say_stopped)
         self._verdict = Verdict(settings.folder)
         self._readings = Readings(self._log)
         self._schedule = Schedule(self._dump_and_learn, self._history.count_events)
@@ -154,12 +155,12 @@ class Recorder:
                 self._risk.begin(self._log.claim_folder().path, self._log.rank)
             self._risk.poll()
         if self._readings.available is not None:
-            self.guard.source.check_against(self._readings.available)
+            self.guard.source.check_against(self._readings.available, self._readings.held)
 
     def _dump_and_learn(self) -> None:
         self.dump("schedule")
         if self.guard.has_batches:
-            self.guard.source.learn(self._log.claim_folder().path)
+            self.guard.source.learn(self._log.claim_folder().path, self._readings.held)
 
     def add_samples(self, ids: Iterable[object] | None, lengths: Iterable[SupportsIndex] | None) -> None:
         if self._stopped or self._step is None or (ids is None and lengths is None):
@@ -296,6 +297,12 @@ class Recorder:
             self._flush()
             self._history.dump(reason)
 
+    def _say_stopped(self, number: int) -> None:
+        with harmless, self._lock:
+            if not self._stopped and self._log.folder is not None:
+                self._log.add_plain(f"highwater: the job is stopped by signal {int(number)}\n")
+                self._log.flush()
+
     def _finish(self) -> None:
         # The script may have replaced sys.excepthook.
         error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
@@ -307,6 +314,8 @@ class Recorder:
                 self.see_error(error, fatal=True)
                 self._end_step()
                 self.dump("exit")
+                if isinstance(error, KeyboardInterrupt):
+                    self._say_stopped(signal.SIGINT)
                 if error is None and self._log.folder is not None and not self._history.ends_in_failure():
                     self._log.add("the job ended")
                     self._log.flush()

@@ -13,6 +13,7 @@ class Readings:
     def __init__(self, log: Log) -> None:
         self._log = log
         self.peak = 0  # kept here, since the script may reset PyTorch's
+        self.held = 0  # between steps
         self.available: int | None = None  # to this process's allocator
 
     def after_phase(self, name: str) -> str:
@@ -27,7 +28,7 @@ class Readings:
             return ""
         statistics = card.statistics()
         allocated = statistics["allocated_bytes"]["all"]
-        self.peak = max(self.peak, allocated["peak"])
+        self.peak, self.held = max(self.peak, allocated["peak"]), allocated["current"]
         available = min(free + statistics["reserved_bytes"]["all"]["current"], card.allowed())
         if self.available is None or abs(available - self.available) > card.capacity * _NOTABLE_SHARE:
             self.available = available

@@ -31,8 +31,8 @@ class Signals:
     _POLL_MILLISECONDS = 100
     _DUMP_SECONDS = 10  # the longest that a dump may put off a fatal signal
 
-    def __init__(self, dump: Callable[[str], None]) -> None:
-        self._dump = dump
+    def __init__(self, dump: Callable[[str], None], say_stopped: Callable[[int], None]) -> None:
+        self._dump, self._say_stopped = dump, say_stopped
         # The signal module looks these up on each call, however its own functions were imported.
         self._module: Any = sys.modules["_signal"]
         self._real_signal, self._real_getsignal = self._module.signal, self._module.getsignal
@@ -208,6 +208,8 @@ class Signals:
         self._set_deadline(number)
         try:
             self._dump(signal.Signals(number).name)
+            if number in self._dying_of:
+                self._say_stopped(number)
         finally:  # even if the script's handler of another signal raises
             if number in self._dying_of:
                 kill_by_default(number)

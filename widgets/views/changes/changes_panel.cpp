@@ -21,13 +21,22 @@ ChangesPanel::ChangesPanel(Selection& selection)
     connect(&selection, &Selection::runChanged, this, [this, &selection] {
         m_list->startOver();
         if (selection.comparison() != nullptr)
-            reset(*selection.comparison());
+            reset(selection);
         else
             m_list->addRow("Drop a second run on the window to compare.", "");
     });
 }
 
-void ChangesPanel::reset(const Comparison& comparison) {
+void ChangesPanel::reset(Selection& selection) {
+    const Comparison& comparison = *selection.comparison();
+    // The lines may have moved, so each run gets its own words.
+    const auto linkToBlocks = [&](QTreeWidgetItem* row, const Both<QString>& words) {
+        m_list->link(row, [&selection, words] {
+            selection.setOption(searchOption, words.base);
+            selection.otherRun()->setOption(searchOption, words.head);
+            emit selection.viewWanted("segments");
+        });
+    };
     m_list->addSection("The runs", "A → B");
     const auto addIfKnown = [this](std::string_view name, const auto& change, auto format) {
         if (change.base || change.head) m_list->addRow(name, fromTo(change, format));
@@ -56,15 +65,20 @@ void ChangesPanel::reset(const Comparison& comparison) {
     for (const SiteChange& change : sites) {
         QTreeWidgetItem* item = m_list->addFrameRow(change.frame(), locationOf(change.frame()),
                                                     formatChange(change.delta()) + (change.site.base ? "" : ", new"));
+        linkToBlocks(item,
+                     {toQt(locationOf(change.site.base.value_or(change.frame()))), toQt(locationOf(change.frame()))});
         item->setIcon(0, swatchOf(theme::colourOf(change.category)));
         item->setToolTip(1, plainTip(toQt(describe(change.frame()) + "\n" + formatBytes(change.bytes.base) + " → " +
                                           formatBytes(change.bytes.head))));
     }
     if (std::ranges::any_of(comparison.categories, matters, &CategoryChange::delta)) m_list->addSection("Categories");
     for (const CategoryChange& change : comparison.categories)
-        if (matters(change.delta()))
-            m_list->addRow(nameOf(change.category).label, formatChange(change.delta()))
-                ->setIcon(0, swatchOf(theme::colourOf(change.category)));
+        if (matters(change.delta())) {
+            const std::string_view label = nameOf(change.category).label;
+            QTreeWidgetItem* item = m_list->addRow(label, formatChange(change.delta()));
+            item->setIcon(0, swatchOf(theme::colourOf(change.category)));
+            linkToBlocks(item, {toQt(label), toQt(label)});
+        }
 
     if (std::ranges::any_of(comparison.phases,
                             [](const PhaseChange& change) { return change.seconds.base || change.seconds.head; }))

@@ -14,7 +14,7 @@ public:
     [[nodiscard]] QString text() const { return m_list->text(); }
 
 private:
-    void reset(const Comparison& comparison);
+    void reset(Selection& selection);
 
     FactList* m_list;
 };

@@ -67,6 +67,15 @@ void drawBox(QPainter& painter, const QRectF& rect, const Flame::Node& node) {
     }
 }
 
+void drawBlamed(QPainter& painter, const QRectF& rect, const Flame::Node& node, const Blame& blame) {
+    constexpr double stripe = 3;
+    painter.fillRect(rect, theme::band);
+    const QRectF blamed(rect.topLeft(), QSizeF(rect.width() * (node.blamed / node.bytes), rect.height()));
+    if (blamed.width() < 0.5) return;
+    painter.fillRect(blamed, theme::tinted(colourOfBlame(blame), 0.55));
+    painter.fillRect(blamed.adjusted(0, blamed.height() - stripe, 0, 0), colourOfBlame(blame));
+}
+
 void drawDifference(QPainter& painter, const QRectF& rect, const Flame::Node& node) {
     const double share = (node.head - node.base) / node.bytes;
     painter.fillRect(rect, std::abs(share) < 0.01 ? theme::band
@@ -82,11 +91,15 @@ QString FlameView::labelOfBox(const FlameBox& box, double width) const {
 
 void FlameView::draw(QPainter& painter) const {
     constexpr double padding = 5;
+    const Blame* blame = selection().lookup().shownBlame();
     for (const FlameBox& each : m_boxes) {
         const Flame::Node& node = flame().nodes[each.node];
         const QRectF rect = toRect(each.box, area().topLeft()).adjusted(0, 0, each.box.width > 3 ? -1 : 0, -1);
         painter.setOpacity(!m_dims || node.lit > Bytes() ? 1 : 0.3);
-        flame().isDifference ? drawDifference(painter, rect, node) : drawBox(painter, rect, node);
+        if (flame().isDifference)
+            drawDifference(painter, rect, node);
+        else
+            blame != nullptr ? drawBlamed(painter, rect, node, *blame) : drawBox(painter, rect, node);
         painter.setPen(theme::ink);
         if (m_dims && node.lit == node.base + node.head) painter.drawRect(rect.adjusted(0, 0, -1, -1));
         if (rect.width() < 30) continue;

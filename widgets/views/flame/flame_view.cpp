@@ -2,6 +2,7 @@
 
 #include "core/model/format.h"
 #include "core/output/wording/model.h"
+#include "widgets/controls/block_colours.h"
 #include "widgets/controls/choice.h"
 #include "widgets/controls/open_in_editor.h"
 #include "widgets/controls/search_field.h"
@@ -25,7 +26,7 @@ FlameView::FlameView(Selection& selection)
                                          {"up-all", "bottom-up, all frames"}}))),
       m_job(selection.newJob(this)) {
     onScreenOnly(*m_search);
-    for (const auto signal : {&BlockLookup::modulesChanged, &BlockLookup::highlightChanged})
+    for (const auto signal : {&BlockLookup::modulesChanged, &BlockLookup::highlightChanged, &BlockLookup::blameChanged})
         connect(&selection.lookup(), signal, this, &FlameView::fetch);
     connect(&selection, &Selection::rangeChanged, this, &FlameView::followRange);
     connect(&selection, &Selection::deviceChanged, this, &FlameView::offerScopes);
@@ -64,11 +65,15 @@ void FlameView::followRange() {
 }
 
 void FlameView::fetch() {
-    const FlameOptions options{.bottomUp = m_direction->value().startsWith("up"),
-                               .allFrames = m_direction->value().endsWith("all"),
-                               .annotated = selection().history().get(),
-                               .modules = selection().lookup().modules(),
-                               .highlight = selection().lookup().highlight()};
+    const Blame* blame = selection().lookup().shownBlame();
+    const FlameOptions options{
+        .bottomUp = m_direction->value().startsWith("up"),
+        .allFrames = m_direction->value().endsWith("all"),
+        .annotated = selection().history().get(),
+        .modules = selection().lookup().modules(),
+        .highlight = selection().lookup().highlight(),
+        .blamed = blame != nullptr ? std::shared_ptr<const Highlight>(selection().lookup().blame(), &blame->blocks)
+                                   : nullptr};
     const FlameRequest request = requestFlame(selection(), m_scope->value(), options);
     m_job.cancel();
     if (!request.build) return take(nullptr, request.subject);
@@ -100,6 +105,9 @@ void FlameView::describeMarks() {
             {Legend::Mark::None,
              {},
              toQt("Lit up: " + formatBytes(all->lit) + ", " + formatShare(all->lit / std::max(Bytes(1), all->bytes)))});
+    if (const Blame* blame = selection().lookup().shownBlame();
+        blame != nullptr && m_flame && !m_flame->isDifference && flame().nodes.front().blamed > Bytes())
+        entries.push_back({Legend::Mark::Square, colourOfBlame(*blame), labelOfBlame(*blame)});
     if (m_flame && m_flame->isDifference)
         entries.insert(entries.end(), {{Legend::Mark::Square, theme::tinted(theme::warning, 0.35), "More"},
                                        {Legend::Mark::Square, theme::tinted(theme::otherRun, 0.35), "Less"}});

@@ -7,6 +7,7 @@
 
 #include <QHeaderView>
 #include <QLabel>
+#include <QPlainTextEdit>
 #include <QTableView>
 
 namespace hw {
@@ -46,10 +47,27 @@ SamplesPanel::SamplesPanel(Selection& selection) : Panel("Samples") {
     summary->setTextInteractionFlags(Qt::TextSelectableByMouse);
     addBody(summary, 0);
     addBody(view);
+    auto* preview = new QPlainTextEdit;
+    preview->setObjectName("preview");
+    preview->setAccessibleName("The start of the sample");
+    preview->setReadOnly(true);
+    preview->setFont(theme::smallFont());
+    preview->setMinimumHeight(40);
+    preview->hide();
+    addBody(preview);
     setFocusProxy(view);
-    const auto fill = [&selection, model, summary] {
+    const auto showPreview = [&selection, preview](int row) {
+        const std::span<const Sample> samples = samplesOf(selection);
+        const auto index = static_cast<std::size_t>(std::max(0, row));
+        preview->setPlainText(index < samples.size() ? toQt(samples[index].preview) : QString());
+        preview->setHidden(std::ranges::all_of(samples, [](const Sample& sample) { return sample.preview.empty(); }));
+    };
+    connect(view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [showPreview](const QModelIndex& index) { showPreview(index.row()); });
+    const auto fill = [&selection, model, summary, showPreview] {
         const std::size_t count = samplesOf(selection).size();
         model->setRowCount(count);
+        showPreview(0);
         summary->setText(count > 0
                              ? toQt(counted(count, "sample") + " in " + stepNounOf(selection.run()->analysis.facts) +
                                     " " + std::to_string(selection.step()->number))

@@ -13,12 +13,24 @@ QColor colourOf(const SegmentMap::Piece& piece) {
     return piece.pendingFree ? theme::pendingFrees : theme::colourOf(piece.category);
 }
 
+QColor colourOf(const SegmentMap::Piece& piece, const Blame* blame) {
+    if (blame == nullptr) return colourOf(piece);
+    if (piece.block == noAllocation)
+        return blame->kind == Blame::Kind::FreePieces ? colourOfBlame(*blame) : theme::band;
+    return blame->blocks.contains(piece.block) ? colourOfBlame(*blame) : besideBlame(colourOf(piece));
+}
+
 } // namespace
+
+const Blame* SegmentView::blame() const {
+    return m_details && m_details->history == selection().history() ? selection().lookup().shownBlame() : nullptr;
+}
 
 void SegmentView::draw(QPainter& painter) const {
     constexpr double narrowestWithEdge = 5;
+    const Selection* source = m_of == Of::Run ? &selection() : selection().otherRun();
     const Highlight* highlight =
-        m_details->history == selection().history() ? selection().lookup().highlight().get() : nullptr;
+        source != nullptr && m_details->history == source->history() ? source->lookup().highlight().get() : nullptr;
     const auto edgeOf = [this](const PixelBox& box, double width) {
         return QRectF(std::round(area().left() + box.left + box.width) - width, area().top() + box.top, width,
                       box.height);
@@ -26,7 +38,7 @@ void SegmentView::draw(QPainter& painter) const {
     for (const SegmentLayout::Cell& cell : m_placement.cells) {
         const AllocId block = pieceOf(cell).block;
         const bool isDimmed = highlight != nullptr && block != noAllocation && !highlight->contains(block);
-        const QColor colour = isDimmed ? dimmed(colourOf(pieceOf(cell))) : colourOf(pieceOf(cell));
+        const QColor colour = isDimmed ? dimmed(colourOf(pieceOf(cell))) : colourOf(pieceOf(cell), blame());
         const double left = std::round(cell.box.left);
         painter.fillRect(
             toRect({left, cell.box.top, std::round(cell.box.left + cell.box.width) - left, cell.box.height},

@@ -3,6 +3,7 @@
 #include "core/analysis/trace/backward_ties.h"
 #include "core/model/format.h"
 #include "core/output/wording/names.h"
+#include "widgets/controls/block_colours.h"
 #include "widgets/controls/theme.h"
 #include "widgets/notes/anchors.h"
 #include "widgets/views/timeline/scrubber.h"
@@ -18,6 +19,9 @@ SegmentView::SegmentView(Selection& selection, Of of)
         connect(&selection, signal, this, &SegmentView::reset);
     connect(&selection, &Selection::blockChanged, this, &SegmentView::redrawOverlay);
     connect(&selection.lookup(), &BlockLookup::highlightChanged, this, &SegmentView::redraw);
+    connect(&selection.lookup(), &BlockLookup::blameChanged, this, [this] {
+        if (m_details && m_details == this->selection().details()) reset();
+    });
 }
 
 void SegmentView::pairWith(SegmentView& other) {
@@ -51,13 +55,23 @@ void SegmentView::describeMarks() {
         return std::ranges::any_of(entry.pieces, &SegmentMap::Piece::pendingFree);
     };
     if (placeholder().isEmpty()) {
-        entries = {{Square, theme::cached, toQt("Free " + formatBytes(map().free, 1))},
+        const bool blamesFree = blame() != nullptr && blame()->kind == Blame::Kind::FreePieces;
+        entries = {{Square,
+                    blamesFree           ? colourOfBlame(*blame())
+                    : blame() != nullptr ? theme::band
+                                         : theme::cached,
+                    toQt("Free " + formatBytes(map().free, 1))},
                    {Box, theme::ink, toQt("Largest " + formatBytes(map().largestFree, 1))}};
+        if (blame() != nullptr && blame()->isOfBlocks())
+            entries.push_back({Square, colourOfBlame(*blame()), labelOfBlame(*blame())});
         // In the window, the budget bar explains them.
         for (const CategoryName& each :
              isStatic() ? std::span<const CategoryName>(categories) : std::span<const CategoryName>())
             if (m_details->history->categoryBytesAt(m_details->event)[each.category] * 200 > map().reserved)
-                entries.push_back({Square, theme::colourOf(each.category), toQt(each.label)});
+                entries.push_back(
+                    {Square,
+                     blame() != nullptr ? besideBlame(theme::colourOf(each.category)) : theme::colourOf(each.category),
+                     toQt(each.label)});
         if (selection().otherRun() != nullptr)
             entries.insert(entries.begin(), {None, {}, m_of == Of::Run ? "A:" : "B:"});
         if (map().pinnedFree > Bytes())

@@ -38,6 +38,8 @@ private:
     // In segment_drawing.cpp.
     void draw(QPainter& painter) const override;
     void drawOverlay(QPainter& painter) const override;
+    /// Null if there is none to show.
+    [[nodiscard]] const Blame* blame() const;
     void drawMarks(QPainter& painter) const;
     void drawRequest(QPainter& painter) const;
 

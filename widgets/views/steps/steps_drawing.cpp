@@ -1,5 +1,6 @@
 #include "core/model/format.h"
 #include "core/output/wording/names.h"
+#include "widgets/controls/block_colours.h"
 #include "widgets/controls/choice.h"
 #include "widgets/controls/limit.h"
 #include "widgets/controls/theme.h"
@@ -104,7 +105,7 @@ void StepsView::drawProjection(QPainter& painter, const Risk& risk) const {
 }
 
 void StepsView::drawMarks(QPainter& painter) const {
-    const Simulated* simulated = selection().simulated();
+    const Simulated* simulated = selection().whatIf().simulated();
     double markedTo = 0;
     for (const Slot& slot : m_slots) {
         if (simulated != nullptr && simulated->steps.contains(slot.highest->number)) {
@@ -146,6 +147,24 @@ void StepsView::drawCallout(QPainter& painter) const {
     painter.drawText(place, Qt::AlignCenter, text);
 }
 
+void StepsView::drawListedRuns(QPainter& painter) const {
+    painter.setRenderHint(QPainter::Antialiasing);
+    for (const auto& [index, run] : listedRuns()) {
+        QPolygonF line;
+        for (const auto& [step, peak] : run->peaks) {
+            const QPointF point(std::clamp(xAt(static_cast<double>(step)), -1e4, 1e4), yOfHeight(peak));
+            // The steps that share a pixel are drawn as the highest.
+            if (line.isEmpty() || point.x() >= line.back().x() + 1)
+                line << point;
+            else
+                line.back().setY(std::min(line.back().y(), point.y()));
+        }
+        painter.setPen(QPen(colourOfRank(index), 2));
+        painter.drawPolyline(line);
+        drawMark(painter, Legend::Mark::Dot, colourOfRank(index), line.back());
+    }
+}
+
 void StepsView::draw(QPainter& painter) const {
     painter.save();
     painter.setClipRect(area().adjusted(0, -5, 0, 5));
@@ -158,13 +177,14 @@ void StepsView::draw(QPainter& painter) const {
     for (const Slot& slot : m_slots) drawBar(painter, slot, false);
     for (const Slot& slot : m_otherSlots) drawBar(painter, slot, true);
     painter.save();
+    drawListedRuns(painter);
     if (m_overlayRange.length() > 0) {
         drawOtherOverlayLine(painter);
         drawOverlayLine(painter);
     }
     painter.restore();
     if (risk() != nullptr) drawProjection(painter, *risk());
-    const Simulated* simulated = selection().simulated();
+    const Simulated* simulated = selection().whatIf().simulated();
     if (simulated != nullptr && simulated->available && !selection().option("whatif.card").isEmpty() &&
         pixelOf(Side::Left, simulated->available->real()) >= area().top())
         drawLevel(painter, pixelOf(Side::Left, simulated->available->real()),

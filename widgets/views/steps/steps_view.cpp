@@ -3,6 +3,7 @@
 #include "core/model/format.h"
 #include "core/output/wording/names.h"
 #include "core/output/wording/phrase.h"
+#include "widgets/controls/block_colours.h"
 #include "widgets/controls/choice.h"
 #include "widgets/controls/limit.h"
 #include "widgets/controls/theme.h"
@@ -54,7 +55,7 @@ StepsView::StepsView(Selection& selection)
     connect(&selection, &Selection::deviceChanged, this, &StepsView::reset);
     connect(&selection, &Selection::stepsChanged, this, &StepsView::grow);
     connect(&selection, &Selection::momentChanged, this, &StepsView::follow);
-    connect(&selection, &Selection::whatIfChanged, this, &StepsView::restyle);
+    connect(&selection.whatIf(), &WhatIfState::changed, this, &StepsView::restyle);
     connect(m_choice, &Choice::chosen, this, &StepsView::restyle);
     connect(&selection, &Selection::otherRunChanged, this, [this, &selection] {
         if (selection.comparison()->offset != m_offset) reset();
@@ -64,6 +65,14 @@ StepsView::StepsView(Selection& selection)
 const Risk* StepsView::risk() const {
     const Analysis& analysis = selection().run()->analysis;
     return analysis.isAtRisk() && selection().otherRun() == nullptr ? &*analysis.risk : nullptr;
+}
+
+std::vector<std::pair<std::size_t, const RunTable::Row*>> StepsView::listedRuns() const {
+    std::vector<std::pair<std::size_t, const RunTable::Row*>> runs;
+    const Study* study = selection().runs().study();
+    for (std::size_t i = 0; study != nullptr && i < study->runs.size(); ++i)
+        if (!study->table.rows[i].peaks.empty()) runs.emplace_back(i, &study->table.rows[i]);
+    return runs;
 }
 
 void StepsView::offerOverlays() {
@@ -84,6 +93,9 @@ Span StepsView::spanOfSteps() const {
         numbers = {
             std::min(numbers.low, numberOf(selection().otherRun()->steps().front()) - static_cast<double>(m_offset)),
             std::max(numbers.high, numberOf(selection().otherRun()->steps().back()) - static_cast<double>(m_offset))};
+    for (const auto& [index, run] : listedRuns())
+        numbers = {std::min(numbers.low, static_cast<double>(run->peaks.front().first)),
+                   std::max(numbers.high, static_cast<double>(run->peaks.back().first))};
     // A failure that is far away would leave no room for the steps so far.
     constexpr double mostAhead = 5;
     if (risk() != nullptr)
@@ -134,11 +146,14 @@ void StepsView::restyle() {
             if (value)
                 m_overlayRange = {std::min(m_overlayRange.low, value->low),
                                   std::max(m_overlayRange.high, value->high * 1.04)};
-    m_mostBytes = selection().simulated() != nullptr ? selection().simulated()->outcome.peakReserved.real() : 0;
+    m_mostBytes =
+        selection().whatIf().simulated() != nullptr ? selection().whatIf().simulated()->outcome.peakReserved.real() : 0;
     for (const StepRow& row : rows) m_mostBytes = std::max(m_mostBytes, heightOf(row));
     for (const StepRow& row :
          selection().otherRun() != nullptr ? selection().otherRun()->steps() : std::span<const StepRow>())
         m_mostBytes = std::max(m_mostBytes, heightOf(row));
+    for (const auto& [index, run] : listedRuns())
+        m_mostBytes = std::max(m_mostBytes, run->peakAllocated.value_or(Bytes()).real());
     if (risk() != nullptr && static_cast<double>(risk()->forecast.earliest) < bounds().high)
         m_mostBytes = std::max(m_mostBytes, risk()->available.real());
     setMargins({m_mostBytes > 0 ? 56 : 8, 20, m_overlay.isLength ? 44 : 60, 20});
@@ -181,8 +196,9 @@ void StepsView::describeMarks() {
     if (risk() != nullptr) {
         entries.push_back({Square, theme::tinted(theme::risk, 0.7), "Projected peaks"});
         if (static_cast<double>(risk()->forecast.earliest) < bounds().high)
-            entries.push_back({Line, theme::risk, "Failure expected"});
+            entries.push_back({Square, theme::risk, "Failure expected, with the allocator's waste"});
     }
+    if (!listedRuns().empty()) entries.push_back({Line, colourOfRank(0), "Each run's peaks, in its colour in Runs"});
     addIfAny([](const StepRow& row) { return row.nearMiss; }, Triangle, theme::warning, "Near miss");
     addIfAny([](const StepRow& row) { return row.outlier && row.failure == nullptr; }, Diamond, theme::length,
              "Outlier");
@@ -198,7 +214,7 @@ void StepsView::describeMarks() {
         std::ranges::find_if(rows, [](const StepRow& row) { return misleadingMaximumOf(row).has_value(); });
     if (misled != rows.end() && selection().otherRun() == nullptr && m_choice->value() == "longest")
         entries.push_back({Ring, theme::length, toQt(misled->logged->longestPartName)});
-    if (selection().simulated() != nullptr) entries.push_back({Line, theme::simulated, "What if: reserved"});
+    if (selection().whatIf().simulated() != nullptr) entries.push_back({Line, theme::simulated, "What if: reserved"});
     legend().setEntries(std::move(entries));
 }
 
@@ -339,7 +355,7 @@ QString StepsView::describeAt(QPointF position) const {
                     Wording(selection().run()->analysis.facts));
     }
     if (row == nullptr) return toQt(text);
-    if (const Simulated* simulated = selection().simulated();
+    if (const Simulated* simulated = selection().whatIf().simulated();
         simulated != nullptr && simulated->steps.contains(row->number))
         text += "\nWhat if: " + formatBytes(simulated->steps.at(row->number).reserved) + " reserved";
     return toQt(text);

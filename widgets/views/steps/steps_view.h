@@ -32,6 +32,8 @@ private:
 
     void reset();
     void grow();
+    /// Those of many open runs that have peaks, each with its place among them.
+    [[nodiscard]] std::vector<std::pair<std::size_t, const RunTable::Row*>> listedRuns() const;
     void offerOverlays();
     /// Of the steps and their projection.
     [[nodiscard]] Span spanOfSteps() const;
@@ -53,6 +55,7 @@ private:
     void drawBar(QPainter& painter, const Slot& slot, bool ofOtherRun) const;
     void drawOverlayLine(QPainter& painter) const;
     void drawOtherOverlayLine(QPainter& painter) const;
+    void drawListedRuns(QPainter& painter) const;
     void drawProjection(QPainter& painter, const Risk& risk) const;
     void drawMarks(QPainter& painter) const;
     void drawCallout(QPainter& painter) const;

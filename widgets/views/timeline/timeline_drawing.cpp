@@ -35,7 +35,7 @@ void TimelineView::paintAllocations() {
     if (!m_groups || !showsAllocations()) return;
     std::vector<BandColours> colours;
     for (std::size_t group = 0; group < m_groups->groups().size(); ++group) {
-        const QColor colour = colourOfGroup(*m_groups, group);
+        const QColor colour = colourAt(group);
         colours.push_back(
             {{colour.rgb(), colour.darker(110).rgb(), theme::tinted(colour, 0.14).rgb()}, dimmed(colour).rgb()});
     }
@@ -63,6 +63,21 @@ void TimelineView::drawAllocations(QPainter& painter) const {
     selected.finish();
 }
 
+/// In the step that they made fail.
+void TimelineView::drawFreePieces(QPainter& painter) const {
+    const EventId failure = failureHere()->state.moment.event;
+    const EventRange step{eventsAround(failure, 0).first, after(failure)};
+    Band band(painter, theme::tinted(colourOfBlame(*m_blame), 0.25));
+    double x = area().left();
+    for (const TimelineColumn& column : m_columns) {
+        if (step.contains(column.peak))
+            band.add(x, std::round(yOfHeight(column.reserved)),
+                     std::round(yOfHeight(history().replay.allocated[column.peak])));
+        ++x;
+    }
+    band.finish();
+}
+
 void TimelineView::drawTotals(QPainter& painter) const {
     const QRectF plot = area();
     const Span heights = visibleHeights();
@@ -73,7 +88,7 @@ void TimelineView::drawTotals(QPainter& painter) const {
     std::vector<Band> bands;
     bands.reserve(m_groups->groups().size());
     for (std::size_t group = 0; group < m_groups->groups().size(); ++group)
-        bands.emplace_back(painter, colourOfGroup(*m_groups, group));
+        bands.emplace_back(painter, colourAt(group));
     double x = plot.left();
     for (const TimelineColumn& column : m_columns) {
         const BlockGroups::GroupBytes bytes = m_groups->bytesAt(column.peak);
@@ -124,7 +139,10 @@ void TimelineView::drawEvents(QPainter& painter) const {
     painter.setPen(theme::failure);
     double labelledTo = 0;
     for (const EventId failure : m_failures) {
-        if (!visibleSpan().contains(m_axis->middleOf(failure))) continue;
+        // The deciding one is drawn with its request.
+        if (!visibleSpan().contains(m_axis->middleOf(failure)) ||
+            (failureHere() != nullptr && failure == failureHere()->state.moment.event))
+            continue;
         const double x = std::round(xOf(failure));
         // The mark stops above the curve, whose last spike may be one pixel wide.
         const double level = yOfHeight(history().replay.allocated[failure]);
@@ -162,13 +180,16 @@ void TimelineView::draw(QPainter& painter) const {
     painter.save();
     painter.setClipRect(area());
     if (m_groups) showsAllocations() ? drawAllocations(painter) : drawTotals(painter);
+    if (m_groups && m_blame && m_blame->kind == Blame::Kind::FreePieces && failureHere() != nullptr)
+        drawFreePieces(painter);
     for (const Line& line : m_lines) drawLine(painter, line);
     if (const auto limit = limitOf(selection()); limit && visibleHeights().contains(limit->bytes))
         drawLimit(painter, limit->bytes, limit->label);
     drawOtherLimit(painter);
+    drawSimulated(painter);
     painter.restore();
     drawLanes(painter);
-    if (!isStatic() || visibleSpan() != bounds()) drawOverview(painter);
+    if (!isStatic()) drawOverview(painter);
     drawEvents(painter);
     drawOtherFailure(painter);
 }

@@ -113,7 +113,7 @@ QString TimelineView::describeAt(QPointF position) const {
     text += "\nAllocated: " + formatBytes(history().replay.allocated[*event]);
     for (std::size_t group = 0; m_groups && group < m_groups->groups().size(); ++group)
         if (const Bytes bytes = m_groups->bytesAt(*event).at(group); bytes > Bytes())
-            text += "\n    " + labelOfGroup(*m_groups, group).toStdString() + ": " + formatBytes(bytes);
+            text += "\n    " + labelAt(group).toStdString() + ": " + formatBytes(bytes);
     return toQt(text);
 }
 

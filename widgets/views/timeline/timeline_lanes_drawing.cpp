@@ -1,4 +1,5 @@
 #include "core/output/wording/phrase.h"
+#include "core/text/pattern.h"
 #include "widgets/controls/theme.h"
 #include "widgets/views/timeline/timeline_view.h"
 
@@ -15,8 +16,22 @@ constexpr int laneHeight = 14;
 
 void TimelineView::arrangeLanes() {
     m_lanes.clear();
-    const auto add = [this](const char* name, const Lane& lane) {
-        if (!lane.empty()) m_lanes.push_back({name, &lane});
+    // A row takes its space only if some band in view is wide enough for its label, and says something new.
+    const EventRange shown = m_axis->eventsIn(visibleSpan());
+    const auto add = [&](const char* name, const Lane& lane) {
+        static const Pattern repeats = R"(^(?:step \d+|phase (?:forward|backward|optimizer))$)";
+        const double narrowest = visibleSpan().length() / std::max(1, width()) * (&lane == &m_layers ? 8 : 44);
+        for (auto band = std::ranges::upper_bound(lane, shown.first, {},
+                                                  [](const LaneBand& each) { return each.events.limit; });
+             band != lane.end() && band->events.first < shown.limit;) {
+            const double start = m_axis->startOf(band->events.first);
+            if (m_axis->startOf(band->events.limit) - start >= narrowest && !repeats.foundIn(band->name))
+                return m_lanes.push_back({name, &lane});
+            // No band that ends before this can be wide enough.
+            const EventId reach = m_axis->eventsIn({start + narrowest, start + narrowest}).first;
+            band = std::ranges::lower_bound(band + 1, lane.end(), reach, {},
+                                            [](const LaneBand& each) { return each.events.limit; });
+        }
     };
     if (m_index) add("phase", m_index->phases);
     add("layer", m_layers);
@@ -26,7 +41,7 @@ void TimelineView::arrangeLanes() {
                      : visibleHeights().low > 0                             ? 66
                                                                             : 56; // for decimals
     setMargins({left, (m_steps.empty() ? 0 : stepRowHeight + 1) + laneHeight * static_cast<int>(m_lanes.size()) + 4, 36,
-                20 + overviewHeight});
+                20 + (isStatic() ? 0 : overviewHeight)});
 }
 
 double TimelineView::topOfLane(std::size_t lane) const {

@@ -77,17 +77,23 @@ void TimelineView::findLines() {
                                       : std::optional(selection().otherRun()->history()->replay.allocated.peak(theirs));
             });
     findOtherFailure();
-    const Simulated* simulated = selection().simulated();
+    const Simulated* simulated = selection().whatIf().simulated();
     if (simulated == nullptr) return;
-    for (const auto figure : {&Simulated::Point::reserved, &Simulated::Point::allocated}) {
-        const bool reserved = figure == &Simulated::Point::reserved;
-        if (!reserved && !selection().whatIf()->length) continue;
-        add(reserved ? "What if: reserved" : "What if: allocated",
-            reserved ? theme::simulated : theme::tinted(theme::simulated, 0.45), [&](const TimelineColumn& column) {
-                const auto peak = simulatedPeakIn(*simulated, column.events);
-                return peak ? std::optional((*peak).*figure) : std::nullopt;
-            });
-    }
+    // Only an allocator's setting leaves the requests as they were.
+    if (!simulated->changed || selection().whatIf().asked()->conf)
+        add("What if: reserved", theme::tinted(theme::simulated, 0.45), [&](const TimelineColumn& column) {
+            const auto peak = simulatedPeakIn(*simulated, column.events);
+            return peak ? std::optional(peak->reserved) : std::nullopt;
+        });
+}
+
+QColor TimelineView::colourAt(std::size_t group) const {
+    if (!m_blame) return colourOfGroup(*m_groups, group);
+    return m_groups->groups()[group].blamed ? colourOfBlame(*m_blame) : besideBlame(colourOfGroup(*m_groups, group));
+}
+
+QString TimelineView::labelAt(std::size_t group) const {
+    return m_groups->groups()[group].blamed ? labelOfBlame(*m_blame) : labelOfGroup(*m_groups, group);
 }
 
 void TimelineView::describeMarks() {
@@ -107,9 +113,11 @@ void TimelineView::describeMarks() {
         look(*std::ranges::max_element(m_columns, {}, allocated));
         for (std::size_t column = 0; column < m_columns.size(); column += stride) look(m_columns[column]);
         for (const std::size_t group : m_groupsSeen)
-            entries.push_back({Square, colourOfGroup(*m_groups, group),
-                               fontMetrics().elidedText(labelOfGroup(*m_groups, group), Qt::ElideMiddle, 230)});
+            entries.push_back(
+                {Square, colourAt(group), fontMetrics().elidedText(labelAt(group), Qt::ElideMiddle, 230)});
     }
+    if (m_groups && m_blame && m_blame->kind == Blame::Kind::FreePieces)
+        entries.push_back({Square, theme::tinted(colourOfBlame(*m_blame), 0.25), "Reserved but free"});
     if (selection().lookup().highlight() && showsAllocations())
         entries.push_back({Square, dimmed(theme::colourOf(Category::Activations)), "Pale: not lit up"});
     for (const auto& line : m_lines) entries.push_back({Legend::Mark::Line, line.colour, line.label});

@@ -20,7 +20,8 @@ TimelineView::TimelineView(Selection& selection)
       m_indexJob(selection.newJob(this)),
       m_groupsJob(selection.newJob(this)),
       m_layersJob(selection.newJob(this)),
-      m_alignmentJob(selection.newJob(this)) {
+      m_alignmentJob(selection.newJob(this)),
+      m_sizesJob(selection.newJob(this)) {
     onScreenOnly(*m_search);
     letHeightsZoom();
     for (JobRunner* job : {&m_indexJob, &m_groupsJob}) job->giveWayToWindow();
@@ -28,13 +29,20 @@ TimelineView::TimelineView(Selection& selection)
     connect(&selection, &Selection::momentChanged, this, &TimelineView::follow);
     connect(&selection, &Selection::blockChanged, this, &TimelineView::redraw);
     connect(&selection, &Selection::rangeChanged, this, &TimelineView::followRange);
-    connect(&selection, &Selection::whatIfChanged, this, [this] {
+    connect(&selection.whatIf(), &WhatIfState::changed, this, [this] {
         if (m_history == this->selection().history()) redraw();
     });
     connect(&selection.lookup(), &BlockLookup::highlightChanged, this, &TimelineView::redraw);
     connect(&selection.lookup(), &BlockLookup::modulesChanged, this, &TimelineView::takeModules);
+    connect(&selection.lookup(), &BlockLookup::blameChanged, this, &TimelineView::followBlame);
+    connect(&selection.lookup(), &BlockLookup::zoomWanted, this, &TimelineView::zoomTo);
+    connect(&selection.whatIf(), &WhatIfState::restChanged, this, &TimelineView::redraw);
+    // A zoom means nothing without its axis.
+    connect(&selection, &Selection::collecting, this, [this](ViewState& state) {
+        if (m_axis && m_axis->bySize() && state.options.contains("timeline.span"))
+            state.options["timeline.axis"] = "size";
+    });
     connect(m_stacking, &Choice::chosen, this, &TimelineView::redraw);
-    connect(m_colouring, &Choice::chosen, this, &TimelineView::fetchGroups);
     connect(m_axisChoice, &Choice::chosen, this, &TimelineView::setUpAxis);
     connect(&selection.historyJob(), &JobRunner::busyChanged, this, [this, &selection] {
         if (!selection.history()) reset();
@@ -63,6 +71,8 @@ void TimelineView::offerColours() {
                          : atPeak[atPeak.largest()].real() > 0.85 * atPeak.total().real() ? "site"
                                                                                           : "category";
     std::ranges::stable_partition(items, [&](const Choice::Item& item) { return item.value == best; });
+    if (selection().lookup().blame() && selection().otherRun() == nullptr)
+        items.insert(items.begin(), {"cause", "colour: cause"});
     m_colouring->setItems(std::move(items));
     // The earliest workspaces have one choice for both.
     if (selection().option("timeline.stack") != "site") return;
@@ -70,21 +80,32 @@ void TimelineView::offerColours() {
     selection().setOption("timeline.colour", "site");
 }
 
+void TimelineView::followBlame() {
+    if (!placeholder().isEmpty() || !m_history || m_history != selection().history()) return;
+    offerColours();
+    fetchGroups();
+}
+
 void TimelineView::fetchGroups() {
     m_groupsJob.cancel();
     const auto by = static_cast<BlockGroups::By>(
-        QStringList{"category", "module", "site", "stream", "size"}.indexOf(m_colouring->value()));
+        QStringList{"category", "module", "site", "stream", "size", "cause"}.indexOf(m_colouring->value()));
     const std::shared_ptr<const ModuleIndex>& modules = selection().lookup().modules();
     if (!placeholder().isEmpty() || (by == BlockGroups::By::Module && !modules)) return;
     const std::vector<EventId> moments{history().replay.allocated.peakAt(history().events().ids()),
                                        m_steps.empty() ? startOfRecording : m_steps[m_steps.size() / 2]->peakAt};
-    m_groupsJob.start([kept = m_history, by, modules, moments](
-                          Progress&) { return std::make_shared<const BlockGroups>(kept, by, modules.get(), moments); },
-                      [this](const std::shared_ptr<const BlockGroups>& groups) {
-                          m_groups = groups;
-                          m_groupsSeen.clear();
-                          redraw();
-                      });
+    const std::shared_ptr<const Blame> blame = by == BlockGroups::By::Cause ? selection().lookup().blame() : nullptr;
+    m_groupsJob.start(
+        [kept = m_history, by, modules, moments, blame](Progress&) {
+            return std::make_shared<const BlockGroups>(kept, by, modules.get(), moments,
+                                                       blame ? &blame->blocks : nullptr);
+        },
+        [this, blame](const std::shared_ptr<const BlockGroups>& groups) {
+            m_groups = groups;
+            m_blame = blame;
+            m_groupsSeen.clear();
+            redraw();
+        });
 }
 
 void TimelineView::takeModules() {
@@ -104,8 +125,8 @@ void TimelineView::followRange() {
 }
 
 void TimelineView::reset() {
-    for (JobRunner* job : {&m_indexJob, &m_groupsJob, &m_layersJob, &m_alignmentJob}) job->cancel();
-    m_history = selection().history();
+    for (JobRunner* job : {&m_indexJob, &m_groupsJob, &m_layersJob, &m_alignmentJob, &m_sizesJob}) job->cancel();
+    if (std::exchange(m_history, selection().history()) != selection().history()) m_sizes.reset();
     releaseElsewhere(m_index);
     releaseElsewhere(m_groups);
     m_otherRun = {};
@@ -131,9 +152,18 @@ void TimelineView::reset() {
         if (step.recording == selection().historyId()) m_steps.push_back(&step);
     for (const TracedFailure& failure : selection().device()->failures)
         if (failure.state.moment.recording == selection().historyId()) m_failures.push_back(failure.state.moment.event);
-    std::vector<Choice::Item> axes{{"events", "axis: events"}};
-    if (history().recording.has.times) axes.push_back({"time", "axis: time"});
-    m_axisChoice->setItems(std::move(axes));
+    offerAxes();
+    constexpr std::size_t eventsSummedAtOnce = 300'000;
+    if (m_axisChoice->value() == "size" && !m_sizes && history().events().recordedCount() > eventsSummedAtOnce) {
+        setPlaceholder("Loading…");
+        m_sizesJob.start(
+            [kept = m_history](Progress&) { return std::make_shared<const RequestedBytes>(kept->events()); },
+            [this](const std::shared_ptr<const RequestedBytes>& sizes) {
+                m_sizes = sizes;
+                reset();
+            });
+        return redraw();
+    }
     m_indexJob.start([kept = m_history](Progress&) { return std::make_shared<const TimelineIndex>(kept); },
                      [this](const std::shared_ptr<const TimelineIndex>& index) {
                          m_index = index;
@@ -141,31 +171,62 @@ void TimelineView::reset() {
                      });
     setUpAxis(); // first, since all else may redraw
     offerColours();
-    fetchGroups();
+    if (selection().lookup().knowsBlame()) fetchGroups();
     if (selection().lookup().modules()) takeModules();
+}
+
+bool TimelineView::opensOnAll() const { return selection().run()->analysis.verdict.cause == cause::leak; }
+
+void TimelineView::offerAxes() {
+    std::vector<Choice::Item> axes{{"events", "axis: events"}, {"size", "axis: bytes requested"}};
+    // The first is the default. A saved zoom that names no axis is one of events.
+    if (!m_failures.empty() && !opensOnAll() && selection().option("timeline.span").isEmpty())
+        std::swap(axes[0], axes[1]);
+    if (history().recording.has.times) axes.push_back({"time", "axis: time"});
+    m_axisChoice->setItems(std::move(axes));
+}
+
+/// A failed step is shown beside the one before it.
+Span TimelineView::firstSpan() const {
+    const StepRow* row = selection().step();
+    const auto selected = std::ranges::find(m_steps, row != nullptr ? row->traced : nullptr);
+    if (opensOnAll() || selected == m_steps.end()) return bounds();
+    if (const TracedFailure* failure = failureHere();
+        failure != nullptr && (*selected)->events.contains(failure->state.moment.event))
+        return {m_axis->startOf(eventsAround(failure->state.moment.event, 1).first), spanOfRest().high};
+    if (m_steps.size() <= 6) return bounds();
+    const std::ptrdiff_t stepsShown = isStatic() ? 2 : 5;
+    const auto first = selected - std::min(selected - m_steps.begin(), stepsShown - 1);
+    const auto last = first + std::min(m_steps.end() - first, stepsShown) - 1;
+    return {m_axis->startOf(first == m_steps.begin() ? startOfRecording : (*first)->events.first),
+            m_axis->startOf((*last)->events.limit)};
 }
 
 void TimelineView::setUpAxis() {
     if (!placeholder().isEmpty()) return;
-    std::optional<EventRange> shown = m_axis ? std::optional(m_axis->eventsIn(visibleSpan())) : std::nullopt;
-    m_axis.emplace(history().events(), m_axisChoice->value() == "time");
+    const bool wasMoved = m_axis && visibleSpan() != firstSpan().within(bounds());
+    const EventRange shown = wasMoved ? m_axis->eventsIn(visibleSpan()) : EventRange();
+    const bool bySize = m_axisChoice->value() == "size";
+    if (bySize && !m_sizes) m_sizes = std::make_shared<const RequestedBytes>(history().events());
+    m_axis = bySize ? EventAxis(history().events(), m_sizes)
+                    : EventAxis(history().events(), m_axisChoice->value() == "time");
     m_overview.clear();
-    if (isStatic() && !m_axis->byTime()) setNote("by event");
-    setBounds({0, m_axis->startOf(history().events().ids().limit)}, m_axis->byTime() ? 2e-5 : 12);
-    const StepRow* row = selection().step();
-    const auto selected = std::ranges::find(m_steps, row != nullptr ? row->traced : nullptr);
-    // A leak shows only over many steps.
-    if (!shown && m_steps.size() > 6 && selected != m_steps.end() &&
-        selection().run()->analysis.verdict.cause != cause::leak) {
-        const std::ptrdiff_t stepsShown = isStatic() ? 2 : 5;
-        const auto first = selected - std::min(selected - m_steps.begin(), stepsShown - 1);
-        const auto last = first + std::min(m_steps.end() - first, stepsShown) - 1;
-        shown = {first == m_steps.begin() ? startOfRecording : (*first)->events.first, (*last)->events.limit};
-    }
-    const Span span = shown ? Span{m_axis->startOf(shown->first), m_axis->startOf(shown->limit)} : bounds();
+    if (isStatic() && !m_axis->byTime()) setNote(bySize ? "by bytes requested" : "by event");
+    setBounds({0, std::max(m_axis->startOf(history().events().ids().limit), spanOfRest().high)}, m_axis->shortest());
+    const Span span = wasMoved ? Span{m_axis->startOf(shown.first), m_axis->startOf(shown.limit)} : firstSpan();
     showSpan(span.length() > 0 ? span : bounds());
     restoreSpan();
     redraw();
+}
+
+/// A single event is shown with its step.
+void TimelineView::zoomTo(EventRange events) {
+    if (!m_axis) return;
+    const bool endsInFailure = failureHere() != nullptr && events.last() == failureHere()->state.moment.event;
+    if (events.size() <= 1) events = eventsAround(events.first, 0);
+    const Span span{m_axis->startOf(events.first), endsInFailure ? spanOfRest().high : m_axis->startOf(events.limit)};
+    const double margin = std::max(span.length() / 10, m_axis->shortest());
+    showSpan({span.low - margin, span.high + margin});
 }
 
 void TimelineView::follow() {
@@ -198,6 +259,7 @@ void TimelineView::prepare() {
     for (const TimelineColumn& column : m_columns) most = std::max(most, history().replay.allocated[column.peak]);
     for (const Line& line : m_lines)
         for (const std::optional<Bytes>& value : line.values) most = std::max(most, value.value_or(Bytes()));
+    most = std::max(most, Bytes::from(highestSimulated(most.real())).value_or(most));
     // A limit far above the data would flatten the bands.
     double tallest = axisTop(most.real(), std::nullopt);
     for (const std::optional<Limit>& limit : {limitOf(selection()), otherLimitOf(selection())})
@@ -208,7 +270,9 @@ void TimelineView::prepare() {
             theme::quietInk);
     const double ticks = area().width() / 110;
     setAxis(Side::Bottom, visibleSpan(),
-            m_axis->byTime() ? numberTicks(visibleSpan(), ticks, " s") : countTicks(visibleSpan(), ticks),
+            m_axis->byTime()   ? numberTicks(visibleSpan(), ticks, " s")
+            : m_axis->bySize() ? byteTicks(visibleSpan(), ticks)
+                               : countTicks(visibleSpan(), ticks),
             theme::quietInk);
     describeMarks();
 }

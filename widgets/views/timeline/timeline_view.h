@@ -5,6 +5,8 @@
 #include "widgets/controls/plot_view.h"
 #include "widgets/layout/allocation_bands.h"
 
+#include <QPen>
+
 class QLineEdit;
 
 namespace hw {
@@ -47,7 +49,21 @@ private:
         std::vector<std::optional<Bytes>> values;
     };
 
+    /// A simulated curve over a stretch of the axis.
+    struct Outline {
+        std::span<const Bytes> levels;
+        Span span;
+        QPen pen;
+        QString label;
+    };
+
     void reset();
+    void offerAxes();
+    void followBlame();
+    void zoomTo(EventRange events);
+    /// A leak shows only over many steps.
+    [[nodiscard]] bool opensOnAll() const;
+    [[nodiscard]] Span firstSpan() const;
     void offerColours();
     void fetchGroups();
     void takeModules();
@@ -84,6 +100,22 @@ private:
     void findLines();
     void describeMarks();
 
+    [[nodiscard]] QColor colourAt(std::size_t group) const;
+    [[nodiscard]] QString labelAt(std::size_t group) const;
+
+    // In timeline_simulated.cpp.
+    /// The deciding failure if this history has it, or else null.
+    [[nodiscard]] const TracedFailure* failureHere() const;
+    /// Those of its step, and of some steps before.
+    [[nodiscard]] EventRange eventsAround(EventId event, std::ptrdiff_t stepsBefore) const;
+    [[nodiscard]] Span spanOfRest() const;
+    [[nodiscard]] std::vector<Outline> outlines() const;
+    [[nodiscard]] double highestSimulated(double most) const;
+    /// It ends at that point, or as near it as the plot and the other labels allow.
+    void drawLabel(QPainter& painter, const QString& text, QColor colour, QPointF end,
+                   std::vector<QRectF>& taken) const;
+    void drawSimulated(QPainter& painter) const;
+
     // In timeline_other_run.cpp.
     void followOtherRun();
     /// Empty if it has none there.
@@ -96,6 +128,7 @@ private:
     void drawOverlay(QPainter& painter) const override;
     void paintAllocations();
     void drawAllocations(QPainter& painter) const;
+    void drawFreePieces(QPainter& painter) const;
     void drawTotals(QPainter& painter) const;
     void drawLine(QPainter& painter, const Line& line) const;
     void drawEvents(QPainter& painter) const;
@@ -109,9 +142,12 @@ private:
     JobRunner& m_groupsJob;
     JobRunner& m_layersJob;
     JobRunner& m_alignmentJob;
+    JobRunner& m_sizesJob;
     HistoryPtr m_history;
-    std::shared_ptr<const TimelineIndex> m_index; ///< null until it is built
-    std::shared_ptr<const BlockGroups> m_groups;  ///< likewise
+    std::shared_ptr<const TimelineIndex> m_index;  ///< null until it is built
+    std::shared_ptr<const BlockGroups> m_groups;   ///< likewise
+    std::shared_ptr<const RequestedBytes> m_sizes; ///< null until that axis is wanted
+    std::shared_ptr<const Blame> m_blame;          ///< that the groups show
     std::set<std::size_t> m_groupsSeen;
     Lane m_layers;
     std::vector<NamedLane> m_lanes;

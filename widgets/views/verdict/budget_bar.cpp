@@ -2,6 +2,7 @@
 
 #include "core/model/format.h"
 #include "core/output/wording/names.h"
+#include "widgets/controls/block_colours.h"
 #include "widgets/controls/limit.h"
 #include "widgets/controls/plot_view.h"
 #include "widgets/controls/theme.h"
@@ -38,7 +39,36 @@ QColor colourOf(const Budget::Part& part) {
     return theme::paper;
 }
 
+bool isBlamed(const Budget::Part& part, Blame::Kind kind) {
+    using enum Budget::Use;
+    return (kind == Blame::Kind::FreePieces &&
+            (part.use == FreePieces || part.use == Stranded || part.use == Cached)) ||
+           (kind == Blame::Kind::OtherProcesses && (part.use == OtherProcesses || part.use == OutsideOrOther)) ||
+           (kind == Blame::Kind::Outside && part.use == OutsideAllocator);
+}
+
 } // namespace
+
+std::vector<BudgetBar::Piece> BudgetBar::piecesOf(const Budget& budget, const Blame* blame) {
+    std::vector<Piece> pieces;
+    Bytes blamed;
+    std::size_t allocated = 0;
+    for (const Budget::Part& part : budget.parts) {
+        const Bytes taken =
+            blame != nullptr && part.category ? std::min(part.bytes, blame->held[*part.category]) : Bytes();
+        const QColor colour = !part.isUsed()                ? QColor()
+                              : blame == nullptr            ? colourOf(part)
+                              : isBlamed(part, blame->kind) ? colourOfBlame(*blame)
+                                                            : besideBlame(colourOf(part));
+        blamed += taken;
+        if (taken < part.bytes) pieces.push_back({toQt(labelOf(part)), part.bytes - taken, colour});
+        if (part.category) allocated = pieces.size();
+    }
+    if (blame != nullptr && blamed > Bytes())
+        pieces.insert(pieces.begin() + static_cast<std::ptrdiff_t>(allocated),
+                      {labelOfBlame(*blame), blamed, colourOfBlame(*blame)});
+    return pieces;
+}
 
 BudgetBar::BudgetBar() : m_notes(plainLabel({}, theme::smallFont(), theme::quietInk)) {
     setObjectName("budget");
@@ -50,18 +80,19 @@ BudgetBar::BudgetBar() : m_notes(plainLabel({}, theme::smallFont(), theme::quiet
     layout->addWidget(m_notes);
 }
 
-void BudgetBar::setBudget(const Budget& budget) {
+void BudgetBar::setBudget(const Budget& budget, const Blame* blame) {
     m_budget = budget;
+    m_pieces = piecesOf(budget, blame);
     std::vector<Legend::Entry> entries;
     if (!budget.failedRequest) entries.push_back({Legend::Mark::None, {}, "At the peak:"});
     QString tip = "Categories are inferred from each block's stack and lifetime.\n";
-    for (const Budget::Part& part : budget.parts) {
-        const QString text = toQt(labelOf(part)) + " " + toQt(formatBytes(part.bytes, 1));
+    for (const Piece& part : m_pieces) {
+        const QString text = part.label + " " + toQt(formatBytes(part.bytes, 1));
         tip += "\n" + text;
-        if (!part.isUsed())
+        if (!part.colour.isValid())
             entries.push_back({Legend::Mark::None, {}, text});
         else if (part.bytes / budget.used() >= smallestShareInLegend)
-            entries.push_back({Legend::Mark::Square, colourOf(part), text});
+            entries.push_back({Legend::Mark::Square, part.colour, text});
     }
     setToolTip(plainTip(tip));
     if (budget.failedRequest)
@@ -90,10 +121,10 @@ void BudgetBar::paintEvent(QPaintEvent* /*event*/) {
     painter.setPen(theme::rule);
     painter.drawRect(QRectF(0, barTop, gpuSize * scale, barHeight - 1));
     double left = 0;
-    for (const Budget::Part& part : m_budget.parts) {
-        if (!part.isUsed()) continue;
+    for (const Piece& part : m_pieces) {
+        if (!part.colour.isValid()) continue;
         const double length = part.bytes.real() * scale;
-        painter.fillRect(QRectF(left, barTop, length > 3 ? length - 1 : length, barHeight), colourOf(part));
+        painter.fillRect(QRectF(left, barTop, length > 3 ? length - 1 : length, barHeight), part.colour);
         left += length;
     }
     if (request > 0) {

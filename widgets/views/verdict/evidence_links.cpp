@@ -17,7 +17,11 @@ EvidenceLink linkOf(Selection& selection, const Values& values) {
     const auto toMoment = [&selection](const QString& search) {
         return [&selection, search] {
             selection.selectVerdict();
-            selection.setOption(searchOption, search);
+            if (search.isEmpty()) selection.setOption(searchOption, {});
+            if (const std::optional<Moment> moment = selection.moment(); search.isEmpty() && moment)
+                emit selection.lookup().zoomWanted({moment->event, after(moment->event)});
+            else
+                selection.lookup().reveal(search);
             emit selection.viewWanted(selection.device()->events > 1 ? "timeline" : "segments");
         };
     };

@@ -4,17 +4,15 @@
 #include "core/output/wording/source_lines.h"
 #include "core/output/wording/verdict.h"
 #include "widgets/controls/choice.h"
-#include "widgets/controls/code_box.h"
+#include "widgets/controls/rows_model.h"
 #include "widgets/controls/theme.h"
-#include "widgets/state/chosen_changes.h"
 #include "widgets/views/verdict/evidence_links.h"
 
-#include <QApplication>
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPainter>
 #include <QSpinBox>
-#include <QTimer>
+#include <QTableView>
 
 namespace hw {
 namespace {
@@ -64,6 +62,7 @@ VerdictPanel::VerdictPanel(Selection& selection)
       m_more(linkButton({})),
       m_evidence(new QGridLayout),
       m_advice(new QGridLayout),
+      m_columns(new QHBoxLayout),
       m_comparisonBar(makeComparisonBar()) {
     setProperty("role", "panel");
     setAccessibleName("Verdict");
@@ -76,14 +75,14 @@ VerdictPanel::VerdictPanel(Selection& selection)
     m_more->setMinimumHeight(24);
     m_cause->setContentsMargins(0, 4, 0, 0);
 
-    auto* columns = new QHBoxLayout;
-    columns->setSpacing(28);
+    m_columns->setSpacing(28);
     for (QGridLayout* grid : {m_evidence, m_advice}) {
         grid->setHorizontalSpacing(6);
         grid->setVerticalSpacing(2);
         grid->setColumnStretch(1, 1);
-        columns->addLayout(grid, 1);
+        m_columns->addLayout(grid, 1);
     }
+    m_columns->addWidget(m_fixes, 0, Qt::AlignTop);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(20, 10, 14, 8);
     layout->setSpacing(6);
@@ -92,11 +91,15 @@ VerdictPanel::VerdictPanel(Selection& selection)
     m_status->setObjectName("status");
     m_status->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     m_status->hide();
-    layout->addLayout(columns);
+    layout->addLayout(m_columns);
     layout->addWidget(m_budget);
     layout->addWidget(m_comparisonBar);
     connect(&selection, &Selection::runChanged, this, &VerdictPanel::reset);
-    connect(&selection, &Selection::stepsChanged, this, &VerdictPanel::refresh);
+    connect(&selection, &Selection::stepsChanged, this, &VerdictPanel::reset);
+    connect(&selection.lookup(), &BlockLookup::blameChanged, this, &VerdictPanel::showBudget);
+    connect(m_fixes, &FixTableView::chosen, &selection.whatIf(), &WhatIfState::chooseFix);
+    connect(&selection.whatIf(), &WhatIfState::changed, this,
+            [this] { m_fixes->pointAt(m_selection.whatIf().chosenFix()); });
     connect(m_more, &QToolButton::clicked, this, [this] {
         m_selection.setOption("verdict", m_selection.option("verdict") == "whole" ? "short" : "whole");
         reset();
@@ -145,10 +148,11 @@ void VerdictPanel::setStatus(const QString& status) {
     m_status->setHidden(status.isEmpty());
 }
 
-/// Filling the lists again would close a fix's code under the user's eyes.
-void VerdictPanel::refresh() {
-    if (QApplication::activePopupWidget() == nullptr) return reset();
-    QTimer::singleShot(250, this, &VerdictPanel::refresh);
+void VerdictPanel::showBudget() {
+    if (!m_selection.run()) return;
+    m_budget->setBudget(m_selection.comparison() != nullptr ? Budget() : m_selection.run()->analysis.budget,
+                        m_selection.lookup().shownBlame());
+    m_budget->showNotes(m_selection.option("verdict") == "whole" || !m_compact);
 }
 
 void VerdictPanel::setCompact(bool compact) {
@@ -160,13 +164,13 @@ void VerdictPanel::fillLists(const QString& leftTitle, const std::vector<std::st
     m_headline->setFont(theme::font(m_compact ? 15 : 18, QFont::DemiBold));
     const bool whole = m_selection.option("verdict") == "whole";
     // In a low window, as many items as fit in about three lines, less those that the headline takes besides its first.
-    constexpr std::size_t lineLength = 85;
+    const std::size_t lineLength = m_fixes->isHidden() ? 85 : 65;
     const auto few = [&](const std::vector<std::string>& items) {
         std::size_t count = 0;
         auto lines = static_cast<std::size_t>(m_headline->text().size()) / (lineLength * 4 / 3);
         while (count < std::min<std::size_t>(3, items.size())) {
             lines += items[count].size() / lineLength + 1;
-            if (m_compact && count > 0 && lines > 3) break;
+            if (m_compact && count > 0 && lines > (m_fixes->isHidden() ? 3U : 5U)) break;
             ++count;
         }
         return count;
@@ -176,7 +180,6 @@ void VerdictPanel::fillLists(const QString& leftTitle, const std::vector<std::st
     };
     const std::size_t more =
         left.size() + right.size() - few(left) - few(right) + (m_compact ? m_budget->noteCount() : 0);
-    m_budget->showNotes(whole || !m_compact);
     fillGrid(*m_evidence, leftTitle, shown(left));
     fillGrid(*m_advice, rightTitle, shown(right));
     m_more->setText(whole ? "Show less" : QString("Show %1 more").arg(more));
@@ -190,7 +193,16 @@ void VerdictPanel::reset() {
     const VerdictText words(analysis);
     m_cause->setText(comparison != nullptr ? "Comparison" : toQt(words.cause));
     setTextColour(*m_cause, m_colour);
-    m_budget->setBudget(comparison != nullptr ? Budget() : analysis.budget);
+    showBudget();
+    const FixTable fixes = comparison != nullptr ? FixTable() : FixTable(analysis, words);
+    const bool hasTable = !fixes.rows.empty();
+    m_fixes->setFixes(fixes, words.advice,
+                      m_selection.option("verdict") == "whole" ? fixes.rows.size()
+                      : m_compact                              ? 4
+                                                               : 5);
+    m_fixes->pointAt(m_selection.whatIf().chosenFix());
+    for (const auto& [column, stretch] : {std::pair(0, 4), {1, hasTable ? 0 : 4}, {2, 6}})
+        m_columns->setStretch(column, stretch);
     m_comparisonBar->setVisible(comparison != nullptr);
     if (comparison != nullptr) {
         const QSignalBlocker quiet(m_offset);
@@ -207,7 +219,8 @@ void VerdictPanel::reset() {
         std::vector<std::string> evidence = withSourceLine(words.evidence, *m_selection.run());
         const bool cautionsLead = analysis.failure() == nullptr && !analysis.isAtRisk();
         evidence.insert(cautionsLead ? evidence.begin() : evidence.end(), words.cautions.begin(), words.cautions.end());
-        fillLists("Evidence", evidence, "What to do", words.advice);
+        evidence.insert(evidence.end(), fixes.remarks.begin(), fixes.remarks.end());
+        fillLists("Evidence", evidence, "What to do", hasTable ? std::vector<std::string>() : words.advice);
         addLinks(cautionsLead ? words.cautions.size() : 0);
         addCodeButtons(words.code);
     }
@@ -228,22 +241,6 @@ void VerdictPanel::addLinks(std::size_t firstLine) {
         }
         ++row;
     }
-    row = 0;
-    for (const Advice& advice : m_selection.run()->analysis.verdict.advice) {
-        if (m_advice->itemAtPosition(++row, 1) == nullptr) break;
-        const auto lacksValue = [](const Change& change) { return change.losesData() && change.amount == 0; };
-        if (advice.changes.empty() || advice.outcome.basis == Basis::Untested ||
-            std::ranges::any_of(advice.changes, lacksValue))
-            continue;
-        QToolButton* button = linkButton("Try it");
-        button->setObjectName(QString("advice.%1").arg(row));
-        button->setFixedHeight(17);
-        connect(button, &QToolButton::clicked, this, [this, changes = advice.changes] {
-            m_selection.selectVerdict();
-            tryChanges(m_selection, changes);
-        });
-        m_advice->addWidget(button, row, 2, Qt::AlignTop | Qt::AlignRight);
-    }
 }
 
 void VerdictPanel::addCodeButtons(const std::vector<std::string>& code) {
@@ -254,7 +251,8 @@ void VerdictPanel::addCodeButtons(const std::vector<std::string>& code) {
         QToolButton* button = linkButton("Code");
         button->setObjectName(QString("code.%1").arg(row));
         button->setFixedHeight(17);
-        connect(button, &QToolButton::clicked, this, [button, lines] { popUpCode(*button, toQt(lines)); });
+        connect(button, &QToolButton::clicked, this,
+                [this, row] { m_selection.whatIf().chooseFix(static_cast<std::size_t>(row - 1)); });
         m_advice->addWidget(button, row, 3, Qt::AlignTop | Qt::AlignRight);
     }
 }
@@ -262,6 +260,7 @@ void VerdictPanel::addCodeButtons(const std::vector<std::string>& code) {
 QString VerdictPanel::text() const {
     QStringList lines;
     for (const QLabel* label : findChildren<QLabel*>()) lines.append(label->text());
+    lines.append(textOf(*m_fixes->table().model(), 0, m_fixes->table().model()->rowCount()));
     return lines.join('\n');
 }
 

@@ -2,14 +2,16 @@
 
 #include "widgets/state/selection.h"
 #include "widgets/views/verdict/budget_bar.h"
+#include "widgets/views/verdict/fix_table_view.h"
 
 class QGridLayout;
+class QHBoxLayout;
 class QSpinBox;
 class QToolButton;
 
 namespace hw {
 
-/// The answer: one sentence, the evidence beside the advice, and the budget bar. For two runs, what changed.
+/// The answer: one sentence, the evidence beside the fixes, and the budget bar. For two runs, what changed.
 /// Long lists are cut short until the user asks for the rest.
 class VerdictPanel final : public QFrame {
     Q_OBJECT
@@ -33,10 +35,10 @@ protected:
 private:
     QWidget* makeComparisonBar();
     void reset();
-    void refresh();
     /// Beside the lines of evidence, which come after this many other lines.
     void addLinks(std::size_t firstLine);
     void addCodeButtons(const std::vector<std::string>& code);
+    void showBudget();
     void fillLists(const QString& leftTitle, const std::vector<std::string>& left, const QString& rightTitle,
                    const std::vector<std::string>& right);
 
@@ -49,6 +51,8 @@ private:
     QToolButton* m_more;
     QGridLayout* m_evidence;
     QGridLayout* m_advice;
+    FixTableView* m_fixes = new FixTableView;
+    QHBoxLayout* m_columns;
     BudgetBar* m_budget = new BudgetBar;
     QSpinBox* m_offset = nullptr;
     QWidget* m_comparisonBar;

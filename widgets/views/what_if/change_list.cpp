@@ -3,7 +3,7 @@
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/plan/what_if.h"
 #include "core/model/format.h"
-#include "core/output/code/code.h"
+#include "core/output/wording/fix_table.h"
 #include "core/output/wording/names.h"
 #include "core/output/wording/remarks.h"
 #include "core/output/wording/verdict.h"
@@ -16,19 +16,11 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QCheckBox>
-#include <QClipboard>
 #include <QComboBox>
 #include <QLabel>
 #include <QSpinBox>
 
 namespace hw {
-namespace {
-
-QString costOf(const Advice& choice) {
-    return std::array{"free", "slower", "numerics", "GPUs", "loses data"}.at(static_cast<std::size_t>(choice.cost));
-}
-
-} // namespace
 
 ChangeList::ChangeList(Selection& selection)
     : m_selection(selection),
@@ -37,13 +29,10 @@ ChangeList::ChangeList(Selection& selection)
       m_found(paragraph({}, theme::smallFont())) {
     QToolButton* find = linkButton("Find the cheapest fit");
     find->setObjectName("whatif.search");
-    QToolButton* copy = linkButton("Copy the lines");
-    copy->setObjectName("whatif.copy");
     m_found->setObjectName("whatif.found");
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(find);
     buttons->addStretch();
-    buttons->addWidget(copy);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(2);
@@ -51,7 +40,6 @@ ChangeList::ChangeList(Selection& selection)
     layout->addWidget(m_found);
     m_found->hide();
     connect(find, &QToolButton::clicked, this, &ChangeList::search);
-    connect(copy, &QToolButton::clicked, this, &ChangeList::copyLines);
     connect(&selection, &Selection::historyChanged, this, [this] {
         m_searchJob.cancel();
         m_found->hide();
@@ -89,6 +77,12 @@ void ChangeList::fetch() {
 }
 
 void ChangeList::showChoices(std::vector<Advice> choices) {
+    // Rows keep their places while the user ticks them.
+    const auto placeOf = [this](const Advice& choice) {
+        return std::ranges::find(m_choices, choice.changes.front().kind,
+                                 [](const Advice& each) { return each.changes.front().kind; });
+    };
+    std::ranges::stable_sort(choices, {}, placeOf);
     m_choices = std::move(choices);
     const QWidget* focused = QApplication::focusWidget();
     const QString focus = m_rows != nullptr && m_rows->isAncestorOf(focused) ? focused->objectName() : QString();
@@ -100,8 +94,7 @@ void ChangeList::showChoices(std::vector<Advice> choices) {
     grid->setHorizontalSpacing(4);
     grid->setColumnStretch(0, 1);
     if (!m_choices.empty()) {
-        grid->addWidget(plainLabel("Peak", theme::smallFont(), theme::quietInk), 0, 2, Qt::AlignRight);
-        grid->addWidget(plainLabel("Cost", theme::smallFont(), theme::quietInk), 0, 3, Qt::AlignRight);
+        grid->addWidget(plainLabel("Needs alone", theme::smallFont(), theme::quietInk), 0, 2, Qt::AlignRight);
     }
     for (const Advice& choice : m_choices) addRow(choice, *grid);
     static_cast<QBoxLayout*>(layout())->insertWidget(0, m_rows);
@@ -112,15 +105,16 @@ void ChangeList::addRow(const Advice& choice, QGridLayout& grid) {
     const Change change = choice.changes.front();
     const Rewrite& rewrite = *rewriteOf(change.kind);
     const int row = grid.rowCount();
-    auto* box = new QCheckBox(toQt(rewrite.name));
-    box->setObjectName("change." + box->text());
+    auto* box = new QCheckBox(toQt(plainNameOf(change, Wording(m_selection.run()->analysis.facts), false)));
+    const QString key = toQt(rewrite.name);
+    box->setObjectName("change." + key);
     box->setChecked(std::ranges::count(chosenChanges(m_selection), change) > 0);
     box->setToolTip(plainTip(toQt(sentence(choice, Wording(m_selection.run()->analysis.facts)))));
     connect(box, &QCheckBox::toggled, this, [this, change](bool made) { choose(change, made); });
     grid.addWidget(box, row, 0);
     if (rewrite.choices != nullptr) {
         auto* names = new QComboBox;
-        names->setObjectName("amount." + box->text());
+        names->setObjectName("amount." + key);
         names->setAccessibleName("The value of " + box->text());
         for (const std::string_view name : rewrite.choices()) names->addItem(toQt(name));
         names->setCurrentIndex(static_cast<int>(change.amount) - 1);
@@ -130,7 +124,7 @@ void ChangeList::addRow(const Advice& choice, QGridLayout& grid) {
         grid.addWidget(names, row, 0, 1, 2, Qt::AlignRight);
     } else if (rewrite.amount != Rewrite::Amount::Absent) {
         auto* amount = new QSpinBox;
-        amount->setObjectName("amount." + box->text());
+        amount->setObjectName("amount." + key);
         amount->setAccessibleName("The value of " + box->text());
         amount->setRange(rewrite.amount == Rewrite::Amount::Optional ? 0 : 1, 99'999);
         if (rewrite.amount == Rewrite::Amount::Optional) amount->setSpecialValueText("all");
@@ -143,9 +137,8 @@ void ChangeList::addRow(const Advice& choice, QGridLayout& grid) {
     }
     QLabel* peak =
         plainLabel(toQt(formatBytes(choice.outcome.peak.value_or(Bytes()), 1)), theme::smallFont(), theme::ink);
-    peak->setObjectName("peak." + box->text());
+    peak->setObjectName("peak." + key);
     grid.addWidget(peak, row, 2, Qt::AlignRight);
-    grid.addWidget(plainLabel(costOf(choice), theme::smallFont(), theme::quietInk), row, 3, Qt::AlignRight);
 }
 
 void ChangeList::choose(Change change, bool made) {
@@ -157,7 +150,13 @@ void ChangeList::choose(Change change, bool made) {
 
 void ChangeList::search() {
     using Found = std::pair<std::optional<Changes>, std::string>;
-    const FitQuestion question{.gpuSize = m_selection.whatIf().value_or(WhatIf()).gpuSize};
+    const FitQuestion question{.gpuSize = m_selection.whatIf().asked().value_or(WhatIf()).gpuSize};
+    // On the run's own GPU, the verdict has searched already.
+    const std::vector<Advice>& advice = m_selection.run()->analysis.verdict.advice;
+    const auto first = std::ranges::find(advice, Fits::Yes, [](const Advice& each) { return each.outcome.fits; });
+    if (!question.gpuSize && m_selection.run()->analysis.failure() != nullptr && first != advice.end() &&
+        !first->changes.empty())
+        return m_selection.whatIf().chooseFix(static_cast<std::size_t>(first - advice.begin()));
     const auto work = [run = m_selection.run(), question](Progress& progress) -> Found {
         const auto historyOf = [&](const DeviceDigest& device) {
             const RecordingId recording = recordingToSimulate(device);
@@ -180,24 +179,6 @@ void ChangeList::search() {
         m_found->setText(toQt(found.second));
         m_found->show();
     });
-}
-
-void ChangeList::copyLines() const {
-    const WhatIf asked = m_selection.whatIf().value_or(WhatIf());
-    const Wording wording(m_selection.run()->analysis.facts);
-    const std::string code = codeOf(asked, m_selection.run()->analysis);
-    QStringList lines;
-    for (const Advice& choice : m_choices)
-        if (std::ranges::count(asked.changes, choice.changes.front()) > 0)
-            lines.append(toQt(sentence(choice, wording)));
-    if (asked.conf) lines.append("PYTORCH_CUDA_ALLOC_CONF=" + toQt(printable(*asked.conf)));
-    if (asked.length) lines.append("Cap lengths at " + toQt(wording.length(*asked.length)) + ".");
-    if (const Simulated* result = m_selection.simulated())
-        lines.append(
-            toQt("With " + describeChange(asked, wording) + ": " + headlineOf(*result, m_selection.run()->analysis)));
-    // Beside code, the sentences are comments.
-    QApplication::clipboard()->setText(code.empty() ? lines.join('\n')
-                                                    : "# " + lines.join("\n# ") + "\n\n" + toQt(code) + "\n");
 }
 
 } // namespace hw

@@ -9,7 +9,7 @@ class QLabel;
 
 namespace hw {
 
-/// A checkbox for each change that applies, with its peak and its cost, and the search for the cheapest set.
+/// A checkbox for each change that applies, with what the run then needs, and the search for the cheapest set.
 class ChangeList final : public QWidget {
     Q_OBJECT
 public:
@@ -25,7 +25,6 @@ private:
     void addRow(const Advice& choice, QGridLayout& grid);
     void choose(Change change, bool made);
     void search();
-    void copyLines() const;
 
     Selection& m_selection;
     JobRunner& m_choicesJob;

@@ -9,6 +9,7 @@
 #include "widgets/controls/choice.h"
 #include "widgets/controls/theme.h"
 #include "widgets/views/what_if/change_list.h"
+#include "widgets/views/what_if/fix_card.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
@@ -32,20 +33,32 @@ WhatIfPanel::WhatIfPanel(Selection& selection)
       m_job(selection.newJob(this)),
       m_headline(paragraph({}, theme::font(13, QFont::DemiBold))),
       m_details(paragraph({}, theme::smallFont())) {
-    QWidget* form = makeForm();
-    onScreenOnly(*form);
-    addBody(form, 0);
+    auto* more = new QWidget;
+    auto* choices = new QVBoxLayout(more);
+    choices->setContentsMargins({});
+    choices->addWidget(makeForm());
+    choices->addWidget(new ChangeList(selection));
+    QToolButton* combine = linkButton("Combine with other changes, a GPU or a length…");
+    combine->setObjectName("whatif.combine");
+    auto* card = new FixCard(selection);
     auto* answer = new QWidget;
     auto* layout = new QVBoxLayout(answer);
     layout->setContentsMargins({});
-    layout->addWidget(m_headline);
-    auto* changes = new ChangeList(selection);
-    onScreenOnly(*changes);
-    layout->addWidget(changes);
-    layout->addWidget(m_details, 1);
+    // What can change its height comes last, so that no control moves under the pointer.
+    for (QWidget* part : std::initializer_list<QWidget*>{combine, more, m_headline, card, m_details})
+        layout->addWidget(part);
+    layout->addStretch();
+    for (QWidget* part : std::initializer_list<QWidget*>{combine, more}) onScreenOnly(*part);
     addBody(scrolled(answer));
     setFocusProxy(m_conf);
-    connect(&selection, &Selection::whatIfChanged, this, [this] {
+    combine->hide();
+    connect(combine, &QToolButton::clicked, this, [this] { m_selection.setOption("whatif.fix", {}); });
+    connect(&selection.whatIf(), &WhatIfState::changed, this, [this, more, combine] {
+        const bool showsFix = m_selection.whatIf().chosenFix().has_value();
+        more->setVisible(!showsFix && !isStatic());
+        combine->setVisible(showsFix && !isStatic());
+    });
+    connect(&selection.whatIf(), &WhatIfState::changed, this, [this] {
         readOptions();
         loadDataset();
         explain();
@@ -133,21 +146,24 @@ void WhatIfPanel::loadDataset() {
 
 QStringList WhatIfPanel::datasetLines(const Simulated& result) const {
     if (!m_dataset) return {};
-    return {toQt(describeDataset(fitDataset(*m_dataset, result.longestThatFits, m_selection.whatIf()->length),
+    return {toQt(describeDataset(fitDataset(*m_dataset, result.longestThatFits, m_selection.whatIf().asked()->length),
                                  Wording(m_selection.run()->analysis.facts)))
                 .trimmed()};
 }
 
 void WhatIfPanel::explain() {
-    const Simulated* result = m_selection.simulated();
-    m_headline->setVisible(m_selection.whatIf() || !m_selection.whatIfProblem().isEmpty());
+    const Simulated* result = m_selection.whatIf().simulated();
+    // A fix's own sentence says what it does.
+    const bool showsFix = m_selection.whatIf().chosenFix().has_value();
+    m_headline->setVisible(!showsFix && (m_selection.whatIf().asked() || !m_selection.whatIf().problem().isEmpty()));
+    m_details->setVisible(!showsFix);
     setTextColour(*m_headline, result == nullptr || !result->fits ? theme::ink
                                : *result->fits                    ? theme::healthy
                                                                   : theme::failure);
     if (result == nullptr) {
-        const bool asked = m_selection.whatIf().has_value();
-        m_headline->setText(!m_selection.whatIfProblem().isEmpty()
-                                ? toQt(capitalized(m_selection.whatIfProblem().toStdString()))
+        const bool asked = m_selection.whatIf().asked().has_value();
+        m_headline->setText(!m_selection.whatIf().problem().isEmpty()
+                                ? toQt(capitalized(m_selection.whatIf().problem().toStdString()))
                             : asked && m_selection.device() != nullptr ? "Simulating…"
                                                                        : "");
         return m_details->setText(
@@ -159,7 +175,7 @@ void WhatIfPanel::explain() {
     const Analysis& analysis = m_selection.run()->analysis;
     m_headline->setText(toQt(headlineOf(*result, analysis)));
     QStringList lines{
-        toQt("Simulated with " + describeChange(*m_selection.whatIf(), Wording(analysis.facts)) +
+        toQt("Simulated with " + describeChange(*m_selection.whatIf().asked(), Wording(analysis.facts)) +
              (analysis.devices.size() > 1 ? ", for this rank alone." : ".")),
         toQt(std::string(result->outcome.failed ? "Only up to the simulated failure:\n" : "") + "Peak allocated: " +
              formatBytes(result->recorded.allocated) + " → " + formatBytes(result->outcome.peakAllocated) +

@@ -62,7 +62,8 @@ std::optional<Hypothesis> lengthGrowth(const FailureContext& context) {
     if (context.step.ending() == Ending::Unknown) context.addRequest(result);
     addSmallerStep(context, result.advice, 3);
     if (context.trials() != nullptr) addAllocatorSettings(context, result.advice);
-    addLongBatchSplit(context, result.advice);
+    if (!byRows && context.device != nullptr && canSplitBatches(context.analysis, context.device))
+        result.advice.push_back({AdviceKind::GuardBatches});
     if (!byRows) addLengthCap(context, result.advice);
     result.advice.push_back({AdviceKind::PlanForGrowth, {{"rows", byRows}}});
     return result;
