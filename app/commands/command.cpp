@@ -4,6 +4,7 @@
 #include "core/output/export/bundle.h"
 #include "core/output/wording/warnings.h"
 #include "core/run/file_names.h"
+#include "core/text/text.h"
 
 #include <ostream>
 
@@ -25,8 +26,9 @@ Opening openingOf(const RunArguments& run, const std::vector<std::string>& compa
 
 Opening openingOfMany(const RunArguments& given) {
     // Two folders are more often the parts of one run.
-    const std::vector<std::string> runs = runsAmong(given.paths);
+    std::vector<std::string> runs = runsAmong(given.paths);
     if (runs.size() <= 2) return openingOf(given, {});
+    std::ranges::sort(runs, naturallyLess);
     Workspace workspace{{{runs.front()}, false, given.options}, {}, {}, {}};
     for (const std::string& run : runs) workspace.listed.push_back({{run}, false, given.options});
     return {workspace, {}};

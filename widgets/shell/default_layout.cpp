@@ -75,7 +75,11 @@ void DefaultLayout::place(QMainWindow& window, std::span<Dock* const> docks) con
 }
 
 void DefaultLayout::chooseTabs(std::span<Dock* const> docks) const {
-    for (const auto& [area, group] : groupsOf(*this, docks, true)) group.front()->bringToFront();
+    for (const auto& [area, group] : groupsOf(*this, docks, true)) {
+        const auto first =
+            std::ranges::find(group, leading, [](const Dock* dock) { return std::string_view(dock->kind().key); });
+        (first != group.end() ? *first : group.front())->bringToFront();
+    }
 }
 
 void DefaultLayout::shareSpace(QMainWindow& window, std::span<Dock* const> docks) const {

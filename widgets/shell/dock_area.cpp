@@ -95,6 +95,7 @@ void DockArea::followRun() {
     m_arranged = m_arranged && contents == m_contents;
     m_contents = contents;
     m_default.shape = contents.shape;
+    m_default.leading = contents.manyRuns ? "runs" : contents.causeInTimeline ? "timeline" : "";
     // The first three are how the earliest workspaces name their tabs.
     for (const char* option : {"top", "middle", "side", "tabs"})
         m_wantedTabs += m_selection.takeOption(option).split(' ', Qt::SkipEmptyParts);

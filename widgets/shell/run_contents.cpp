@@ -29,6 +29,9 @@ RunContents contentsOf(const Run& run, const Run* otherRun, std::span<const Step
     has.polls = !run.analysis.facts.polledDevices.empty();
     has.log = std::ranges::count(run.inputs, "log", &Run::Input::format) > 0;
     has.otherRun = otherRun != nullptr;
+    const Failure* failure = run.analysis.failure();
+    has.causeInTimeline = has.events && !has.otherRun && failure != nullptr && failure->traced &&
+                          run.analysis.verdict.cause != cause::lengthGrowth;
 
     const bool isLong = has.steps && steps.size() >= (anyStep(&StepRow::logged) ? manyLoggedSteps : manySteps);
     has.shape = !has.blocks  ? RunShape::LogOnly

@@ -24,6 +24,7 @@ struct RunContents {
     bool log = false;
     bool otherRun = false;
     bool manyRuns = false;
+    bool causeInTimeline = false; ///< more plainly than in the steps
 
     bool operator==(const RunContents&) const = default;
 };

@@ -82,7 +82,8 @@ private:
         return isAll ? atSite : liveThat([&](AllocId block) { return isOfBatch(block); });
     }
 
-    /// What outlives its step, of the stacks that have left something in several steps or are the verdict's site.
+    /// What outlives the step after its own, of the stacks that have left something in several steps or are the
+    /// verdict's site.
     [[nodiscard]] std::vector<AllocId> leaked() const {
         std::map<StackId, std::set<std::ptrdiff_t>> stepsOfStack;
         std::set<StackId> leaking;
@@ -98,7 +99,7 @@ private:
         for (const AllocId block : m_blocks.ids()) {
             if (!leaking.contains(m_history.stackOf(block))) continue;
             const auto next = stepOf(m_blocks.allocatedAt[block]);
-            if (next != m_stepStarts.end() && m_blocks.freedAt[block] > *next) found.push_back(block);
+            if (m_stepStarts.end() - next > 1 && m_blocks.freedAt[block] > next[1]) found.push_back(block);
         }
         return found.empty() ? liveThat([&](AllocId block) { return isAtSite(block); }) : found;
     }

@@ -31,7 +31,7 @@ std::string fenced(const std::string& code, std::size_t depth) {
 }
 
 std::string markdownOfFixes(const FixTable& table) {
-    std::string text = fmt::format("\n| Fix | Memory needed{} | Result | Cost |\n|---|---:|---|---|\n",
+    std::string text = fmt::format("\n| {} | Memory needed{} | Result | Cost |\n|---|---:|---|---|\n", table.title,
                                    table.available ? ", of " + formatBytes(*table.available, 1) : "");
     for (const FixTable::Row& row : table.rows)
         text += fmt::format("| {} | {} | {} | {} |\n", escaped(row.name), row.figure, row.result, row.cost);

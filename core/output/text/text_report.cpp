@@ -22,7 +22,7 @@ namespace {
 
 void writeFixes(TextWriter& out, const FixTable& table) {
     out.heading(table.available ? "Fixes, with " + formatBytes(*table.available, 1) + " available" : "Fixes");
-    std::vector<Row> rows{{"Fix", "Memory needed", "", "Cost"}};
+    std::vector<Row> rows{{table.title, "Memory needed", "", "Cost"}};
     for (const FixTable::Row& row : table.rows) rows.push_back({row.name, row.figure, row.result, row.cost});
     out.table(rows, "lrll");
 }

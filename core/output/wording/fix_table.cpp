@@ -39,7 +39,7 @@ ChangeWords wordsOfChange(Change::Kind kind) {
         {Autocast, "Use autocast", "other numerics"},
         {Shard, "Shard over [{amount}|more] GPUs", "more GPUs"},
         {ContextParallel, "Split samples over [{amount}|more] GPUs", "more GPUs"},
-        {AllocatorConf, "Set {conf}"},
+        {AllocatorConf, "{?expandable}Use expandable segments|Set {conf}"},
         {LengthCap, "Cap lengths[ at {length}]"},
         {Compile, "Compile the model"},
         {Lora, "Train LoRA adapters[ of rank {amount}]", "learns differently"},
@@ -117,6 +117,7 @@ std::string plainNameOf(const Change& change, const Wording& wording, bool withA
         {{"amount", hasAmount ? Value(change.amount) : Value()},
          {"length", hasAmount ? Value(Tokens(change.amount)) : Value()},
          {"choice", Value::term(isChoice ? rewrite->choices()[static_cast<std::size_t>(change.amount - 1)] : "")},
+         {"expandable", change.conf == expandableConf},
          {"conf", Value::term(change.conf)}},
         wording);
 }
@@ -144,6 +145,7 @@ FixTable::FixTable(const Analysis& analysis, const VerdictText& text) {
         return;
     const MemoryNeed need = memoryNeedOf(analysis);
     available = need.available;
+    title = analysis.failure() != nullptr || analysis.isAtRisk() ? "Fix" : "To save memory";
     rows.push_back(rowAsItIs(analysis, need));
     for (std::size_t i = 0; i < advice.size(); ++i)
         if (isRemark(advice[i])) {

@@ -20,6 +20,7 @@ struct FixTable {
     };
     /// The run as it is comes first. There are none if no advice has a figure, and the sentences then say more.
     std::vector<Row> rows;
+    std::string title; ///< of the names
     std::optional<Bytes> available;
     /// The advice that is no fix, such as what will not help.
     std::vector<std::string> remarks;

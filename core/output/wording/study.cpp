@@ -44,6 +44,9 @@ Study::Study(std::vector<RunPtr> studied, Progress& progress) : runs(std::move(s
     for (std::size_t i = 0; i < runs.size(); ++i) swept.push_back(sweptRunOf(table.sweptValues[i], runs[i], progress));
     try {
         plan = planFromRuns(std::move(swept), {std::nullopt, sweepHeadroom}, progress);
+        // Only a run that failed may tell the GPU that a sweep ran on.
+        for (RunTable::Row& row : table.rows)
+            if (!row.available) row.available = plan->available;
     } catch (const NoAnswer&) {
         plan.reset(); // the table is of use without it
     }

@@ -26,6 +26,7 @@ RunsPanel::RunsPanel(Selection& selection)
     m_view->setSelectionMode(QAbstractItemView::SingleSelection);
     m_view->setTextElideMode(Qt::ElideMiddle);
     m_view->horizontalHeader()->setSectionResizeMode(QHeaderView::Interactive);
+    m_view->horizontalHeader()->setStretchLastSection(true);
     m_view->installEventFilter(this);
     m_view->viewport()->installEventFilter(this);
     addBody(m_summary, 0);
@@ -45,7 +46,7 @@ void RunsPanel::reset() {
     m_summary->setText(study != nullptr ? toQt(study->summary()) : "Drop three runs or more, or a folder of runs.");
     m_summary->setHidden(m_summary->text().isEmpty());
     setNote(study != nullptr ? "Click a run to show it, or drag it onto another to compare them" : "");
-    m_model->setTitles(titles);
+    m_model->setTitles(titles + QStringList{""}); // which takes the spare width
     m_model->setRowCount(m_cells.size());
     m_view->resizeColumnsToContents();
     constexpr int widest = 260;
@@ -66,7 +67,7 @@ QVariant RunsPanel::cell(std::size_t row, int column, int role) const {
                                                                               : theme::healthy;
     if (role == Qt::ToolTipRole && column < NameOfRun)
         return column == MarkOfA ? "Show this run" : "Compare with this run";
-    if (role != Qt::DisplayRole) return {};
+    if (role != Qt::DisplayRole || column >= NameOfRun + std::ssize(m_cells[row])) return {};
     if (column < NameOfRun) return row == (column == MarkOfA ? shown.a : shown.b) ? "●" : "○";
     return toQt(m_cells[row][static_cast<std::size_t>(column - NameOfRun)]);
 }

@@ -80,6 +80,9 @@ void StepsView::offerOverlays() {
     std::vector<Choice::Item> items;
     for (const auto& [value, label] : overlayChoices(selection().run()->analysis, rows))
         items.push_back({toQt(value), toQt(label)});
+    // The lines of many runs leave no room for another.
+    if (selection().runs().study() != nullptr)
+        std::ranges::stable_partition(items, [](const Choice::Item& item) { return item.value == "none"; });
     m_choice->setItems(std::move(items));
     std::vector<double> gaps;
     for (std::size_t i = 1; i < rows.size(); ++i) gaps.push_back(numberOf(rows[i]) - numberOf(rows[i - 1]));

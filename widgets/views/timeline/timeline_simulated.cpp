@@ -5,6 +5,8 @@
 
 #include <QPainter>
 
+#include <ranges>
+
 // What the timeline draws beyond the trace: the failed request, the rest of its step, and the step with a fix.
 namespace hw {
 
@@ -113,8 +115,9 @@ void TimelineView::drawSimulated(QPainter& painter) const {
         painter.setPen(outline.pen);
         painter.drawPolyline(line);
         if (const QRectF box = line.boundingRect(); box.right() > area().left() && box.left() < area().right())
-            labels.emplace_back([&, box] {
-                drawLabel(painter, outline.label, outline.pen.color(), {box.right(), box.top() - 2}, taken);
+            labels.emplace_back([&, peak = *std::ranges::min_element(line | std::views::reverse, {}, &QPointF::y)] {
+                const double width = QFontMetrics(theme::smallFont(QFont::DemiBold)).horizontalAdvance(outline.label);
+                drawLabel(painter, outline.label, outline.pen.color(), peak + QPointF(width + 10, 8), taken);
             });
     }
     painter.setRenderHint(QPainter::Antialiasing, false);

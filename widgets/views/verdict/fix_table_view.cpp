@@ -34,7 +34,7 @@ public:
         for (const FixTable::Row& row : m_fixes.rows) most = std::max(most, row.needed.value_or(Bytes()).real());
         // A need far over the limit is cut off, so that the fixes can be told apart.
         if (available > 0) most = std::min(most, 2 * available);
-        const QRectF space = option.rect.adjusted(3, 4, -3, -4);
+        const QRectF space(option.rect.left() + 3, option.rect.center().y() - 5, option.rect.width() - 6, 12);
         const FixTable::Row& row = m_fixes.rows[static_cast<std::size_t>(index.row())];
         painter->save();
         if (row.needed) {
@@ -84,14 +84,14 @@ void FixTableView::setFixes(FixTable fixes, std::vector<std::string> sentences, 
     m_fixes = std::move(fixes);
     m_sentences = std::move(sentences);
     m_model->setTitles(
-        {"Fix",
+        {toQt(m_fixes.title),
          m_fixes.available ? toQt("Needs, of " + formatBytes(*m_fixes.available, 1) + " available") : "Memory needed",
          ">", "", "Cost"});
     m_model->setRowCount(m_fixes.rows.size());
     m_view->clearSpans();
     for (int row = 0; row < m_model->rowCount(); ++row)
         if (!m_fixes.rows[static_cast<std::size_t>(row)].needed) m_view->setSpan(row, NameOfFix, 1, ResultOfFix);
-    setFixedHeight(fixRowHeight * static_cast<int>(std::min(mostRows, m_fixes.rows.size()) + 1) + 2);
+    m_shownRows = static_cast<int>(std::min(mostRows, m_fixes.rows.size()));
     setHidden(m_fixes.rows.empty());
     fitColumns();
 }
@@ -132,6 +132,27 @@ void FixTableView::fitColumns() {
     m_view->setColumnWidth(FigureOfFix, widthOf(&FixTable::Row::figure));
     m_view->setColumnWidth(ResultOfFix, widthOf(&FixTable::Row::result));
     m_view->setColumnWidth(CostOfFix, std::clamp(widthOf(&FixTable::Row::cost), 44, std::max(44, width() / 5)));
+    // Where all rows are shown, a long name takes a second line instead of being cut.
+    const bool wraps = m_shownRows == m_model->rowCount();
+    m_view->setWordWrap(wraps);
+    int nameWidth = width() - 12;
+    for (const int column : {BarOfFix, FigureOfFix, ResultOfFix, CostOfFix}) nameWidth -= m_view->columnWidth(column);
+    int height = fixRowHeight + 2;
+    for (int row = 0; row < m_model->rowCount(); ++row) {
+        const FixTable::Row& fix = m_fixes.rows[static_cast<std::size_t>(row)];
+        const auto heightOf = [this](const std::string& text, int space) {
+            return m_view->fontMetrics()
+                       .boundingRect(0, 0, std::max(80, space), 0, Qt::TextWordWrap, toQt(text))
+                       .height() +
+                   3;
+        };
+        const int spanned = fix.needed ? 0 : m_view->columnWidth(BarOfFix) + m_view->columnWidth(FigureOfFix);
+        const int wanted =
+            std::max(heightOf(fix.name, nameWidth + spanned), heightOf(fix.cost, m_view->columnWidth(CostOfFix) - 8));
+        m_view->setRowHeight(row, wraps ? std::max(fixRowHeight, wanted) : fixRowHeight);
+        if (row < m_shownRows) height += m_view->rowHeight(row);
+    }
+    setFixedHeight(height);
 }
 
 void FixTableView::resizeEvent(QResizeEvent* /*event*/) {

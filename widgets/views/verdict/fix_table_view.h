@@ -39,6 +39,7 @@ private:
     std::vector<std::string> m_sentences;
     RowsModel* m_model;
     QTableView* m_view;
+    int m_shownRows = 0;
     bool m_pointing = false;
 };
 

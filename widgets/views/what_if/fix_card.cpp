@@ -24,7 +24,11 @@ FixCard::FixCard(Selection& selection)
     layout->setSpacing(2);
     layout->addWidget(m_sentence);
     layout->addWidget(copy, 0, Qt::AlignRight);
-    layout->addWidget(m_code);
+    // A line that wrapped would look like two.
+    m_code->setWordWrap(false);
+    m_code->setMinimumWidth(0);
+    m_lines = scrolled(m_code);
+    layout->addWidget(m_lines);
     connect(copy, &QToolButton::clicked, this, [this] { QApplication::clipboard()->setText(m_code->text() + '\n'); });
     connect(&selection.whatIf(), &WhatIfState::changed, this, &FixCard::refresh);
     hide();
@@ -40,7 +44,10 @@ void FixCard::refresh() {
                          : asked           ? codeOf(*asked, analysis)
                                            : ""));
     m_sentence->setVisible(advice != nullptr);
-    for (QWidget* part : {m_copy, static_cast<QWidget*>(m_code)}) part->setHidden(m_code->text().isEmpty());
+    for (QWidget* part : {m_copy, m_lines}) part->setHidden(m_code->text().isEmpty());
+    constexpr int scrollBar = 16;
+    m_code->ensurePolished();
+    m_lines->setFixedHeight(m_code->sizeHint().height() + scrollBar);
     setVisible(advice != nullptr || !m_code->text().isEmpty());
 }
 

@@ -21,6 +21,7 @@ private:
     QLabel* m_sentence;
     QLabel* m_code;
     QWidget* m_copy;
+    QWidget* m_lines = nullptr;
 };
 
 } // namespace hw
