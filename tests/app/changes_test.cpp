@@ -159,7 +159,7 @@ private slots:
     }
 
     void adviceIsInTheUsersOwnUnits() {
-        const auto text = [](const char* run) { return test::run({"analyze", folderOf(run)}).out; };
+        const auto text = [](const char* run) { return test::run({"analyze", "--full", folderOf(run)}).out; };
         VERIFY_CONTAINS(text("dpo-long-pair"), "micro-batches of 2 pairs instead of 4");
         VERIFY_CONTAINS(text("eval-long"), "Evaluate in batches of 4 instead of 8");
         VERIFY_CONTAINS(text("whisper-long"), "micro-batches of 8 samples instead of 16");

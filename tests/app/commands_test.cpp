@@ -211,7 +211,8 @@ private slots:
     }
 
     void analyzeShowsTheRanks() {
-        VERIFY_CONTAINS(run({"analyze", test::runFolder("ranks")}).out, "Rank 0 ran out of memory in rollout 4");
+        VERIFY_CONTAINS(run({"analyze", "--full", test::runFolder("ranks")}).out,
+                        "Rank 0 ran out of memory in rollout 4");
         const QJsonObject json = run({"analyze", test::runFolder("ranks"), "--json"}).json();
         QCOMPARE(json["ranks"]["roles"][0]["ranks"].toArray().size(), 4);
     }

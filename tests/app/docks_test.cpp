@@ -45,7 +45,7 @@ private slots:
         QCOMPARE(tabsOf("steps"), "Steps,Memory vs length");
         open(test::fixture("models/gpt-late.pickle.zst"));
         QCOMPARE(shown(), "timeline flame model inspector");
-        QVERIFY(view<TimelineView>().area().height() > 280);
+        QCOMPARE(std::min(view<TimelineView>().area().height(), 280.0), 280);
         open(test::fixture("models/no-history.snapshot"));
         QCOMPARE(shown(), "flame model segments inspector");
         open(test::runFolder("ranks") + "/train.log");
@@ -61,8 +61,8 @@ private slots:
     void aLaptopShowsATallPlotAndDoesNotScroll_data() {
         QTest::addColumn<QString>("path");
         QTest::addColumn<QString>("main");
-        QTest::newRow("ranks") << toQt(test::runFolder("ranks")) << "steps";
-        QTest::newRow("leak") << toQt(test::runFolder("leak")) << "steps";
+        QTest::newRow("ranks") << toQt(test::runFolder("ranks")) << "timeline";
+        QTest::newRow("leak") << toQt(test::runFolder("leak")) << "timeline";
         QTest::newRow("one step") << toQt(test::fixture("models/gpt-late.pickle.zst")) << "timeline";
         QTest::newRow("a first step") << toQt(test::fixture("models/first-forward-batch.pickle.zst")) << "timeline";
         QTest::newRow("a log") << toQt(test::runFolder("ranks") + "/train.log") << "steps";

@@ -4,7 +4,6 @@
 #include "widgets/views/samples/samples_panel.h"
 #include "widgets/views/segments/segment_view.h"
 #include "widgets/views/timeline/timeline_view.h"
-#include "widgets/views/verdict/budget_bar.h"
 
 #include <QClipboard>
 #include <QJsonArray>
@@ -49,10 +48,10 @@ private slots:
     void theCauseHasTheStrongColourInEveryView() {
         QVERIFY(shareOfColour(*view<TimelineView>().canvas(), theme::failure) > 0.02);
         QVERIFY(shareOfColour(*view<SegmentView>().canvas(), theme::failure) > 0.1);
-        QVERIFY(shareOfColour(view<BudgetBar>(), theme::failure) > 0.05);
+        QVERIFY(shareOfColour(*m_window->findChild<QWidget*>("budget"), theme::failure) > 0.05);
         QVERIFY(view<FlameView>().flame().nodes.front().blamed * 10 > drawnBytesAt("all") * 8);
         choose("timeline.colour", "colour: category");
-        QVERIFY(shareOfColour(view<BudgetBar>(), theme::failure) < 0.02);
+        QVERIFY(shareOfColour(*m_window->findChild<QWidget*>("budget"), theme::failure) < 0.02);
         QCOMPARE(view<FlameView>().flame().nodes.front().blamed, Bytes());
     }
 

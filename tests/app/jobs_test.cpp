@@ -18,7 +18,7 @@ QStringList jobs() {
     return QDir(QString::fromStdString(folderOf(""))).entryList({"*.json"}).replaceInStrings(".json", "");
 }
 
-QJsonValue analyze(const QString& name) { return test::run({"analyze", folderOf(name), "--json"}).json(); }
+QJsonValue analyze(const QString& name) { return test::run({"analyze", "--full", folderOf(name), "--json"}).json(); }
 
 QJsonValue whatIf(const QString& name, const QString& change) {
     const QJsonValue truth = truthOf(name);
@@ -133,7 +133,7 @@ private slots:
 
     /// The recorder dumped at the third of them, so the pass goes on in another file.
     void aCaughtFailureIsOnlyACaution() {
-        const std::string text = test::run({"analyze", folderOf("volumes-probing")}).out;
+        const std::string text = test::run({"analyze", "--full", folderOf("volumes-probing")}).out;
         VERIFY_CONTAINS(text, "No failure in 6 steps");
         VERIFY_CONTAINS(text, "Memory ran out 3 times within a pass that then went on");
         VERIFY_CONTAINS(text, "A usual step needs 19.45 GiB");
@@ -148,11 +148,11 @@ private slots:
         constexpr double gibibyte = 1 << 30;
         QVERIFY(std::abs(analyze("h100-gpt-graphs")["model"]["demand_bytes"].toDouble() / gibibyte - 9.03 - 4.29) <
                 0.02);
-        const std::string steady = test::run({"analyze", folderOf("h100-gpt-graphs")}).out;
+        const std::string steady = test::run({"analyze", "--full", folderOf("h100-gpt-graphs")}).out;
         VERIFY_CONTAINS(steady, "Kept for CUDA graphs");
         VERIFY_CONTAINS(steady, "With the whole pool, the run needs 13.3");
         QVERIFY(steady.find("pool of the CUDA graphs grew") == std::string::npos);
-        VERIFY_CONTAINS(test::run({"analyze", folderOf("h100-gpt-graphs-shapes")}).out, "GiB to 33.46 GiB");
+        VERIFY_CONTAINS(test::run({"analyze", "--full", folderOf("h100-gpt-graphs-shapes")}).out, "GiB to 33.46 GiB");
     }
 
     void takesAFailingBatchsRowsFromItsPass() {
@@ -172,7 +172,7 @@ private slots:
     /// own.
     void advisesFirstWhatCanBePasted() {
         for (const auto& [job, change] :
-             {std::pair("h100-summaries", "checkpointing=6"), std::pair("h100-masked-words", "length=704")}) {
+             {std::pair("h100-summaries", "split_long_batch=2"), std::pair("h100-masked-words", "length=704")}) {
             const QJsonArray items = analyze(job)["verdict"]["advice_items"].toArray();
             QCOMPARE(items[0]["changes"].toArray(), QJsonArray({change}));
             QCOMPARE(items[0]["fits"], true);

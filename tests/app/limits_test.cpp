@@ -43,9 +43,11 @@ private slots:
             return rolesOf({.function = function, .file = "model.py"}).has(FrameRole::MixesSamples);
         };
         QVERIFY(mixes("batch_norm") && mixes("info_nce_loss") && !mixes("_get_num_items_in_batch"));
-        VERIFY_CONTAINS(test::run({"analyze", test::runFolder("lora-outlier")}).out, "highwater_recorder.split");
+        VERIFY_CONTAINS(test::run({"analyze", "--full", test::runFolder("lora-outlier")}).out,
+                        "highwater_recorder.split");
         for (const char* run : {"runs/ranks", "jobs/h100-resnet-too-large"})
-            QVERIFY(test::run({"analyze", test::fixture(run)}).out.find("recorder.split") == std::string::npos);
+            QVERIFY(test::run({"analyze", "--full", test::fixture(run)}).out.find("recorder.split") ==
+                    std::string::npos);
     }
 
     void itHasTheKeysThatTheRecorderReads() {

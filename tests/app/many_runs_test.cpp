@@ -15,7 +15,7 @@ namespace {
 
 std::vector<std::string> sweepIn(const test::Scratch& scratch) {
     std::vector<std::string> paths;
-    for (const char* size : {"8", "16", "32"}) {
+    for (const char* size : {"8", "16", "24"}) {
         paths.push_back(scratch.path(std::string("try-") + size));
         std::filesystem::copy(test::runFolder(QString("sweep-batch") + size), paths.back());
     }
@@ -43,7 +43,7 @@ private slots:
         QCOMPARE(first["settings"]["batch size (inferred)"], "16");
         QCOMPARE(first["peak_allocated_bytes"],
                  test::truthOf("sweep-batch16")["steps"].toArray().last()["peak_allocated_bytes"]);
-        QCOMPARE(json["runs"][2]["cause"], "too_large");
+        QCOMPARE(json["runs"][2]["cause"], "none");
         QCOMPARE(test::run({"compare", "--json", scratch.path()}).json()["runs"].toArray().size(), 3);
         QCOMPARE(test::run({"compare", "--json", paths[0], paths[1]}).json()["runs"].toArray().size(), 2);
         QCOMPARE(test::run({"compare", paths[0], paths[1], paths[2], "--fail-above", "2%"}).status, 2);
@@ -53,9 +53,9 @@ private slots:
         const test::Scratch scratch;
         const std::vector<std::string> paths = sweepIn(scratch);
         const QJsonObject typed =
-            test::run({"plan", "--json", "8=" + paths[0], "16=" + paths[1], "32=" + paths[2]}).json();
+            test::run({"plan", "--json", "--card", "80GB", "8=" + paths[0], "16=" + paths[1], "24=" + paths[2]}).json();
         QVERIFY(typed["largest_that_fits"].toInt() > 16);
-        QCOMPARE(test::run({"plan", "--json", paths[0], paths[1], paths[2]}).json(), typed);
+        QCOMPARE(test::run({"plan", "--json", "--card", "80GB", paths[0], paths[1], paths[2]}).json(), typed);
         VERIFY_CONTAINS(test::run({"plan", paths[0], test::runFolder("sweep-batch8")}).err, "VALUE=PATH");
     }
 
@@ -74,11 +74,12 @@ private slots:
         start();
         const test::Scratch scratch;
         sweepIn(scratch);
-        drop({scratch.path()});
+        m_window->session().open(openingOfMany({{scratch.path()}, false, {.gpuSize = gibibyte * 80}}));
+        settle();
         QVERIFY(view<RunsPanel>().isVisible());
         VERIFY_CONTAINS(m_window->findChild<QLabel*>("runs.summary")->text().toStdString(),
                         "The largest batch size that fits is");
-        QCOMPARE(table().model()->index(2, 3).data(), "Failed in step 1");
+        QCOMPARE(table().model()->index(2, 3).data(), "No failure");
         QVERIFY(std::ranges::none_of(selection().runs().study()->runs,
                                      [](const RunPtr& run) { return run->kept != nullptr; }));
         QTest::mouseClick(table().viewport(), Qt::LeftButton, {}, placeOf(1, 2));
@@ -91,13 +92,15 @@ private slots:
         QTest::mousePress(table().viewport(), Qt::LeftButton, {}, placeOf(0, 2));
         QTest::mouseRelease(table().viewport(), Qt::LeftButton, {}, placeOf(2, 2));
         settle();
-        QCOMPARE(shown(), "try-8 try-32");
+        QCOMPARE(shown(), "try-8 try-24");
 
         QVERIFY(m_window->session().save(m_home.path("all.highwater").c_str()));
         open(test::runFolder("demo"));
         QVERIFY(selection().runs().study() == nullptr);
+        drop({scratch.path()});
+        QCOMPARE(table().model()->rowCount(), 3);
         open(m_home.path("all.highwater"));
-        QCOMPARE(shown(), "try-8 try-32");
+        QCOMPARE(shown(), "try-8 try-24");
         QCOMPARE(table().model()->rowCount(), 3);
         stop();
     }

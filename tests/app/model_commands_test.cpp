@@ -18,25 +18,25 @@ class ModelCommandsTest : public QObject {
     Q_OBJECT
 private slots:
     void aHealthyRunsVerdictExplainsItsPeak() {
-        const std::string text = run({"analyze", gpt}).out;
+        const std::string text = run({"analyze", "--full", gpt}).out;
         for (const char* part : {"Memory is highest in the backward pass", "Each of the 9 layers saves",
                                  "Attention stores its scores, at networks.py:", "Layers (Block)"})
             VERIFY_CONTAINS(text, part);
     }
 
     void aRunThatExceedsTheGpuSaysSo() {
-        const test::Ended ended = run({"analyze", gpt, "--card", "8GB"});
+        const test::Ended ended = run({"analyze", "--full", gpt, "--card", "8GB"});
         VERIFY_CONTAINS(ended.out, "The run would not fit in 8.00 GiB");
         QVERIFY(ended.out.find("Near miss") == std::string::npos);
     }
 
     void aSnapshotWithoutHistoryCannotTell() {
         const std::string path = test::fixture("models/no-history.snapshot");
-        const std::string text = run({"analyze", path}).out;
+        const std::string text = run({"analyze", "--full", path}).out;
         VERIFY_CONTAINS(text, "cannot tell");
         VERIFY_CONTAINS(text, "_record_memory_history");
         QVERIFY(text.find("No failure") == std::string::npos);
-        QVERIFY(run({"analyze", path, "--json"}).json()["model"].isNull());
+        QVERIFY(run({"analyze", "--full", path, "--json"}).json()["model"].isNull());
     }
 
     void exportsTheTreeOfCalls() {

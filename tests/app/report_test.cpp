@@ -34,27 +34,14 @@ private slots:
     void itReadsFromTheVerdictToTheInputs() {
         const std::string text = markdownOf(m_window->session().subject());
         std::size_t place = 0;
-        for (const char* part :
-             {"**Step 19 ran out of memory",
-              "### Evidence",
-              "### Peak memory in each step",
-              "(oom-steps.png)",
-              "1. Step ",
-              "2. Step 19 fails when it asks for 42.45 GiB more. Its longest sample has 18,750 tokens.",
-              "(oom-timeline.png)",
-              "3. A request for 42.45 GiB from ForCausalLMLoss (loss\\_utils.py:58) fails",
-              "4. 21.23 GiB of that is 1 block from forward (modeling\\_qwen2.py:475)",
-              "### Where the bytes are",
-              "(oom-budget.png)",
-              "(oom-model.png)",
-              "### What to do",
-              "1. ",
-              " GiB (simulated)",
-              "\n   ```python\n   # ",
-              "\n   ```\n2. ",
-              "### Versions and inputs",
-              "train.log (log, ",
-              "Made by Highwater "}) {
+        for (const char* part : {"**Step 19 ran out of memory", "### Evidence", "(oom-timeline.png)",
+                                 "1. A request for 42.45 GiB from ForCausalLMLoss (loss\\_utils.py:58) fails",
+                                 "2. 21.23 GiB of that is 1 block from forward (modeling\\_qwen2.py:475)",
+                                 "### Where the bytes are", "(oom-budget.png)",
+
+                                 "### What to do", "| As it is | 182.1 GiB | fails |", "1. ", " GiB (simulated)",
+                                 "\n   ```python\n   # ", "\n   ```\n2. ", "### The failing call", "- ForCausalLMLoss",
+                                 "### Versions and inputs", "train.log (log, ", "Made by Highwater "}) {
             place = text.find(part, place);
             QVERIFY2(place != std::string::npos, (part + ("\n" + text)).c_str());
         }
@@ -72,11 +59,18 @@ private slots:
     }
 
     void thePlotsSuitTheRun() {
-        QCOMPARE(panelsOf(test::runFolder("leak")), "verdict steps timeline model");
-        QCOMPARE(panelsOf(test::runFolder("fragmentation")), "verdict timeline segments model");
-        QCOMPARE(panelsOf(test::fixture("models/gpt-late.pickle.zst")), "verdict timeline model");
-        QCOMPARE(panelsOf(test::fixture("models/no-history.snapshot")), "verdict segments model");
+        QCOMPARE(panelsOf(test::runFolder("leak")), "verdict timeline");
+        QCOMPARE(panelsOf(test::runFolder("fragmentation")), "verdict segments");
+        QCOMPARE(panelsOf(test::fixture("models/gpt-late.pickle.zst")), "verdict timeline");
+        QCOMPARE(panelsOf(test::fixture("models/no-history.snapshot")), "verdict segments");
         QCOMPARE(panelsOf(test::runFolder("ranks") + "/train.log"), "verdict steps");
+    }
+
+    void theDefaultIsOnePage() {
+        for (const char* run : {"demo", "leak", "fragmentation", "ranks", "two-outlier-leak", "trainer"}) {
+            const ReportPage page(subjectOf(test::runFolder(run)), {});
+            QVERIFY2(page.whole().height() <= page.whole().width() * 3 / 2, run);
+        }
     }
 
     void everyPanelIsDrawnWholeAndWithoutControls() {
@@ -113,7 +107,8 @@ private slots:
             QVERIFY(std::ranges::none_of(numbers, [&](const QRectF& other) { return other.intersects(number); }));
             numbers.push_back(number);
         }
-        VERIFY_CONTAINS(markdownOf(subject), "5. Note: a \\[long\\](note) about this step (steps · step 19)");
+        VERIFY_CONTAINS(markdownOf(subject), "5. **Note: a \\[long\\](note) about this step (steps · step 19)**");
+        VERIFY_CONTAINS(markdownOf(subject, {.panels = {"timeline"}}), "### Notes\n\n- **a \\[long");
     }
 
     void theWindowAnswersAndKeepsItsThemeWhileADarkReportIsDrawn() {

@@ -2,6 +2,7 @@
 #include "app/window/banner.h"
 #include "app/window/drop_targets.h"
 #include "tests/support/open_window.h"
+#include "widgets/controls/block_colours.h"
 #include "widgets/notes/anchors.h"
 #include "widgets/notes/notes_panel.h"
 #include "widgets/views/segments/segment_view.h"
@@ -136,8 +137,8 @@ private slots:
         for (const char* name : {"report.png", "report.pdf", "report.md"})
             QVERIFY(dialog.saveTo(toQt(scratch.path(name))));
         const QImage picture(toQt(scratch.path("report.png")));
-        QVERIFY(pixelsOf(picture, theme::failure) > 100);
-        QVERIFY(pixelsOf(picture, theme::colourOf(Category::Activations)) > 1000);
+        QVERIFY(pixelsOf(picture, theme::failure) > 10'000);
+        QVERIFY(pixelsOf(picture, besideBlame(theme::colourOf(Category::Parameters))) > 1000);
         QVERIFY(test::bytesOf(scratch.path("report.pdf")).starts_with("%PDF"));
         QTest::mouseClick(dialog.findChild<QPushButton*>("copy"), Qt::LeftButton);
         QCOMPARE(QApplication::clipboard()->image().size(), picture.size());

@@ -84,7 +84,7 @@ private slots:
         QTest::mousePress(timeline().canvas(), Qt::LeftButton, {}, at);
         QTest::mouseMove(timeline().canvas(), at + QPoint(0, 30));
         QTest::mouseRelease(timeline().canvas(), Qt::LeftButton, {}, at + QPoint(0, 30));
-        QVERIFY(std::abs(placeAtFailure(20).y() - at.y() - 30) <= 2);
+        QCOMPARE(std::max(std::abs(placeAtFailure(20).y() - at.y() - 30), 2), 2);
         press(Qt::Key_4, Qt::ControlModifier);
         const Span moved = timeline().visibleHeights();
         press(Qt::Key_D, Qt::ControlModifier); // the window is built anew, as from a workspace
@@ -129,6 +129,9 @@ private slots:
                     named.append(timeline().describeAt(QPoint(x, y)).section('\n', 0, 0));
         };
         readLanes();
+        QVERIFY(named.filter("Scope").isEmpty()); // too narrow for a label
+        choose("timeline.axis", "axis: events");
+        readLanes();
         QVERIFY(named.contains("Scope Optimizer.step#AdamW.step"));
         showLastStep();
         readLanes();
@@ -157,6 +160,7 @@ private slots:
     }
 
     void oneSearchLightsUpTheTimelineTheFlameAndTheMap() {
+        choose("timeline.colour", "colour: category");
         showLastStep();
         const QColor pale = dimmed(theme::colourOf(Category::Activations));
         QCOMPARE(pixelsOf(timeline(), pale) + pixelsOf(view<SegmentView>(), pale), 0);

@@ -92,7 +92,8 @@ private slots:
         test::Scratch scratch;
         scratch.write("a run.log", "");
         QCOMPARE(completed("a", scratch.path()), (QStringList{"analyze", "a run.log"}));
-        QCOMPARE(completed("export --to ", scratch.path()), (QStringList{"perfetto", "folded", "csv", "snapshot"}));
+        QCOMPARE(completed("export --to ", scratch.path()),
+                 (QStringList{"perfetto", "folded", "csv", "snapshot", "bundle"}));
         QCOMPARE(completed("export --table = b", scratch.path()), QStringList{"blocks"});
         QCOMPARE(completed("export -o ", scratch.path()), QStringList{"a run.log"});
         QCOMPARE(completed("analyze --json ", scratch.path()), QStringList{"a run.log"});

@@ -1,3 +1,4 @@
+#include "core/output/wording/verdict.h"
 #include "tests/support/open_window.h"
 #include "widgets/views/what_if/what_if_panel.h"
 
@@ -25,22 +26,23 @@ class WhatIfPanelTest : public test::OpenWindow {
     }
 
 private slots:
-    void aFixsCodeIsShownAndCopied() {
-        push("code.1");
-        QWidget* popup = QApplication::activePopupWidget();
-        QVERIFY(popup != nullptr);
-        const QString code = popup->findChild<QLabel*>("code")->text();
-        QVERIFY2(code.contains("DataCollatorWithFlattening"), qPrintable(code));
-        QTest::mouseClick(popup->findChild<QToolButton*>("code.copy"), Qt::LeftButton);
-        QCOMPARE(QApplication::clipboard()->text(), code + '\n');
-        QVERIFY(QApplication::activePopupWidget() == nullptr);
-    }
-
     void init() { start(); }
     void cleanup() { stop(); }
 
-    void tryItSimulatesTheAdvice() {
-        push("advice.1");
+    void adviceWithoutAFigureStillHasItsCode() {
+        open(test::runFolder("demo") + "/train.log");
+        const VerdictText text(selection().run()->analysis);
+        const auto first = std::ranges::find_if(text.code, [](const std::string& code) { return !code.empty(); });
+        push(QString("code.%1").arg(first - text.code.begin() + 1).toUtf8().constData());
+        push("whatif.copy");
+        QCOMPARE(QApplication::clipboard()->text().toStdString(), *first + '\n');
+    }
+
+    void theSearchOfAFailedRunGivesItsFirstFix() {
+        bringUp("whatif");
+        push("whatif.search");
+        QCOMPARE(selection().whatIf().chosenFix(), 0U);
+        push("whatif.combine");
         QVERIFY(view<WhatIfPanel>().isVisible());
         QVERIFY(named<QCheckBox>("change.packing")->isChecked());
         QVERIFY(selection().whatIf().simulated()->fits == true && !selection().whatIf().simulated()->curve.empty());
@@ -59,8 +61,6 @@ private slots:
         settle();
         QVERIFY(std::abs(simulatedGibibytes() - 14.7) < 0.2);
         push("whatif.copy");
-        VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "Checkpoint every layer");
-        VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "Call zero_grad() before");
         VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "\noptimizer.zero_grad(set_to_none=True)\n");
         VERIFY_CONTAINS(QApplication::clipboard()->text().toStdString(), "use_reentrant=False");
 

@@ -49,15 +49,15 @@ private slots:
         QCOMPARE(map.reserved, Bytes(truth["peak_reserved_bytes"].toInteger()));
         QCOMPARE(map.reserved - map.free, peak);
         QVERIFY(!map.failedRequest && view<SegmentView>().placement().request.empty());
-        QVERIFY(view<TimelineView>().visibleSpan().contains(static_cast<double>(indexOf(selection().moment()->event))));
+        QVERIFY(view<TimelineView>().area().contains(view<TimelineView>().positionOf(selection().moment()->event)));
         QVERIFY(view<Inspector>().text().contains(truth["longest_sample"].toString()));
     }
 
     void clickingAMomentSelectsItsStep() {
-        const StepSummary& step = *selection().device()->findStep(17);
+        const StepSummary& step = *selection().device()->findStep(18);
         click(view<TimelineView>(), view<TimelineView>().positionOf(idAt<EventId>(indexOf(step.events.first) + 100)));
-        QCOMPARE(selection().step()->number, 17);
-        QVERIFY(view<FlameView>().note().startsWith("step 17 · at event"));
+        QCOMPARE(selection().step()->number, 18);
+        QVERIFY(view<FlameView>().note().startsWith("step 18 · at event"));
         QVERIFY(drawnBytesAt("all") < step.peaks.allocated);
     }
 
@@ -76,7 +76,7 @@ private slots:
 
     void theWheelZoomsAtTheCursor() {
         auto& timeline = view<TimelineView>();
-        const EventId event = selection().device()->findStep(17)->peakAt;
+        const EventId event = selection().device()->findStep(18)->peakAt;
         const QPoint at = timeline.positionOf(event);
         const double before = timeline.visibleSpan().length();
         QWheelEvent wheel(at, timeline.canvas()->mapToGlobal(at), {}, {0, 240}, Qt::NoButton, {}, Qt::NoScrollPhase,

@@ -101,8 +101,9 @@ class LivingTest(ScriptTest):
 
     def test_ranks_dump_after_the_same_steps_though_their_clocks_differ(self):
         outputs = []
-        for rank, seconds in enumerate([0.1, 3]):
-            self.record(f"dump_seconds = {seconds}\n{SHARED_STORE}{CLOCK}train(3000)", RANK=str(rank))
+        for rank, seconds in enumerate([0.01, 0.3]):
+            self.record(f"dump_seconds = {seconds}\n{SHARED_STORE}{CLOCK}train(3000)", RANK=str(rank),
+                        HIGHWATER_MAX_ENTRIES="10")
             outputs.append(json.loads(self.output))
         self.assertEqual(outputs[0], outputs[1])
         self.assertGreater(len(outputs[0]), 3)

@@ -50,9 +50,16 @@ QColor dimmed(QColor colour) { return theme::tinted(colour, 0.82); }
 QColor colourOfBlame(const Blame& blame) { return blame.failed ? theme::failure : theme::risk; }
 
 QString labelOfBlame(const Blame& blame) {
-    constexpr std::array labels{"The failing batch", "The failing step", "Leaked",
-                                "Kept results",      "The copy",         "",
-                                "Free pieces",       "Other processes",  "Outside PyTorch"};
+    constexpr std::array labels{"The failing batch",
+                                "The failing step",
+                                "Leaked",
+                                "Kept results",
+                                "The copy",
+                                "Weights, gradients and state",
+                                "",
+                                "Free pieces",
+                                "Other processes",
+                                "Outside PyTorch"};
     return blame.kind == Blame::Kind::Category ? toQt(nameOf(blame.category).label)
                                                : labels.at(static_cast<std::size_t>(blame.kind));
 }

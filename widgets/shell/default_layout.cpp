@@ -76,8 +76,8 @@ void DefaultLayout::place(QMainWindow& window, std::span<Dock* const> docks) con
 
 void DefaultLayout::chooseTabs(std::span<Dock* const> docks) const {
     for (const auto& [area, group] : groupsOf(*this, docks, true)) {
-        const auto first =
-            std::ranges::find(group, leading, [](const Dock* dock) { return std::string_view(dock->kind().key); });
+        const auto first = std::ranges::find_first_of(
+            group, leading, {}, [](const Dock* dock) { return std::string_view(dock->kind().key); });
         (first != group.end() ? *first : group.front())->bringToFront();
     }
 }
@@ -101,8 +101,11 @@ void DefaultLayout::shareSpace(QMainWindow& window, std::span<Dock* const> docks
     if (groups.contains(BottomRight))
         shareOut(window, groups, Qt::Horizontal, width - side, {{BottomLeft, 54}, {BottomRight, 46}});
     // The heights of the three rows, by RunShape.
-    constexpr std::array<std::array<int, 3>, 4> rows{{{29, 43, 28}, {0, 64, 36}, {50, 0, 50}, {43, 34, 23}}};
-    const auto [top, middle, bottom] = low ? std::array{70, 30, 0} : rows.at(static_cast<std::size_t>(shape));
+    constexpr std::array<std::array<int, 3>, 4> rows{{{29, 43, 28}, {0, 67, 33}, {50, 0, 50}, {43, 34, 23}}};
+    const auto [top, middle, bottom] = low ? std::array{70, 30, 0}
+                                       : shape == RunShape::ManySteps && std::ranges::count(leading, "timeline") > 0
+                                           ? std::array{26, 49, 25}
+                                           : rows.at(static_cast<std::size_t>(shape));
     shareOut(window, groups, Qt::Vertical, height, {{Top, top}, {Middle, middle}, {BottomLeft, bottom}});
 }
 

@@ -10,7 +10,7 @@ namespace hw {
 struct DefaultLayout {
     RunShape shape = RunShape::LogOnly;
     bool low = false;
-    std::string_view leading = {}; ///< the view that comes before the others of its group
+    std::vector<std::string_view> leading = {}; ///< the views that come before the others of their groups
 
     /// The name under which the user's own version of it is kept.
     [[nodiscard]] QString name() const;

@@ -95,7 +95,10 @@ void DockArea::followRun() {
     m_arranged = m_arranged && contents == m_contents;
     m_contents = contents;
     m_default.shape = contents.shape;
-    m_default.leading = contents.manyRuns ? "runs" : contents.causeInTimeline ? "timeline" : "";
+    m_default.leading.clear();
+    if (contents.manyRuns || contents.causeInTimeline)
+        m_default.leading.emplace_back(contents.manyRuns ? "runs" : "timeline");
+    if (contents.causeInSegments) m_default.leading.emplace_back("segments");
     // The first three are how the earliest workspaces name their tabs.
     for (const char* option : {"top", "middle", "side", "tabs"})
         m_wantedTabs += m_selection.takeOption(option).split(' ', Qt::SkipEmptyParts);

@@ -33,6 +33,7 @@ RunContents contentsOf(const Run& run, const Run* otherRun, std::span<const Step
     has.causeInTimeline = has.events && !has.otherRun && failure != nullptr && failure->traced &&
                           run.analysis.verdict.cause != cause::lengthGrowth;
 
+    has.causeInSegments = has.causeInTimeline && run.analysis.verdict.cause == cause::fragmentation;
     const bool isLong = has.steps && steps.size() >= (anyStep(&StepRow::logged) ? manyLoggedSteps : manySteps);
     has.shape = !has.blocks  ? RunShape::LogOnly
                 : isLong     ? RunShape::ManySteps

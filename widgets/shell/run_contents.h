@@ -25,6 +25,7 @@ struct RunContents {
     bool otherRun = false;
     bool manyRuns = false;
     bool causeInTimeline = false; ///< more plainly than in the steps
+    bool causeInSegments = false;
 
     bool operator==(const RunContents&) const = default;
 };

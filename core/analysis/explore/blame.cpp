@@ -105,10 +105,13 @@ private:
     }
 
     [[nodiscard]] std::optional<Blame> ofCategory(Category category) const {
+        // A model that is too large is so by its weights, gradients and optimizer's state together.
+        const bool ofState = isModelState(category);
         std::vector<AllocId> found;
         for (const AllocId block : m_blocks.ids())
-            if (m_history.categories[block] == category) found.push_back(block);
-        std::optional<Blame> result = finish(Blame::Kind::Category, found);
+            if (ofState ? isModelState(m_history.categories[block]) : m_history.categories[block] == category)
+                found.push_back(block);
+        std::optional<Blame> result = finish(ofState ? Blame::Kind::ModelState : Blame::Kind::Category, found);
         if (result) result->category = category;
         return result;
     }

@@ -7,7 +7,18 @@ namespace hw {
 
 /// The bytes that a verdict holds responsible, so that every view can show the same ones.
 struct Blame {
-    enum class Kind : std::uint8_t { Batch, Step, Leak, Results, Copy, Category, FreePieces, OtherProcesses, Outside };
+    enum class Kind : std::uint8_t {
+        Batch,
+        Step,
+        Leak,
+        Results,
+        Copy,
+        ModelState,
+        Category,
+        FreePieces,
+        OtherProcesses,
+        Outside
+    };
     Kind kind = Kind::Batch;
     Category category = Category::Unknown; ///< for that kind
     bool failed = false;

@@ -81,12 +81,13 @@ FixTable::Row rowOfFix(const Advice& advice, const std::string& sentence, const 
             needed,
             needed ? (advice.values["partial"] ? "over " : "") + formatBytes(*needed, 1) : "",
             fits,
-            !failed                          ? ""
-            : fits == Fits::Yes              ? (advice.outcome.basis == Basis::Simulated ? "fits" : "probably fits")
-            : fits == Fits::No               ? "not enough"
-            : advice.values["probably"]      ? "probably fits"
-            : needed || advice.outcome.saves ? "may fit"
-                                             : "untested",
+            !failed                     ? ""
+            : fits == Fits::Yes         ? (advice.outcome.basis == Basis::Simulated ? "fits" : "probably fits")
+            : fits == Fits::No          ? "not enough"
+            : advice.values["probably"] ? "probably fits"
+            : needed                    ? "may fit"
+            : advice.outcome.saves      ? "helps"
+                                        : "untested",
             costOf(advice),
             std::nullopt};
 }

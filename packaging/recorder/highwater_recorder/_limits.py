@@ -37,7 +37,7 @@ class Limits:
 
     def longest(self, samples: int, column: str) -> int:
         """The length to which that many samples may be padded, or the most tokens of a pack."""
-        return int(self._listed(samples, column) * self.share_left) // self._multiple * self._multiple
+        return round(self._listed(samples, column) * self.share_left) // self._multiple * self._multiple
 
     def _listed(self, samples: int, column: str) -> int:
         counts, lengths = self._samples, self._lengths[column]

@@ -63,16 +63,25 @@ void TimelineView::drawAllocations(QPainter& painter) const {
     selected.finish();
 }
 
-/// In the step that they made fail.
-void TimelineView::drawFreePieces(QPainter& painter) const {
-    const EventId failure = failureHere()->state.moment.event;
-    const EventRange step{eventsAround(failure, 0).first, after(failure)};
+/// Only near the failure, since nothing tells what they were before.
+void TimelineView::drawBlamedGap(QPainter& painter) const {
+    const Failure& failure = *selection().run()->analysis.failure();
+    const EventId end = failureHere()->state.moment.event;
+    const bool ofPieces = m_blame->kind == Blame::Kind::FreePieces;
+    const std::optional<Bytes> gpuSize = selection().run()->analysis.budget.capacity;
+    const std::optional<Bytes> held =
+        m_blame->kind == Blame::Kind::Outside ? failure.outsideAllocator() : failure.otherProcesses();
+    if (!ofPieces && (!gpuSize || !held)) return;
+    EventId first = eventsAround(end, 0).first;
+    // Whole segments stay in the cache until a retry releases them.
+    for (const EventId retry : ofPieces&& m_index ? m_index->retries : std::vector<EventId>())
+        if (retry < end) first = std::max(first, retry);
     Band band(painter, theme::tinted(colourOfBlame(*m_blame), 0.25));
     double x = area().left();
     for (const TimelineColumn& column : m_columns) {
-        if (step.contains(column.peak))
-            band.add(x, std::round(yOfHeight(column.reserved)),
-                     std::round(yOfHeight(history().replay.allocated[column.peak])));
+        if (column.peak >= first && column.peak <= end)
+            band.add(x, std::round(yOfHeight(ofPieces ? history().replay.reserved[column.peak] : *gpuSize)),
+                     std::round(yOfHeight(ofPieces ? history().replay.allocated[column.peak] : *gpuSize - *held)));
         ++x;
     }
     band.finish();
@@ -180,8 +189,7 @@ void TimelineView::draw(QPainter& painter) const {
     painter.save();
     painter.setClipRect(area());
     if (m_groups) showsAllocations() ? drawAllocations(painter) : drawTotals(painter);
-    if (m_groups && m_blame && m_blame->kind == Blame::Kind::FreePieces && failureHere() != nullptr)
-        drawFreePieces(painter);
+    if (m_groups && m_blame && !m_blame->isOfBlocks() && failureHere() != nullptr) drawBlamedGap(painter);
     for (const Line& line : m_lines) drawLine(painter, line);
     if (const auto limit = limitOf(selection()); limit && visibleHeights().contains(limit->bytes))
         drawLimit(painter, limit->bytes, limit->label);

@@ -116,8 +116,8 @@ void TimelineView::describeMarks() {
             entries.push_back(
                 {Square, colourAt(group), fontMetrics().elidedText(labelAt(group), Qt::ElideMiddle, 230)});
     }
-    if (m_groups && m_blame && m_blame->kind == Blame::Kind::FreePieces)
-        entries.push_back({Square, theme::tinted(colourOfBlame(*m_blame), 0.25), "Reserved but free"});
+    if (m_groups && m_blame && !m_blame->isOfBlocks())
+        entries.push_back({Square, theme::tinted(colourOfBlame(*m_blame), 0.25), labelOfBlame(*m_blame)});
     if (selection().lookup().highlight() && showsAllocations())
         entries.push_back({Square, dimmed(theme::colourOf(Category::Activations)), "Pale: not lit up"});
     for (const auto& line : m_lines) entries.push_back({Legend::Mark::Line, line.colour, line.label});

@@ -54,14 +54,17 @@ std::vector<TimelineView::Outline> TimelineView::outlines() const {
 
 double TimelineView::highestSimulated(double most) const {
     const TracedFailure* failure = failureHere();
+    // What lies far above the trace is cut off, and its label has the figure.
     double highest = 0;
-    if (failure != nullptr && visibleSpan().contains(m_axis->middleOf(failure->state.moment.event)))
-        highest = (failure->state.allocated + failure->requested).real();
+    if (failure != nullptr && visibleSpan().contains(m_axis->middleOf(failure->state.moment.event))) {
+        highest = std::min((failure->state.allocated + failure->requested).real(), 2 * most);
+        if (m_blame && !m_blame->isOfBlocks())
+            highest = std::max(highest, selection().run()->analysis.budget.capacity.value_or(Bytes()).real());
+    }
     for (const Outline& outline : outlines())
         if (outline.span.low < visibleSpan().high && outline.span.high > visibleSpan().low)
-            highest = std::max(highest, std::ranges::max(outline.levels).real());
-    // What lies far above the trace is cut off, and its label has the figure.
-    return std::min(highest, 2 * most);
+            highest = std::max(highest, std::min(std::ranges::max(outline.levels).real(), 1.6 * most));
+    return highest;
 }
 
 void TimelineView::drawLabel(QPainter& painter, const QString& text, QColor colour, QPointF end,

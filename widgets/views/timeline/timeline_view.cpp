@@ -178,7 +178,7 @@ void TimelineView::reset() {
 bool TimelineView::opensOnAll() const { return selection().run()->analysis.verdict.cause == cause::leak; }
 
 void TimelineView::offerAxes() {
-    std::vector<Choice::Item> axes{{"events", "axis: events"}, {"size", "axis: bytes requested"}};
+    std::vector<Choice::Item> axes{{"events", "axis: events"}, {"size", "axis: bytes"}};
     // The first is the default. A saved zoom that names no axis is one of events.
     if (!m_failures.empty() && !opensOnAll() && selection().option("timeline.span").isEmpty())
         std::swap(axes[0], axes[1]);

@@ -128,7 +128,8 @@ private:
     void drawOverlay(QPainter& painter) const override;
     void paintAllocations();
     void drawAllocations(QPainter& painter) const;
-    void drawFreePieces(QPainter& painter) const;
+    /// What is to blame but is no block: free pieces, or memory outside the allocator.
+    void drawBlamedGap(QPainter& painter) const;
     void drawTotals(QPainter& painter) const;
     void drawLine(QPainter& painter, const Line& line) const;
     void drawEvents(QPainter& painter) const;

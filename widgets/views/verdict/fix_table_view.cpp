@@ -131,7 +131,7 @@ void FixTableView::fitColumns() {
     m_view->setColumnWidth(BarOfFix, std::clamp(width() / 4, 178, 240));
     m_view->setColumnWidth(FigureOfFix, widthOf(&FixTable::Row::figure));
     m_view->setColumnWidth(ResultOfFix, widthOf(&FixTable::Row::result));
-    m_view->setColumnWidth(CostOfFix, std::clamp(widthOf(&FixTable::Row::cost), 44, std::max(44, width() / 5)));
+    m_view->setColumnWidth(CostOfFix, std::clamp(widthOf(&FixTable::Row::cost), 60, std::max(60, width() / 5)));
     // Where all rows are shown, a long name takes a second line instead of being cut.
     const bool wraps = m_shownRows == m_model->rowCount();
     m_view->setWordWrap(wraps);
