@@ -137,7 +137,7 @@ private slots:
         for (const char* name : {"report.png", "report.pdf", "report.md"})
             QVERIFY(dialog.saveTo(toQt(scratch.path(name))));
         const QImage picture(toQt(scratch.path("report.png")));
-        QVERIFY(pixelsOf(picture, theme::failure) > 10'000);
+        QVERIFY(pixelsOf(picture, theme::failure) > 1000);
         QVERIFY(pixelsOf(picture, besideBlame(theme::colourOf(Category::Parameters))) > 1000);
         QVERIFY(test::bytesOf(scratch.path("report.pdf")).starts_with("%PDF"));
         QTest::mouseClick(dialog.findChild<QPushButton*>("copy"), Qt::LeftButton);

@@ -6,7 +6,7 @@ namespace hw {
 
 namespace {
 
-constexpr std::size_t eventsPerSum = 32;
+constexpr std::size_t eventsPerSum = 16;
 
 } // namespace
 
@@ -34,7 +34,7 @@ double RequestedBytes::widthOf(EventId event) const {
 }
 
 double RequestedBytes::before(EventId event) const {
-    event = std::min(event, m_events->ids().limit);
+    if (event >= m_events->ids().limit) return m_checkpoints.back();
     const std::size_t checkpoint = indexOf(event) / eventsPerSum;
     double sum = m_checkpoints[checkpoint];
     for (const EventId each : EventRange{idAt<EventId>(checkpoint * eventsPerSum), event}) sum += widthOf(each);

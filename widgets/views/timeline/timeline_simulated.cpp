@@ -38,7 +38,7 @@ std::vector<TimelineView::Outline> TimelineView::outlines() const {
     const Span rest = spanOfRest();
     const StepOutline& ofRest = selection().whatIf().restOfFailedStep();
     if (rest.length() > 0 && !ofRest.levels.empty() && !opensOnAll())
-        found.push_back({ofRest.levels, rest, QPen(theme::quietInk, 1.5, Qt::DotLine),
+        found.push_back({ofRest.levels, rest, QPen(theme::ink, 0, Qt::DotLine),
                          toQt("The rest of the step (simulated): " + formatBytes(std::ranges::max(ofRest.levels), 1))});
     const Simulated* simulated = selection().whatIf().simulated();
     if (simulated == nullptr || simulated->outline.levels.empty()) return found;
@@ -102,7 +102,7 @@ void TimelineView::drawSimulated(QPainter& painter) const {
         });
     }
     const std::vector<Outline> all = outlines();
-    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setRenderHint(QPainter::Antialiasing, false);
     for (const Outline& outline : all) {
         QPolygonF line;
         const double stride = outline.span.length() / static_cast<double>(outline.levels.size());
@@ -123,7 +123,6 @@ void TimelineView::drawSimulated(QPainter& painter) const {
                 drawLabel(painter, outline.label, outline.pen.color(), peak + QPointF(width + 10, 8), taken);
             });
     }
-    painter.setRenderHint(QPainter::Antialiasing, false);
     for (const auto& label : labels) label();
     painter.setFont(theme::smallFont());
 }

@@ -126,7 +126,7 @@ void TimelineView::followRange() {
 
 void TimelineView::reset() {
     for (JobRunner* job : {&m_indexJob, &m_groupsJob, &m_layersJob, &m_alignmentJob, &m_sizesJob}) job->cancel();
-    if (std::exchange(m_history, selection().history()) != selection().history()) m_sizes.reset();
+    if (std::exchange(m_history, selection().history()) != selection().history()) releaseElsewhere(m_sizes);
     releaseElsewhere(m_index);
     releaseElsewhere(m_groups);
     m_otherRun = {};
