@@ -79,7 +79,8 @@ FixTable::Row rowOfFix(const Advice& advice, const std::string& sentence, const 
     const Fits fits = advice.outcome.fits;
     return {nameOfFix(advice, sentence, wording),
             needed,
-            needed ? (advice.values["partial"] ? "over " : "") + formatBytes(*needed, 1) : "",
+            needed ? (advice.values["partial"] ? "over " : "") + formatBytes(*needed, 1) + (reserved ? " reserved" : "")
+                   : "",
             fits,
             !failed                     ? ""
             : fits == Fits::Yes         ? (advice.outcome.basis == Basis::Simulated ? "fits" : "probably fits")
@@ -95,12 +96,14 @@ FixTable::Row rowOfFix(const Advice& advice, const std::string& sentence, const 
 FixTable::Row rowAsItIs(const Analysis& analysis, MemoryNeed need) {
     const Failure* failure = analysis.failure();
     // A step that would fit without any waste needs, as it is, what the allocator holds too.
-    if (failure != nullptr && !need.isLowerBound && need.bytes <= need.available && failure->figures.reserved() &&
-        failure->figures.requested)
-        need.bytes = std::max(*need.bytes, *failure->figures.reserved() + *failure->figures.requested);
+    const bool countsCache = failure != nullptr && !need.isLowerBound && need.bytes && need.bytes <= need.available &&
+                             failure->figures.reserved() && failure->figures.requested;
+    if (countsCache) need.bytes = std::max(*need.bytes, *failure->figures.reserved() + *failure->figures.requested);
     return {"As it is",
             need.bytes,
-            need.bytes ? (need.isLowerBound ? "over " : "") + formatBytes(*need.bytes, 1) : "",
+            need.bytes
+                ? (need.isLowerBound ? "over " : "") + formatBytes(*need.bytes, 1) + (countsCache ? " reserved" : "")
+                : "",
             failure != nullptr ? Fits::No : Fits::Unknown,
             failure != nullptr ? "fails" : "",
             {},

@@ -41,6 +41,7 @@ SweptRun sweptRunOf(std::int64_t value, const RunPtr& run, Progress& progress) {
 Study::Study(std::vector<RunPtr> studied, Progress& progress) : runs(std::move(studied)), table(tableOfRuns(runs)) {
     if (!table.swept) return;
     std::vector<SweptRun> swept;
+    swept.reserve(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i) swept.push_back(sweptRunOf(table.sweptValues[i], runs[i], progress));
     try {
         plan = planFromRuns(std::move(swept), {std::nullopt, sweepHeadroom}, progress);

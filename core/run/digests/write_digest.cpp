@@ -121,6 +121,7 @@ std::vector<Warning> writeDigest(const RunOptions& options, const std::vector<st
 std::string digestOfRun(const Run& run, const std::vector<std::string>& paths, const StandIns& standIns,
                         std::vector<Warning>& warnings, Progress& progress) {
     std::vector<Source> sources;
+    sources.reserve(run.inputs.size());
     for (const Run::Input& input : run.inputs) sources.push_back(input.source);
     // Standard input and the demo have no path to read again, and another host's snapshots stay there.
     const bool hasPaths = !paths.empty() && std::ranges::count(paths, "-") == 0;

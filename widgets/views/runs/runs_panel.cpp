@@ -25,8 +25,6 @@ RunsPanel::RunsPanel(Selection& selection)
     m_summary->setObjectName("runs.summary");
     m_view->setSelectionMode(QAbstractItemView::SingleSelection);
     m_view->setTextElideMode(Qt::ElideMiddle);
-    m_view->horizontalHeader()->setSectionResizeMode(QHeaderView::Interactive);
-    m_view->horizontalHeader()->setStretchLastSection(true);
     m_view->installEventFilter(this);
     m_view->viewport()->installEventFilter(this);
     addBody(m_summary, 0);
@@ -48,10 +46,12 @@ void RunsPanel::reset() {
     setNote(study != nullptr ? "Click a run to show it, or drag it onto another to compare them" : "");
     m_model->setTitles(titles + QStringList{""}); // which takes the spare width
     m_model->setRowCount(m_cells.size());
+    m_view->horizontalHeader()->setSectionResizeMode(QHeaderView::Interactive);
     m_view->resizeColumnsToContents();
     constexpr int widest = 260;
     for (int column = NameOfRun; column < titles.size(); ++column)
         m_view->setColumnWidth(column, std::min(widest, m_view->columnWidth(column) + 14));
+    m_view->horizontalHeader()->setSectionResizeMode(static_cast<int>(titles.size()), QHeaderView::Stretch);
     if (study != nullptr) m_view->selectRow(static_cast<int>(m_selection.runs().shown().a));
 }
 

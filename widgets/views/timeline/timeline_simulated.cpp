@@ -48,7 +48,7 @@ std::vector<TimelineView::Outline> TimelineView::outlines() const {
                      {m_axis->startOf(events.first), hasFailed ? rest.high : m_axis->startOf(events.limit)},
                      QPen(theme::simulated, 2),
                      toQt((selection().whatIf().chosenFix() ? "With this fix: " : "What if: ") +
-                          formatBytes(simulated->memoryNeeded, 1))});
+                          formatBytes(simulated->memoryNeeded, 1) + (simulated->changed ? "" : " allocated"))});
     return found;
 }
 

@@ -97,7 +97,10 @@ VerdictPanel::VerdictPanel(Selection& selection)
     connect(&selection, &Selection::runChanged, this, &VerdictPanel::reset);
     connect(&selection, &Selection::stepsChanged, this, &VerdictPanel::reset);
     connect(&selection.lookup(), &BlockLookup::blameChanged, this, &VerdictPanel::showBudget);
-    connect(m_fixes, &FixTableView::chosen, &selection.whatIf(), &WhatIfState::chooseFix);
+    connect(m_fixes, &FixTableView::chosen, this, [this](std::optional<std::size_t> advice) {
+        m_selection.whatIf().chooseFix(advice);
+        m_fixes->table().setFocus(); // Up and Down go on through the fixes
+    });
     connect(&selection.whatIf(), &WhatIfState::changed, this,
             [this] { m_fixes->pointAt(m_selection.whatIf().chosenFix()); });
     connect(m_more, &QToolButton::clicked, this, [this] {

@@ -11,6 +11,7 @@
 #include "widgets/views/what_if/change_list.h"
 #include "widgets/views/what_if/fix_card.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QFileDialog>
@@ -55,8 +56,11 @@ WhatIfPanel::WhatIfPanel(Selection& selection)
     connect(combine, &QToolButton::clicked, this, [this] { m_selection.setOption("whatif.fix", {}); });
     connect(&selection.whatIf(), &WhatIfState::changed, this, [this, more, combine] {
         const bool showsFix = m_selection.whatIf().chosenFix().has_value();
-        more->setVisible(!showsFix && !isStatic());
         combine->setVisible(showsFix && !isStatic());
+        // Hiding the field that has the keyboard would pass it on, and scroll down to the code.
+        setFocusProxy(showsFix ? static_cast<QWidget*>(combine) : m_conf);
+        if (showsFix && more->isAncestorOf(QApplication::focusWidget())) combine->setFocus();
+        more->setVisible(!showsFix && !isStatic());
     });
     connect(&selection.whatIf(), &WhatIfState::changed, this, [this] {
         readOptions();
