@@ -18,7 +18,7 @@ add_layer(hw_io core/io USES hw_text PRIVATE PkgConfig::ZSTD ZLIB::ZLIB LibArchi
 add_layer(hw_model core/model USES hw_text)
 add_layer(hw_frameworks core/frameworks USES hw_model PRIVATE hw_resources)
 add_layer(hw_readers core/readers USES hw_frameworks hw_io PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ${CSV_LIBRARY}
-  PkgConfig::YAML absl::flat_hash_map)
+  PkgConfig::YAML ZLIB::ZLIB absl::flat_hash_map)
 target_include_directories(hw_readers SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 add_layer(hw_allocator core/allocator USES hw_model absl::btree PRIVATE absl::flat_hash_map)
 

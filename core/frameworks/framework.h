@@ -43,7 +43,7 @@ enum class Setting : std::uint8_t {
 struct FrameworkPhase {
     std::string_view name;
     Phase kind = Phase::Unknown;
-    /// In a traceback, it implies this phase, for a failure that no open phase explains.
+    /// In a traceback, it implies this phase.
     std::string_view function = {};
 };
 
@@ -60,6 +60,7 @@ struct Framework {
     const char* version = nullptr;
 
     bool usesPyTorch = true;
+    bool usesJax = false;
     bool setsAllocator = false; ///< it turns expandable segments on by itself
     bool hasFixedShapes = false;
     bool isEngine = false;        ///< it serves a model

@@ -14,14 +14,19 @@ enum class LineKind : std::uint8_t {
     StepGoesOn,      ///< (step): metrics from within a step
     StepEnds,        ///< (step): printed after its work
     EpochStepEnds,   ///< (epoch)(step)(steps of an epoch): the same
+    BatchEnds,       ///< (batch): the same, in a log that has no steps by that name
     StepEndsAtBar,   ///< metrics of the step that the progress bar has reached
     StepMetrics,     ///< metrics of the step under way
     StepResults,     ///< the step under way is over
     NoStep,          ///< looks like a step line of a later rule, and is none
 
-    // Every rule that matches applies.
+    // Of these too.
     Bar,           ///< (done)(total): a progress bar of steps
-    EpochBar,      ///< (epoch)(done)(total)
+    EpochBar,      ///< (epoch, from 0)(done)(total)
+    AnyEpochBar,   ///< (epoch, from 0 or 1)(done)(total)
+    OtherBar,      ///< (total): of loading, scanning or some other work
+
+    // Every rule that matches applies.
     PhaseOpens,    ///< (name): until it closes
     PhaseCloses,   ///< (name)
     PhaseBegins,   ///< (name): until the next phase or step
@@ -38,11 +43,16 @@ enum class LineKind : std::uint8_t {
     Figures,       ///< named groups: numbers or sizes, of the whole run
     SettingValue,  ///< (name)(value), or named groups
     SettingsTree,  ///< nested dicts or namespaces follow the match, perhaps over many lines
+    TableHeading,  ///< names the columns of the rows of numbers below it
+    GpuListing,    ///< a line of nvidia-smi's table
+    BufferListing, ///< a line of XLA's list of buffers
+    PodListing,    ///< a line of a pod's resources
     ModelName,     ///< (name)
     Signature,     ///< says only which framework this is
 };
 
 constexpr bool tellsStep(LineKind kind) { return kind <= LineKind::NoStep; }
+constexpr bool isBar(LineKind kind) { return kind >= LineKind::Bar && kind <= LineKind::OtherBar; }
 
 struct LineRule {
     LineKind kind;

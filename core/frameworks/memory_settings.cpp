@@ -24,7 +24,7 @@ bool bearsOnMemory(std::string_view settingPath) {
         R"((?i)batch_size|_mb_tokens|max_\w*(?:len|length|tokens|seqs)(?:_per_gpu)?$|seq(?:uence)?_len(?:gth)?$|context_len|parallel_size|ring_attn|)"
         R"(checkpointing|recompute|offload|zero_\w*\.?stage|distributed_optimizer|accumulation|packing|packed|padding_free|remove_padding|dynamic_b|)"
         R"(chunk_size|chunked_prefill|fused_kernels|liger|fp32_logits|vocab_size|mem(?:ory)?_(?:util|fraction|saver)|kv_cache|cache_engine|sleep|)"
-        R"(^highwater_splits_batches$|colocate|enforce_eager|num_generations|vllm_mode|alloc_conf|(?:^|\.)(?:bf16|fp16|dtype|precision|logging_steps)(?:\.enabled)?$)";
+        R"(^highwater_splits_batches$|colocate|enforce_eager|load_in_4bit$|num_generations|vllm_mode|alloc_conf|(?:^|\.)(?:bf16|fp16|dtype|precision|logging_steps)(?:\.enabled)?$)";
     return names.foundIn(settingPath);
 }
 

@@ -11,11 +11,11 @@ namespace hw {
 
 std::span<const Vocabulary> vocabularies() {
     static const std::vector<Vocabulary> rows = [] {
-        const Pattern row = R"(\n(\d+)\t[^\t\n]*\t?(\w*)\t?([^\t\n]*))";
+        const Pattern row = R"(\n(\d+)\t[^\t\n]*\t?([^\t\n]*))";
         std::vector<Vocabulary> result;
         std::string_view text = embeddedFile("vocabularies.tsv");
         while (const auto match = row.find(text)) {
-            result.push_back({std::llround(*wholeNumber((*match)[1])), (*match)[2] == "yes", (*match)[3]});
+            result.push_back({std::llround(*wholeNumber((*match)[1])), (*match)[2]});
             text = {match->front().end(), text.end()};
         }
         return result;

@@ -10,7 +10,6 @@ namespace hw {
 /// A row of resources/vocabularies.tsv.
 struct Vocabulary {
     std::int64_t size = 0;
-    bool widelyUsed = false;
     std::string_view modelNames; ///< a pattern; empty if no name tells it
 };
 

@@ -11,6 +11,9 @@ enum class Symptom : std::uint8_t {
     MetricNotFinite,
     DeviceOom,
     ErrorAfterRefusal, ///< some other error follows the allocator's warning that it found no memory
+    SaysOutOfMemory,   ///< in the words of a library that no signature knows
+    SaysOutOfSomeMemory, ///< likewise, and without a word of which memory
+    ModelDoesNotFit,   ///< a loader has counted, and refuses
     KvCacheTooSmall,
     KvCacheOutOfSlots,
     KvCacheTooLarge,

@@ -112,9 +112,11 @@ void TrainingLog::merge(TrainingLog other) {
     for (auto& [index, theirs] : other.polledDevices) {
         polledDevices[index].capacity = std::max(polledDevices[index].capacity, theirs.capacity);
         append(polledDevices[index].polls, theirs.polls);
+        if (!theirs.processes.empty()) polledDevices[index].processes = std::move(theirs.processes);
     }
     if (other.lengthUnit != RunFacts().lengthUnit) lengthUnit = other.lengthUnit;
     if (freeReadings.empty()) freeReadings = std::move(other.freeReadings);
+    if (largestBuffers.empty()) largestBuffers = std::move(other.largestBuffers);
     settings.merge(other.settings);
     configs.merge(other.configs);
     figures.merge(other.figures);

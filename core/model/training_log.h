@@ -30,6 +30,7 @@ enum class Meaning : std::uint8_t {
     LongestSampleRate,
     GenerationSeconds,
     MeanLength,
+    MedianLength,
 
     // Sizes, in bytes.
     PeakAllocated,
@@ -74,16 +75,28 @@ struct LogStep {
     bool operator==(const LogStep&) const = default;
 };
 
-/// What `nvidia-smi` saw of one GPU: the memory of all processes, at the moments when it looked.
+/// What `nvidia-smi` or Weights & Biases saw of one GPU: the memory of all processes, at the moments when it looked.
 struct PolledDevice {
     struct Poll {
-        std::optional<Time> time;
+        std::optional<Time> time; ///< a date, or the time since the run began
+        Bytes used;
+    };
+    struct Process {
+        int pid = 0;
+        std::string name;
         Bytes used;
     };
     std::optional<Bytes> capacity;
     std::vector<Poll> polls;
+    std::vector<Process> processes; ///< at the last poll
 
     [[nodiscard]] Bytes peak() const;
+};
+
+/// One of the largest arrays of a program, as XLA lists them when it does not fit.
+struct ListedBuffer {
+    Bytes size;
+    std::string shape; ///< "f32[8,4096]"
 };
 
 /// Values by their paths: "zero_optimization.stage".
@@ -103,6 +116,7 @@ struct RunFacts {
     std::map<int, PolledDevice> polledDevices;
     /// The GPU's free memory, each time that it was printed.
     std::vector<Bytes> freeReadings;
+    std::vector<ListedBuffer> largestBuffers;
     /// The names among which the user can pick the step and the length.
     std::set<std::string> columns;
     /// Where a log ends whose step numbers went back, as with each epoch. Any higher steps are from before that.

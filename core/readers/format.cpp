@@ -9,6 +9,7 @@
 #include "core/readers/rollout_archive.h"
 #include "core/readers/snapshot/snapshot_formats.h"
 #include "core/readers/table/table_formats.h"
+#include "core/readers/wandb/wandb_run.h"
 #include "core/text/text.h"
 
 #include <fmt/format.h>
@@ -42,6 +43,7 @@ std::span<const Format> formats() {
         Format{"rollout", "rollouts", Role::Log, isTorchArchive, readRolloutArchive},
         Format{"archive", "archive", Role::Archive, startsLikeArchive, nullptr},
         Format{"tensorboard", "TensorBoard log", Role::Log, isTensorBoard, readTensorBoard},
+        Format{"wandb", "W&B run", Role::Log, isWandbRun, readWandbRun},
         Format{"snapshot_html", "snapshot", Role::History, isSnapshotPage, readSnapshotPage},
         Format{"profiler_trace", "profile", Role::History, isProfilerTrace, readProfilerTrace},
         Format{"snapshot_json", "snapshot", Role::History, isSnapshotJson, readSnapshotJson},

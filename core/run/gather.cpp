@@ -12,7 +12,8 @@ namespace {
 /// "samples" says more than "table".
 std::string_view nameOfInput(const Format& format, const TrainingLog& log) {
     if (format.name != "table") return format.name;
-    if (!log.polledDevices.empty()) return "nvidia-smi log";
+    const auto isWandbs = [](const std::string& column) { return contains(column, ".memoryAllocated"); };
+    if (!log.polledDevices.empty()) return std::ranges::any_of(log.columns, isWandbs) ? "W&B chart" : "nvidia-smi log";
     return log.series.empty() && !log.steps.empty() ? "samples" : "metrics";
 }
 

@@ -13,6 +13,6 @@ function(add_fuzzers source)
 endfunction()
 
 # By their keys in core/readers/format.cpp. A program's name tells it which format is its own.
-add_fuzzers(fuzz_reader snapshot_pickle snapshot_json snapshot_html profiler_trace rollout tensorboard json_table
+add_fuzzers(fuzz_reader snapshot_pickle snapshot_json snapshot_html profiler_trace rollout tensorboard wandb json_table
   json_lines config csv json_log text_log notes archive digest)
 add_fuzzers(fuzz_stored workspace digest_records digest_extract)

@@ -94,6 +94,13 @@ void readTraceback(Analysis& analysis, Failure& failure) {
     };
     if (analysis.running.loads() && failure.stepImplied && std::ranges::any_of(failure.traceback, setsUp))
         failure.step = failure.latestStep = std::nullopt;
+    // Evaluation belongs to the step before it.
+    const LoggedStep* before = failure.step ? analysis.logged.find(*failure.step - 1) : nullptr;
+    if (failure.phase.kind == Phase::Evaluation && failure.stepImplied && !failure.latestStep && before != nullptr &&
+        before->finished && analysis.devices.empty()) {
+        failure.step = *failure.step - 1;
+        failure.stepImplied = false;
+    }
 }
 
 } // namespace

@@ -9,7 +9,7 @@ bool isGrave(const Doubt& doubt) {
     constexpr std::array grave{
         InputsConflict,       InputCutOff,       FromPolls,        NoHistory,           NoSteps,
         MostBytesUnknown,     FewLeakingSteps,   NothingToCompare, NothingKnownOfCache, KillWouldLookTheSame,
-        ReadingsWithoutSteps, EarlierStepsUnseen};
+        ReadingsWithoutSteps, EarlierStepsUnseen, FailingLengthsUnlogged, HolderMayBeThisRun};
     return std::ranges::count(grave, doubt.kind) > 0;
 }
 

@@ -68,6 +68,11 @@ bool FailureContext::logShowsSteadySteps() const {
     return *step.memoryNeeded() - failure.sleeping() - early <= early * threshold::stepSpread;
 }
 
+bool FailureContext::requestExceedsGpu() const {
+    // XLA's compiler gives a whole program's need, and no state of an allocator.
+    return figures.capacity > Bytes() && figures.requested > figures.capacity && (figures.free || figures.allocated);
+}
+
 std::string_view FailureContext::nameOf(Setting setting) const {
     const Framework* engine = frameworkOfFrames(failure.traceback, true);
     const bool isEngines = engine != nullptr && (setting != Setting::EngineShare || framework.nameOf(setting).empty());

@@ -29,6 +29,11 @@ struct FailureContext {
     /// Whether many of those show that the failing step needs no more than steps did from the start.
     [[nodiscard]] bool logShowsSteadySteps() const;
 
+    /// False if the log or the error is another library's.
+    [[nodiscard]] bool usesPyTorch() const { return framework.usesPyTorch && analysis.running.mayBePyTorch; }
+    /// Then nothing helps that only frees other memory.
+    [[nodiscard]] bool requestExceedsGpu() const;
+
     /// The framework's name for it, or that of the engine within which the failure lies. Empty if neither has one.
     [[nodiscard]] std::string_view nameOf(Setting setting) const;
     [[nodiscard]] bool tracebackHas(const Pattern& function) const;

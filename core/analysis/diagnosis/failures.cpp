@@ -13,11 +13,36 @@ void complete(NamedPhase& phase, Phase byStack) {
     if (phase.kind == Phase::Unknown) phase.kind = byStack;
 }
 
+/// Whether the frames show other work than the phase that the log had begun, as another process or a timer may.
+bool contradicts(std::span<const Frame> traceback, Phase byStack, Phase logged) {
+    static const Pattern trainingStep = R"(^(?:_?train(?:ing)?_(?:one_)?(?:step|batch)|update_(?:actor|policy|critic))$)";
+    const auto trains = [](const Frame& frame) { return trainingStep.foundIn(frame.function); };
+    const auto serves = [](const Frame& frame) { return rolesOf(frame).has(FrameRole::InferenceEngine); };
+    if (logged == Phase::Waiting && std::ranges::any_of(traceback, serves)) return true;
+    const bool runsModel = logged == Phase::Evaluation || logged == Phase::Generation;
+    if (byStack == logged || !(runsModel || isInterlude(logged) || logged == Phase::Waiting)) return false;
+    // Some trainers generate within their step.
+    const auto generates = [](const Frame& frame) { return rolesOf(frame).has(FrameRole::Generation); };
+    if (byStack == Phase::Forward && runsModel)
+        return std::ranges::any_of(traceback, trains) && std::ranges::none_of(traceback, generates);
+    return byStack == Phase::Forward || byStack == Phase::Backward || byStack == Phase::Optimizer ||
+           (isInterlude(byStack) && !runsModel);
+}
+
 Failure fromLog(const LoggedFailure& logged) {
     Failure failure;
     static_cast<LoggedFailure&>(failure) = logged;
     failure.site = siteOf(logged.traceback);
-    complete(failure.phase, phaseOf(logged.traceback));
+    const Phase byStack = phaseOf(logged.traceback);
+    if (contradicts(logged.traceback, byStack, logged.phase.kind)) {
+        // An evaluation's bar had kept the count at the step before.
+        if (logged.phase.kind == Phase::Evaluation && !logged.stepImplied && logged.step && logged.phase.name == nameOf(Phase::Evaluation)) {
+            failure.step = *logged.step + 1;
+            failure.stepImplied = true;
+        }
+        failure.phase = {};
+    }
+    complete(failure.phase, byStack);
     return failure;
 }
 

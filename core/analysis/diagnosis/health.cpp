@@ -1,6 +1,7 @@
 #include "core/analysis/diagnosis/causes/causes.h"
 #include "core/analysis/diagnosis/judge.h"
 #include "core/analysis/diagnosis/risk/assess.h"
+#include "core/analysis/diagnosis/risk/polls.h"
 
 #include <algorithm>
 
@@ -40,7 +41,9 @@ Reason noFailureInLog(const Analysis& analysis, std::optional<Bytes> peak) {
 Explanation healthByLog(const Analysis& analysis) {
     const Reason reason = noFailureInLog(analysis, std::nullopt);
     if (!reason.values["logged_steps"]) return healthByFacts(analysis.facts);
-    return {.reason = reason, .doubts = {{DoubtKind::FromLogAlone, {}}}};
+    Explanation result{.reason = reason, .doubts = {{DoubtKind::FromLogAlone, {}}}};
+    addPolledUse(analysis.facts, result);
+    return result;
 }
 
 void explainPeak(const DeviceDigest& device, Explanation& result) {
@@ -135,6 +138,7 @@ std::pair<Verdict, std::optional<Risk>> healthOf(const Analysis& analysis) {
     addSavings(analysis, verdict);
     addWaste(analysis, verdict);
     std::optional<Risk> risk = assessRisk(analysis, trend, verdict);
+    if (trend.points.empty() && analysis.devices.empty()) risk = riskByPolls(analysis, verdict);
     if (analysis.doubts.lacksEnd) verdict.add(DoubtKind::InputCutOff);
     addDoubtsOfInputs(analysis, verdict);
     verdict.confidence = confidenceOf({Fits::Yes, Basis::Recorded}, nullptr, verdict.doubts);

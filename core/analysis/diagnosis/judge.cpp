@@ -15,6 +15,7 @@ enum class Tier : std::uint8_t { Stated, Unusual, Remaining };
 constexpr auto detectors = std::to_array<std::pair<Detector*, Tier>>({
     {notDeviceMemory, Tier::Stated},
     {engineReport, Tier::Stated},
+    {listedProcess, Tier::Stated},
     {outsideAllocator, Tier::Stated},
     {absurdRequest, Tier::Stated},
     {expertImbalance, Tier::Unusual},
@@ -34,6 +35,7 @@ constexpr auto detectors = std::to_array<std::pair<Detector*, Tier>>({
     {fragmentation, Tier::Remaining},
     {stepChanged, Tier::Remaining},
     {tooLarge, Tier::Remaining},
+    {longSampleBefore, Tier::Remaining},
     {undetermined, Tier::Remaining},
 });
 
@@ -179,6 +181,8 @@ void addCircumstances(const FailureContext& context, Verdict& verdict) {
     addRetry(context, verdict);
     addOtherFailures(context, verdict);
     if (failure.symptom == Symptom::ErrorAfterRefusal) verdict.add(DoubtKind::ErrorAfterRefusal, symptomOf(failure));
+    if (failure.symptom == Symptom::SaysOutOfSomeMemory) verdict.add(DoubtKind::WhichMemoryUnknown);
+    addJaxFigures(context, verdict);
     if (const std::optional<Bytes> capacity = failure.figures.capacity; capacity && failure.allocatedOnGpu() > capacity)
         verdict.add(EvidenceKind::MoreThanTheGpu, {{"allocated", failure.allocatedOnGpu()}, {"capacity", capacity}});
 
@@ -186,7 +190,8 @@ void addCircumstances(const FailureContext& context, Verdict& verdict) {
     if (failure.step && last > failure.latestStep.value_or(*failure.step) && failure.certainty == Certainty::Certain)
         verdict.add(EvidenceKind::WentOn, {{"step", Value::step(last)}});
     if (!failure.step && analysis.logged.steps.empty() && !analysis.facts.columns.empty() &&
-        !analysis.running.infers() && !analysis.running.loads())
+        !analysis.running.infers() && !analysis.running.loads() && !analysis.running.preparesWeights() &&
+        analysis.facts.largestBuffers.empty() && analysis.facts.polledDevices.empty() && failure.kind != FailureKind::HostOom)
         verdict.advice.push_back({AdviceKind::NameSteps});
 }
 

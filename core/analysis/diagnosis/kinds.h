@@ -7,6 +7,7 @@ namespace hw {
 /// Why the run failed, or how it is doing: the heart of the headline.
 enum class ReasonKind : std::uint8_t {
     LongSample,
+    LongSampleBefore,
     LargeBatch,
     MoreRows,
     LongLoop,
@@ -41,6 +42,7 @@ enum class ReasonKind : std::uint8_t {
     LengthsRise,
     LongBatchAhead,
     CacheBreaksUp,
+    GpuFillsUp,
     NoFailure,
     ExceedsGpu,
     NoHistory,
@@ -65,6 +67,7 @@ enum class EvidenceKind : std::uint8_t {
     Padded,
     TiedSamples,
     LongerSampleElsewhere,
+    OverTheMedian,
     MetricHidesLength,
     LengthFromParts,
     TokenBudget,
@@ -89,6 +92,11 @@ enum class EvidenceKind : std::uint8_t {
     CacheGrows,
     // The GPU and the step.
     GpuShares,
+    ListedProcess,
+    RanksOnFirstGpu,
+    HostLimit,
+    LargestBuffers,
+    ProgramMadeOf,
     UnaccountedMemory,
     HeldMoreBefore,
     LargestFreeBlock,
@@ -115,6 +123,7 @@ enum class EvidenceKind : std::uint8_t {
     RefusedWithRoom,
     OthersHeld,
     AsLogits,
+    MathKernel,
     LikelyCauses,
     // Without a failure.
     PeakStep,
@@ -122,6 +131,7 @@ enum class EvidenceKind : std::uint8_t {
     PeakMadeOf,
     NothingPilesUp,
     MemoryRises,
+    PolledUse,
     LengthsRose,
     TailOfLengths,
     PiecesGrew,
@@ -159,6 +169,9 @@ enum class DoubtKind : std::uint8_t {
     CauseOfErrorInferred,
     MayBeRealSize,
     ReadingsWithoutSteps,
+    FailingLengthsUnlogged,
+    HolderMayBeThisRun,
+    WhichMemoryUnknown,
     ErrorAfterRefusal,
 };
 
@@ -239,6 +252,19 @@ enum class AdviceKind : std::uint8_t {
     TurnGradientsOff,
     LeaveDataParallel,
     SmallerInput,
+    MergeOnCpu,
+    SkipUpcast,
+    ChooseSmallerModel,
+    CompileBlockMask,
+    SuppressFewerBoxes,
+    TuneLess,
+    ComputeInPieces,
+    UseOwnGpu,
+    // JAX.
+    ShardArrays,
+    ShrinkArrays,
+    Rematerialize,
+    RaiseXlaShare,
     // Engines and generation.
     ServeFewer,
     ServeShorter,

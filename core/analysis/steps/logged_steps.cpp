@@ -82,6 +82,7 @@ void take(LoggedStep& step, const std::string& name, Meaning meaning, double val
     if (meaning == LongestPart) raise(step.longestPart, value);
     if (meaning == LongestPart) step.longestPartName = name;
     if (meaning == MeanLength) raise(step.meanLength, value);
+    if (meaning == MedianLength) raise(step.medianLength, value);
     if (meaning == StepTokens) raise(step.tokens, value);
     if (meaning == BetweenSteps) raise(step.allocated, value);
     if (meaning == AfterForward) raise(step.afterForward, value);

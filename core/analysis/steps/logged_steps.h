@@ -27,6 +27,7 @@ struct LoggedStep {
     std::optional<Tokens> longestPart; ///< a logged maximum that leaves something out
     std::string longestPartName;
     std::optional<Tokens> meanLength;
+    std::optional<Tokens> medianLength;
     std::optional<Tokens> tokens; ///< of all its samples, on the rank that has most
     std::optional<Bytes> peakAllocated;
     std::optional<Bytes> peakReserved;

@@ -97,19 +97,16 @@ std::optional<Factoring> factorByVocabulary(Bytes printed, Tokens tokens, std::s
     return found;
 }
 
-std::vector<Factoring> factorAsLogits(Bytes printed, std::optional<double> vocabulary, std::optional<double> parts) {
-    std::vector<std::int64_t> sizes;
-    for (const Vocabulary& each : vocabularies())
-        if (each.widelyUsed) sizes.push_back(each.size);
-    if (vocabulary >= 1000 && vocabulary < 1e7) sizes = {static_cast<std::int64_t>(*vocabulary)};
+std::vector<Factoring> factorAsLogits(Bytes printed, double vocabulary, std::optional<double> parts) {
+    if (!(vocabulary >= 1000 && vocabulary < 1e7)) return {};
     std::vector<std::int64_t> divisors{2, 1};
     if (parts >= 1 && parts <= 64) divisors = {static_cast<std::int64_t>(*parts)};
     std::vector<Factoring> ways;
-    for (const std::int64_t size : sizes | std::views::reverse)
-        for (const std::int64_t divisor : divisors) {
-            const Bytes perToken = Bytes(size / divisor) * elementSizes.back();
-            ways.push_back({Tokens::from(printed / perToken).value_or(Tokens()), perToken, size / divisor});
-        }
+    for (const std::int64_t divisor : divisors) {
+        const std::int64_t width = static_cast<std::int64_t>(vocabulary) / divisor;
+        const Bytes perToken = Bytes(width) * elementSizes.back();
+        ways.push_back({Tokens::from(printed / perToken).value_or(Tokens()), perToken, width});
+    }
     return ways;
 }
 

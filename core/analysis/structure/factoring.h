@@ -24,8 +24,8 @@ std::optional<Factoring> factorByParameters(const History& history, Bytes reques
 /// Factors a size that a message printed. The width is one in the failing line of source, or a known vocabulary.
 std::optional<Factoring> factorByVocabulary(Bytes printed, Tokens tokens, std::string_view sourceLine);
 
-/// The ways in which a request of unknown tokens could be float32 logits: by the run's vocabulary where a setting
-/// states it, else by those in widest use. Each is whole, and divided as tensor parallelism does.
-std::vector<Factoring> factorAsLogits(Bytes printed, std::optional<double> vocabulary, std::optional<double> parts);
+/// The ways in which a request of unknown tokens could be float32 logits: whole, and divided as tensor parallelism
+/// does, unless the number of parts is known.
+std::vector<Factoring> factorAsLogits(Bytes printed, double vocabulary, std::optional<double> parts);
 
 } // namespace hw

@@ -37,6 +37,8 @@ inline Threshold outlierOverTrend{1.6, InVerdict};
 inline Threshold clearOutlier{3, InVerdict};
 /// Times the usual length. A sample this long is to blame even if nothing ties it to the failed request.
 inline Threshold overwhelmingOutlier{4, InVerdict};
+/// Times the median length of its own step, where no other step is logged. A usual longest is a few times that.
+inline Threshold outlierWithinStep{5, InVerdict};
 /// Times the usual size, from which a tensor counts as having grown.
 inline Threshold grownTensor{1.5, InVerdict};
 /// Share of a surplus that may lie outside the experts, if they are to blame for it.

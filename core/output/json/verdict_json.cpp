@@ -92,11 +92,12 @@ Json adviceJson(const Advice& advice, const std::string& text, const std::string
 Json riskJson(const std::optional<Risk>& risk) {
     if (!risk) return {};
     const auto ifAtRisk = [&](const Json& value) { return risk->atRisk ? value : Json(); };
+    const auto stepOf = [&](StepNumber step) { return risk->byPolls ? Json() : ifAtRisk(step); };
     return {{"at_risk", risk->atRisk},
             {"cause", ifAtRisk(risk->cause.key)},
-            {"earliest_step", ifAtRisk(risk->forecast.earliest)},
-            {"likeliest_step", ifAtRisk(risk->forecast.likeliest)},
-            {"latest_step", ifAtRisk(risk->forecast.latest)},
+            {"earliest_step", stepOf(risk->forecast.earliest)},
+            {"likeliest_step", stepOf(risk->forecast.likeliest)},
+            {"latest_step", stepOf(risk->forecast.latest)},
             {"earliest_seconds", toJson(risk->earliestSeconds)},
             {"latest_seconds", toJson(risk->latestSeconds)}};
 }

@@ -58,6 +58,8 @@ Phrase phraseOf(EvidenceKind kind) {
     case LongerSampleElsewhere:
         return {"longer_sample_elsewhere",
                 "A longer sample, of {length}, was not in the batch that failed (inferred)."};
+    case OverTheMedian:
+        return {"over_the_median", "The longest sample has {length}, and the [{?mean}mean|median] is {usual}."};
     case MetricHidesLength:
         return {"metric_hides_length",
                 "{metric} ({logged:n}) hides it, as that leaves out tool output[: {tool} of this sample].[{?by_rate} "
@@ -119,6 +121,24 @@ Phrase phraseOf(EvidenceKind kind) {
         return {"cache_grows", "It grows by about {each} with each step, which is one token (inferred). How many were "
                                "still to come is unknown."};
     case GpuShares: return {"gpu_shares", "Of the GPU's {capacity}, this process held {own} and {free} was free."};
+    case ListedProcess:
+        return {"listed_process", "nvidia-smi lists process {pid:n}[ ({name})] with {size}."};
+    case RanksOnFirstGpu:
+        return {"ranks_on_first_gpu", "The other processes hold about as much each as this one, so every rank is "
+                                      "probably loading onto GPU 0 (inferred)."};
+    case HostLimit: return {"host_limit", "The job's RAM was limited to {limit}."};
+    case LargestBuffers:
+        return {"largest_buffers", "The largest arrays that XLA lists: {shape1} ({size1})[, {shape2} ({size2})][, "
+                                   "{shape3} ({size3})]."};
+    case ProgramMadeOf:
+        return {"program_made_of", "The program's arguments, such as the weights and the optimizer's state, take "
+                                   "{arguments}, and its temporaries {temporaries}."};
+    case MathKernel:
+        return {"math_kernel", "A fused kernel asks for nothing so large. SDPA probably fell back to its math kernel, "
+                               "whose scores grow with the square of the length (inferred)."};
+    case PolledUse:
+        return {"polled_use", "Polling saw at most {used}[ of {capacity}] in use on GPU {device:n}, by all processes and "
+                              "with their caches.[ That rose steadily, by {rose}.]"};
     case UnaccountedMemory:
         return {"unaccounted_memory", "PyTorch held {own} of the GPU's {capacity}, and {free} was free. The other "
                                       "{rest} is far more than a CUDA context takes."};
@@ -131,7 +151,12 @@ Phrase phraseOf(EvidenceKind kind) {
                 "needs three tensors for each gradient|such a tensor has a gradient and a successor]."};
     case FixedShapes:
         return {"fixed_shapes", "The compiler says so itself. Shapes are fixed, so every step needs as much."};
-    case MakingState: return {"making_state", "It failed while the model or the optimizer's state was being made."};
+    case MakingState: 
+        return {"making_state", "{?refused}The loader found that some layers would have to stay on the CPU or the disk.|"
+                "{?trial}It failed before the engine had taken any memory for its KV cache.|"
+                "{?merge}Merging needs no batch: it computes each layer's update beside the weights.|"
+                "{?upcast}It failed before the first batch.|"
+                "It failed while the model[{?weights}| or the optimizer's state] was being made."};
     case FirstStepFailed:
         return {"first_step_failed", "The very first step failed, and every step has the same shapes."};
     case TimesTheGpu: return {"times_the_gpu", "It is {times} times the GPU's {capacity}."};
@@ -158,6 +183,10 @@ Phrase phraseOf(EvidenceKind kind) {
     case LikelyCauses:
         return {"likely_causes", "{?had_room}Likely causes, in order: the machine's RAM or a limit that the message "
                                  "does not show, another process that has ended since.|"
+                                 "{?exceeds}Likely causes, in order: an input that is too large, shapes that broadcast by "
+                                 "mistake. Freeing other memory cannot help.|"
+                                 "{?no_samples}Likely causes, in order: work that is too large for the GPU, another "
+                                 "process on it, results that are kept[{?fragmentation}, fragmentation].|"
                                  "{?optimizer}Likely causes, in order: the optimizer's state and its temporaries do "
                                  "not fit beside the model[{?fragmentation}, fragmentation].|"
                                  "{?inference}Likely causes, in order: an input or a model that is too large for the "

@@ -14,12 +14,18 @@ ReasonPhrase phraseOf(ReasonKind kind) {
     const std::string atRisk = "[{?ended}If this run went on, it would|This run will] probably run out of memory "
                                "[between {noun}s {first:n} and {latest:n}|in {earliest}], because {reason}";
     const std::string ifAtRisk = "{?earliest}" + atRisk;
+    const std::string inStep = "{in_step} that {noun}'s [{?mean}mean|median]";
     using enum ReasonKind;
     switch (kind) {
     case LongSample:
         return {"[{?tied}its longest sample|[{?several}of several long samples. The longest|one sample][, {id},]] has "
                 "[{?about}about ]{length}[: {times} the [{?typical}usual longest|{?logged_maximum}logged maximum|next "
-                "longest]]"};
+                "longest]|: " + inStep + "]",
+                "{failed}[{?likely}, probably] because {reason}."};
+    case LongSampleBefore:
+        return {"{step}, the last whose lengths are logged, had one of [{?about}about ]{length}: [{times} the usual "
+                "longest|" + inStep + "]",
+                "{failed}, probably because of a long sample. {^reason}."};
     case LargeBatch:
         return {"one sample has {length} (inferred): {times} the usual longest|one batch has {batch} (inferred): "
                 "{times} the usual|one batch is {times} the usual size (inferred)|one batch is "
@@ -54,7 +60,9 @@ ReasonPhrase phraseOf(ReasonKind kind) {
         return {"it needs [{?full}|at least ]{need}, and the {noun}s before needed {before} at most[: its batch is "
                 "{batch} the usual size]",
                 "{failed} because [{?batch}|something changed: ]{reason}."};
-    case StateTooLarge: return {"the weights[{?weights}|, gradients and optimizer state] do not fit" + need};
+    case StateTooLarge: 
+        return {"the weights[{?trial} and the largest batch|{?merge} and their merged copies|{?upcast} and their float32 "
+                "copies|{?weights}|, gradients and optimizer state] do not fit" + need};
     case StepTooLarge: return {"[{?batch}its batch|a normal step] does not fit" + need};
     case FirstStepTooLarge:
         return {"[{?no_batch}the model is too large for any batch|a normal step does not fit]: the full step needs "
@@ -75,7 +83,9 @@ ReasonPhrase phraseOf(ReasonKind kind) {
                          "undetermined|. That request did not go through PyTorch's allocator]."};
     case RetryFailed:
         return {"a retry failed too", "{failed}, and again when it was retried. The cause is undetermined."};
-    case Unknown: return {"the cause is undetermined", "{failed}. {^reason}."};
+    case Unknown: 
+        return {"the cause is undetermined", "{failed}[: one request, of {size}, is larger than the whole GPU "
+                "({capacity})| (\"{message}\")]. {^reason}."};
     case LeakAhead:
         return {leaks,
                 ifAtRisk +
@@ -87,6 +97,9 @@ ReasonPhrase phraseOf(ReasonKind kind) {
                 atRisk + "."};
     case LongBatchAhead: return {"a rare long batch is likely to come", atRisk + "."};
     case CacheBreaksUp: return {"its cache keeps breaking into pieces", atRisk + "."};
+    case GpuFillsUp:
+        return {"the memory in use on GPU {device:n} keeps rising: by {rose} so far, to {used} of {capacity}",
+                "This run will probably run out of memory, because {reason}."};
     case NoFailure:
         return {
             "memory peaked at {allocated} allocated[, {reserved} reserved]",
@@ -99,7 +112,7 @@ ReasonPhrase phraseOf(ReasonKind kind) {
         return {"{allocated} was allocated and {reserved} reserved",
                 "This snapshot has no history, so it cannot tell whether or why the run failed. When it was taken, "
                 "{reason}."};
-    case Polled: return {"at most {used}[ of {capacity}] in use, on GPU {device:n}", "nvidia-smi saw {reason}."};
+    case Polled: return {"at most {used}[ of {capacity}] in use, on GPU {device:n}", "Polling saw {reason}."};
     case SummaryCountsFailures:
         return {"the memory summary counts failed requests ({count})", "{^reason}. The cause is undetermined."};
     }

@@ -10,6 +10,9 @@ std::string_view describe(Symptom symptom) {
     case MetricNotFinite: return " is NaN or infinite from there on";
     case DeviceOom: return "the GPU ran out of memory";
     case ErrorAfterRefusal: return "an error followed the allocator's warning that it had found no memory";
+    case SaysOutOfMemory: return "a library found no GPU memory";
+    case SaysOutOfSomeMemory: return "a library found no memory";
+    case ModelDoesNotFit: return "the loader found too little GPU memory for the weights";
     case KvCacheTooSmall: return "the inference engine's share of the GPU leaves too little for its KV cache";
     case KvCacheOutOfSlots: return "the inference engine's KV cache ran out of token slots";
     case KvCacheTooLarge: return "the inference engine's share of the GPU leaves too little outside its KV cache";

@@ -1,6 +1,7 @@
 #include "core/readers/log/failure_collector.h"
 
 #include "core/model/numbers.h"
+#include "core/readers/log/lack_of_memory.h"
 #include "core/text/text.h"
 
 #include <algorithm>
@@ -10,6 +11,7 @@ namespace hw {
 namespace {
 
 constexpr std::size_t mostOrigins = 100'000;
+constexpr std::size_t quoted = 200;
 
 const Pattern& exceptionLine() {
     static const Pattern line = R"(^(?:[\w.]+\.)?(\w+(?:Error|Exception)(?::.*)?)$)";
@@ -34,9 +36,10 @@ void addLooseSource(const LogLine& line, LoggedFailure& failure) {
     if (const auto match = warning.find(line.text)) {
         failure.traceback.push_back({"", boundedName((*match)[1]), smallNumber((*match)[2]).value_or(0)});
         failure.sourceLines.push_back(boundedName((*match)[3]));
-    } else if (static const Pattern code = R"(^\s*(?:return |[\w., ]+ [-+*/]?= )?[\w.]+[(\[].*[)\]\w]$)";
-               code.foundIn(line.above)) {
-        failure.sourceLines.push_back(boundedName(trimmed(line.above)));
+    } else if (static const Pattern code = 
+                   R"(^[\s`>]*((?:return |[\w.,\[\] ]+ [-+*/]?= )[^`]+|[\w.]+[(\[].*[()\]\w])[\s`]*$)";
+               const auto source = code.capture(line.above)) {
+        failure.sourceLines.push_back(boundedName(trimmed(*source)));
     }
 }
 
@@ -73,7 +76,7 @@ bool FailureCollector::continuePending(const LogLine& line, const FailureSignatu
         R"(Traceback \(most|^\s*File "|^[\w.]+(?:Error|Exception)\b|\bloss\b|[A-Z]{3} out of memory)";
     constexpr std::size_t longestMessage = 1500;
     Pending& pending = *m_pending;
-    const bool isOom = pending.failure.kind == FailureKind::DeviceOom;
+    const bool isOom = pending.failure.symptom == Symptom::DeviceOom;
     const bool lacksStart = isOom && !contains(pending.text, "Tried") && !contains(pending.text, "Requested");
     const bool goesOn =
         originOf(line) == pending.origin && pending.text.size() < longestMessage && !line.stamp &&
@@ -141,6 +144,9 @@ void FailureCollector::giveFramesToBareFailure(Process& process) {
 void FailureCollector::begin(const LogLine& line, const FailureSignature* signature) {
     LoggedFailure failure{.symptom = Symptom::Exception, .certainty = Certainty::IfLast};
     if (signature != nullptr) mark(failure, *signature);
+    if (signature != nullptr && isAboutMemory(failure.kind) && !m_processes[originOf(line)].open &&
+        announcesRetry(line.text))
+        failure.certainty = Certainty::IfNothingElse;
     if (line.stamp) failure.time = line.stamp->time;
 
     Process process = std::exchange(m_processes[originOf(line)], {});
@@ -160,13 +166,12 @@ void FailureCollector::begin(const LogLine& line, const FailureSignature* signat
         failure.stepImplied = false;
     }
     if (named) m_steps.noteFailedStep(*named);
-    if (!named && (raised || signature != nullptr)) m_steps.noteFailure();
+    if (!named && (raised || (signature != nullptr && failure.certainty != Certainty::Likely))) m_steps.noteFailure();
     m_pending = {std::move(failure), originOf(line), std::string(line.text), raised};
 }
 
 /// An extension may turn the allocator's failure into an error of its own.
 void FailureCollector::explainException(LoggedFailure& failure, std::string_view text) {
-    constexpr std::size_t quoted = 200;
     const std::string_view raised = exceptionLine().capture(text.substr(0, text.find('\n'))).value_or("");
     const std::string_view type = raised.substr(0, raised.find(':'));
     failure.subject = boundedName(type);
@@ -190,6 +195,8 @@ void FailureCollector::flushPending() {
         failure.figures = message.figures;
         failure.device = message.device;
         if (failure.symptom == Symptom::Exception) explainException(failure, pending.text);
+        if (isVague(failure.symptom))
+            failure.message = printable(trimmed(withWraps(pending.text, true)).substr(0, quoted));
         const std::optional<std::size_t> index = m_failures.add(failure);
         if (failure.traceback.empty()) m_processes[pending.origin].bareFailure = index;
     }

@@ -1,26 +1,43 @@
 #include "core/readers/log/failure_list.h"
 
 #include "core/model/same_figures.h"
+#include "core/readers/log/failure_signatures.h"
 
 #include <algorithm>
 
 namespace hw {
 namespace {
 
+/// A copy that was wrapped or cut short may have lost any figure but the first.
+bool isCopyOf(const LoggedFailure& cut, const LoggedFailure& whole) {
+    using Figures = MemoryFigures;
+    const auto isKeptOrLost = [&](std::optional<Bytes> Figures::* figure) {
+        return !(cut.figures.*figure) || cut.figures.*figure == whole.figures.*figure;
+    };
+    return cut.figures.requested && (!cut.device || cut.device == whole.device) &&
+           std::ranges::all_of(std::array{&Figures::requested, &Figures::capacity, &Figures::free, &Figures::allocated,
+                                          &Figures::reservedUnallocated, &Figures::thisProcess},
+                               isKeptOrLost);
+}
+
 bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
     const bool otherRank = first.rank && second.rank && first.rank != second.rank;
+    // Whatever passes a failure on says in its own words that memory ran out.
+    if (isAboutMemory(first.kind) && isAboutMemory(second.kind) && (isVague(first.symptom) || isVague(second.symptom)))
+        return !otherRank;
     if (first.kind != second.kind) return false;
-    if (first.kind != FailureKind::DeviceOom)
+    if (first.kind == FailureKind::Other)
         return std::tie(first.symptom, first.subject, first.message) ==
-                   std::tie(second.symptom, second.subject, second.message) &&
-               (!otherRank || first.kind == FailureKind::Other);
+               std::tie(second.symptom, second.subject, second.message);
+    if (first.kind != FailureKind::DeviceOom) return !otherRank;
     if (otherRank || (first.step != second.step && !first.stepImplied && !second.stepImplied)) return false;
     // One that is raised again may lose its figures, or all but the first.
     const auto isShortFor = [](const LoggedFailure& brief, const LoggedFailure& whole) {
         return !brief.figures.allocated && !brief.figures.free &&
                (!brief.figures.requested || brief.figures.requested == whole.figures.requested);
     };
-    if (isShortFor(first, second) || isShortFor(second, first)) return true;
+    if (isShortFor(first, second) || isShortFor(second, first) || isCopyOf(first, second) || isCopyOf(second, first))
+        return true;
     // The recorder notes a caught failure in brief, and a chained traceback may then bring PyTorch's own message.
     const bool saysMore = !first.figures.thisProcess && second.figures.thisProcess && haveSameFigures(first, second);
     return first.device == second.device && (first.figures == second.figures || saysMore);
@@ -29,8 +46,12 @@ bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
 void complete(LoggedFailure& earlier, LoggedFailure echo) {
     const auto detailOf = [](const MemoryFigures& figures) {
         return std::tuple(figures.thisProcess.has_value(), figures.allocated.has_value(),
+                          figures.reservedUnallocated.has_value(), figures.free.has_value(),
                           figures.requested.has_value());
     };
+    const auto vaguenessOf = [](const LoggedFailure& each) { return std::pair(isVague(each.symptom), each.certainty); };
+    if (vaguenessOf(echo) < vaguenessOf(earlier))
+        std::tie(earlier.kind, earlier.symptom, earlier.message) = std::tie(echo.kind, echo.symptom, echo.message);
     if (!earlier.rank) earlier.rank = echo.rank;
     if (!earlier.device) earlier.device = echo.device;
     earlier.certainty = std::min(earlier.certainty, echo.certainty);
@@ -86,9 +107,17 @@ std::vector<LoggedFailure> FailureList::finish(std::vector<Warning>& warnings) {
         // Another rank may still log one more step.
         const bool fromAllocator =
             failure.kind == FailureKind::DeviceOom && (failure.figures.capacity || failure.figures.allocated);
-        const bool outlives = moves > (certain && failure.kind != FailureKind::DeviceOom ? 1 : 0);
+        const bool endsWell = !certain && isAboutMemory(failure.kind) && failure.traceback.empty() &&
+                              m_steps.position().finishes > position.finishes;
+        const bool outlives = endsWell || moves > (certain && failure.kind != FailureKind::DeviceOom ? 1 : 0);
+        // A bar that moves on may be another worker's.
+        const bool onlyBarsMoved = m_steps.position().stepLines == position.stepLines;
+        const bool wasRaised = !failure.traceback.empty() && failure.certainty <= Certainty::Likely;
+        const bool stands = failure.symptom == Symptom::DeviceOom && certain
+                                ? fromAllocator || wasRaised || (onlyBarsMoved && failure.figures.requested)
+                                : isAboutMemory(failure.kind) && wasRaised && onlyBarsMoved;
         const bool counts =
-            outlives ? certain && (fromAllocator || restarted) : !(explained && failure.certainty == Certainty::IfLast);
+            outlives ? stands || (certain && restarted) : !(explained && failure.certainty == Certainty::IfLast);
         explained = explained || (!outlives && (certain || failure.certainty == Certainty::Likely));
         if (outlives && certain && !counts && outlived.insert(failure.symptom).second)
             warnings.push_back({WarningKind::OutlivedError,

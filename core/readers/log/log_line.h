@@ -20,7 +20,7 @@ struct LogLine {
     /// Ray held it back, so it may come after lines that were printed later.
     bool late = false;
     std::optional<Stamp> stamp;
-    /// The text of the line before, without any that only points at a part of it.
+    /// The text of the line before, without any that is empty, is a border or only points at a part of it.
     std::string_view above;
 };
 

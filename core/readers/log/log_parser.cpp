@@ -5,6 +5,7 @@
 #include "core/text/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace hw {
 namespace {
@@ -50,14 +51,15 @@ void LogParser::take(std::string_view text, std::optional<StepNumber> step) {
 
 void LogParser::take(const SiftedLine& sifted) {
     noteColumns(sifted.line.text);
-    const bool userTellsSteps = m_userPattern || !m_options.stepColumn.empty();
-    if (sifted.triggers.empty() && !m_failures.expectsLine() && !m_tree && !userTellsSteps) return;
+    const bool mayBeRow = m_table.mayBeRow(sifted.line.text) && !userTellsSteps();
+    if (sifted.triggers.empty() && !m_failures.expectsLine() && !m_tree && !userTellsSteps() && !mayBeRow) return;
     if (isOurVerdict(sifted.line.text)) return;
 
     const FailureSignature* signature = nullptr;
     bool hasRule = false;
     for (const Trigger& trigger : sifted.triggers) {
-        if (signature == nullptr) signature = trigger.signature;
+        if (signature == nullptr && trigger.signature != nullptr)
+            signature = confirmed(*trigger.signature, sifted.line.text);
         if (trigger.rule != nullptr && trigger.rule->identifies) m_identified.insert(trigger.framework);
         hasRule = hasRule || (trigger.rule != nullptr && trigger.rule->kind != LineKind::MemoryMetrics &&
                               (trigger.framework->name.empty() || m_identified.contains(trigger.framework)));
@@ -66,25 +68,33 @@ void LogParser::take(const SiftedLine& sifted) {
     if (sifted.triggers.empty()) line.stamp = findStamp(sifted.plain);
     const bool forFailures =
         signature != nullptr || m_failures.expectsLine() || std::ranges::any_of(sifted.triggers, &Trigger::isTraceback);
-    if (forFailures && m_failures.take(line, signature, hasRule)) return m_tree.reset();
+    if (forFailures && m_failures.take(line, signature, hasRule || mayBeRow)) return m_tree.reset();
     if (m_tree && line.pid == m_treePid && !m_tree->take(line.text))
         m_tree.reset();
     else if (m_tree && line.pid == m_treePid && !line.stamp)
         return;
 
+    // Lines that name their steps know better than a table's first column.
+    if (mayBeRow && m_tellsSteps == nullptr && m_table.takeRow(line, m_steps)) return;
+    if (userTellsSteps()) takeAsTheUserSays(line);
+    applyRules(sifted.triggers, line, hasRule);
+}
+
+void LogParser::applyRules(std::span<const Trigger> triggers, const LogLine& line, bool hasRule) {
     // The step comes first, so that the line's readings go to it.
-    bool stepTold = false;
-    if (userTellsSteps) takeAsTheUserSays(line);
+    bool stepTold = userTellsSteps();
+    bool barTold = false;
     for (const bool aboutStep : {true, false})
-        for (const Trigger& trigger : sifted.triggers) {
-            if (trigger.rule == nullptr || tellsStep(trigger.rule->kind) != aboutStep ||
-                (aboutStep && (stepTold || userTellsSteps)))
+        for (const Trigger& trigger : triggers) {
+            if (trigger.rule == nullptr || tellsStep(trigger.rule->kind) != aboutStep || (aboutStep && stepTold) ||
+                (barTold && isBar(trigger.rule->kind)))
                 continue;
             if (!admits(*trigger.framework, *trigger.rule) ||
                 (trigger.rule->kind == LineKind::MemoryMetrics && hasRule))
                 continue;
             apply(*trigger.rule, line);
             stepTold = stepTold || aboutStep;
+            barTold = barTold || isBar(trigger.rule->kind);
             if (aboutStep) m_lineOfLastStep = trigger.rule->kind == LineKind::NoStep ? 0 : m_lines;
         }
 }
@@ -92,7 +102,13 @@ void LogParser::take(const SiftedLine& sifted) {
 /// Once a framework's own lines tell the steps, other lines that mention one may count something else.
 bool LogParser::admits(const Framework& framework, const LineRule& rule) {
     if (!framework.name.empty() && !m_identified.contains(&framework)) return false;
-    if (!tellsStep(rule.kind) || rule.kind == LineKind::NoStep || m_tellsSteps == &framework) return true;
+    if (!tellsStep(rule.kind) || rule.kind == LineKind::NoStep) return true;
+    if (rule.kind == LineKind::BatchEnds) {
+        m_countsBatches = m_countsBatches || !m_steps.lastNamed();
+        return m_countsBatches;
+    }
+    if (rule.kind != LineKind::StepMetrics && std::exchange(m_countsBatches, false)) m_steps.forgetSteps();
+    if (m_tellsSteps == &framework) return true;
     if (m_tellsSteps != nullptr && m_tellsSteps < &framework) return false;
     if (m_tellsSteps != nullptr) m_steps.forgetSteps();
     m_tellsSteps = &framework;
@@ -105,6 +121,10 @@ void LogParser::apply(const LineRule& rule, const LogLine& line) {
     case LineKind::Figures: return takeNumbers(rule, line);
     case LineKind::SettingValue: return takeSetting(rule, line);
     case LineKind::Signature: return;
+    case LineKind::TableHeading: return m_table.takeHeading(line.text);
+    case LineKind::GpuListing:
+    case LineKind::BufferListing:
+    case LineKind::PodListing: return m_listings.take(rule.kind, line);
     case LineKind::ModelName:
         if (m_log.modelName.empty()) m_log.modelName = boundedName(rule.pattern.capture(line.text).value_or(""));
         return;
@@ -187,11 +207,14 @@ TrainingLog LogParser::finish(std::vector<Warning>& warnings) {
     if (!m_identified.empty()) {
         const Framework& framework = **m_identified.begin();
         m_log.framework = framework.name;
-        for (LoggedFailure& failure : m_log.failures)
-            for (const FrameworkPhase& phase : framework.phases)
-                if (failure.phase.name.empty() && !phase.function.empty() &&
-                    std::ranges::count(failure.traceback, phase.function, &Frame::function) > 0)
-                    failure.phase = {std::string(phase.name), phase.kind};
+        // The frames decide, since the phase that was last begun may be another process's.
+        for (LoggedFailure& failure : m_log.failures) {
+            const auto shown = std::ranges::find_if(framework.phases, [&](const FrameworkPhase& phase) {
+                return !phase.function.empty() &&
+                       std::ranges::count(failure.traceback, phase.function, &Frame::function) > 0;
+            });
+            if (shown != framework.phases.end()) failure.phase = {std::string(shown->name), shown->kind};
+        }
     }
     m_steps.finish(warnings);
     std::erase_if(m_log.series,

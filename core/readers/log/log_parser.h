@@ -1,7 +1,9 @@
 #pragma once
 
 #include "core/readers/log/failure_collector.h"
+#include "core/readers/log/headed_table.h"
 #include "core/readers/log/line_filter.h"
+#include "core/readers/log/listings.h"
 #include "core/readers/log/settings.h"
 
 namespace hw {
@@ -20,6 +22,8 @@ public:
 
 private:
     bool admits(const Framework& framework, const LineRule& rule);
+    void applyRules(std::span<const Trigger> triggers, const LogLine& line, bool hasRule);
+    [[nodiscard]] bool userTellsSteps() const { return m_userPattern || !m_options.stepColumn.empty(); }
     void apply(const LineRule& rule, const LogLine& line);
     void takeNumbers(const LineRule& rule, const LogLine& line);
     void takeFreeMemory(const LineRule& rule, const LogLine& line);
@@ -32,8 +36,11 @@ private:
     TrainingLog m_log;
     StepTracker m_steps;
     FailureCollector m_failures;
+    Listings m_listings{m_log};
+    HeadedTable m_table;
     std::set<const Framework*> m_identified; ///< in the table's order
     const Framework* m_tellsSteps = nullptr;
+    bool m_countsBatches = false; ///< for want of steps
     std::optional<SettingsTree> m_tree;
     std::optional<int> m_treePid;
     std::map<std::string, int, std::less<>> m_columnCounts;

@@ -52,8 +52,9 @@ Meaning meaningOf(std::string_view metricName) {
         {LongestResponse, R"(^responselength/max$)"},
         {LongestSample,
          R"(^(?:\w+/)?(?:max(?:seq|sequence|sample|input)?len(?:gth)?|(?:seqlen(?:gth)?|sequencelength|length)/?max|seqlen(?:gth)?|sequencelength|longest(?:sample)?)$)"},
+        {MedianLength, R"(^(?:\w+/)*(?:(?:response|seq|completion)len(?:gth)?/?median|median(?:seq)?len(?:gth)?)$)"},
         {MeanLength,
-         R"(^(?:rollout/totallengths|totallength|responselength/mean|(?:train/)?completions/meanlength|meangenerationlength|train/meantotaltokenspersample|(?:\w+/)?(?:mean|avg)(?:seq)?len(?:gth)?)$)"},
+         R"(^(?:rollout/totallengths|rollout/responselen/mean|totallength|responselength/mean|(?:train/)?completions/meanlength|meangenerationlength|train/meantotaltokenspersample|(?:\w+/)?(?:mean|avg)(?:seq)?len(?:gth)?)$)"},
 
         {PeakAllocatedSinceStart,
          R"(^(?:(?:\w+/)?perf/maxmemoryallocated|memmaxallocated|maxallocatedsincestart)$|allocatedbytesallpeak$)"},

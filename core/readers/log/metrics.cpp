@@ -26,8 +26,28 @@ template <bool (*Accepts)(char)> std::string_view takeWhile(std::string_view& te
     return taken;
 }
 
+/// "1.234,5" and "90.000" as they are meant where the decimal mark is a comma.
+std::optional<double> takeNumberWithComma(std::string_view& text) {
+    static const Pattern number = R"(^-?(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d+(?:[eE][-+]?\d+)?)\b)";
+    const auto match = number.find(text);
+    if (!match) return takeNumber(text);
+    std::string plain(match->front());
+    text.remove_prefix(plain.size());
+    std::erase(plain, '.');
+    std::ranges::replace(plain, ',', '.');
+    return wholeNumber(plain);
+}
+
+/// A loss is never a list, nor in the thousands.
+bool hasDecimalCommas(std::string_view line) {
+    static const Pattern loss = R"((?i)loss\W{1,3}\d{1,2},\d+(?:[\s;|]|$))";
+    for (std::size_t at = line.find(',', 1); at < line.size() - 1; at = line.find(',', at + 1))
+        if (isDigit(line[at - 1]) && isDigit(line[at + 1])) return loss.foundIn(line);
+    return false;
+}
+
 /// Takes the value that follows a key, if there is one.
-std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
+std::optional<Metric> takeValue(std::string_view name, std::string_view& text, bool decimalCommas) {
     std::string_view rest = text;
     skip<'\'', '"'>(rest);
     skip<' ', '\t'>(rest);
@@ -42,7 +62,7 @@ std::optional<Metric> takeValue(std::string_view name, std::string_view& text) {
     for (const std::string_view wrapper : wrappers)
         if (!rest.empty() && isLetter(rest.front()) && rest.starts_with(wrapper)) rest.remove_prefix(wrapper.size());
 
-    const std::optional<double> value = takeNumber(rest);
+    const std::optional<double> value = decimalCommas ? takeNumberWithComma(rest) : takeNumber(rest);
     const bool partOfDate = rest.size() > 1 && (rest[0] == ':' || rest[0] == '-' || rest[0] == '.') && isDigit(rest[1]);
     if (!value || partOfDate || name.ends_with(".py")) return std::nullopt;
 
@@ -94,6 +114,7 @@ double unitOfBareSize(double value) {
 [[gnu::flatten]] std::vector<Metric> findMetrics(std::string_view text) {
     std::vector<Metric> metrics;
     metrics.reserve(8);
+    const bool decimalCommas = !text.empty() && hasDecimalCommas(text);
     const char* phrase = nullptr; // where the words of memory just before this one start
     while (!text.empty()) {
         if (!startsKey(text.front())) {
@@ -104,7 +125,7 @@ double unitOfBareSize(double value) {
         const std::string_view word = takeWhile<continuesKey>(text);
         takeBracketedUnit(text);
         const char* start = phrase != nullptr && isWordOfMemory(word) ? phrase : word.begin();
-        const std::optional<Metric> metric = takeValue({start, text.begin()}, text);
+        const std::optional<Metric> metric = takeValue({start, text.begin()}, text, decimalCommas);
         if (metric) metrics.push_back(*metric);
         phrase = !metric && isWordOfMemory(word) ? start : nullptr;
     }

@@ -21,7 +21,7 @@ std::string withoutBlanks(std::string_view text) {
 Pattern sizePattern(std::string_view wording) {
     std::string expression;
     for (const char c : withoutBlanks(wording))
-        expression += c == '#' ? R"((\d[\d.]*(?:bytes|[KMGTPE]i?B|[KMGT])))" : std::string(1, c);
+        expression += c == '#' ? R"((\d[\d.,]*(?:bytes|[KMGTPE]i?B|[KMGT])))" : std::string(1, c);
     return expression.c_str();
 }
 
@@ -45,7 +45,7 @@ std::optional<Bytes> ownEntry(std::vector<Bytes> listed, Bytes reserved) {
 
 OomMessage parseOne(std::string_view text) {
     static const Pattern requested =
-        sizePattern("(?:Tried|trying|Attempting) to (?:allocate|reserve) (?:more than )?#|Used # of|Requested "
+        sizePattern("(?:Tried|trying|Attempting|ailed|nable) to (?:allocate|reserve) (?:more than |request for )?#|(?:allocating|buffer of size) #|Used # of|Requested "
                     "(?:size)?: #|HLO temporaries \\(#|TensorCore Hbm usage: #");
     static const Pattern capacity = sizePattern("total capaci?ty of #|; # total capacity|of # hbm|Device limit : "
                                                 "#|available HBM \\(#|available bytes: #");
@@ -57,7 +57,7 @@ OomMessage parseOne(std::string_view text) {
     static const Pattern inPrivatePools = sizePattern("with # allocated in private pools");
     static const Pattern thisProcess = sizePattern("this process has # memory in use");
     static const Pattern allowed = sizePattern("# allowed|max allowed: #");
-    static const Pattern device = R"([A-Z][A-Z]U(\d+)(?:;|has)|ondevice(\d+)|GPU_(\d+)_bfc)";
+    static const Pattern device = R"([A-Z][A-Z]U(\d+)(?:;|has)|ondevice(?:ordinal)?(\d+)|GPU_(\d+)_bfc)";
     const auto size = [text](const Pattern& pattern) { return parseSize(pattern.capture(text).value_or("")); };
 
     MemoryFigures figures{size(requested),   size(capacity),    size(free),   size(allocated),

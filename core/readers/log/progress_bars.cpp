@@ -18,4 +18,8 @@ void ProgressBars::draw(StepNumber done, StepNumber total) {
     }
 }
 
+void ProgressBars::drawOther(StepNumber total) {
+    if (total == m_total && m_done == 0 && !m_confirmed) *this = {};
+}
+
 } // namespace hw

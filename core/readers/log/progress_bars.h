@@ -8,6 +8,8 @@ namespace hw {
 class ProgressBars {
 public:
     void draw(StepNumber done, StepNumber total);
+    /// A bar is first drawn without its label. If that then shows other work, it was not training's.
+    void drawOther(StepNumber total);
     /// The bar drawn last is training's, as metrics that follow it show.
     void confirmLast() { m_confirmed = m_confirmed || m_lastTotal == m_total; }
 

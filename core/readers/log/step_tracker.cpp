@@ -17,18 +17,20 @@ void StepTracker::take(const LineRule& rule, const LogLine& line) {
     case EpochStepStarts:
     case StepGoesOn:
     case StepEnds:
-        if (const auto step = stepNumberIn(rule.pattern.capture(line.text).value_or("")))
-            takeStepLine(rule.kind, *step, findMetrics(line.text), line);
-        return;
+    case BatchEnds: return takeNumberedStep(rule, line);
     case EpochStepEnds: return takeEpochStep(rule, line);
     case Launch:
         if (line.late || (!m_current && !m_bars.done())) return;
         m_relaunched = true;
         m_log.endedAfter.reset();
         m_bars = {};
+        m_firstEpoch.reset();
         m_openPhases.clear();
         return m_begunPhase.clear();
-    case Finish: m_log.endedAfter = m_current.value_or(RunFacts::anyStep); return;
+    case Finish:
+        m_log.endedAfter = m_current.value_or(RunFacts::anyStep);
+        ++m_finishes;
+        return;
     case Plan: m_log.plannedSteps = stepNumberIn(rule.pattern.capture(line.text).value_or("")); return;
     case StepsCounted: m_log.stepsCounted = true; return;
     case StepsNumbered: m_log.stepsCounted = false; return forgetSteps();
@@ -45,10 +47,29 @@ void StepTracker::take(const LineRule& rule, const LogLine& line) {
     case StepResults: return endCurrent();
     case NoStep: return m_begunPhase.clear();
     case Bar:
-    case EpochBar: return takeBar(rule, line);
+    case EpochBar:
+    case AnyEpochBar: return takeBar(rule, line);
+    case OtherBar: return m_bars.drawOther(smallNumber(rule.pattern.capture(line.text)).value_or(0));
     case PhaseTime: return takePhaseTime(rule, line);
     default: return takePhase(rule, line);
     }
+}
+
+void StepTracker::takeNumberedStep(const LineRule& rule, const LogLine& line) {
+    std::string_view text = line.text;
+    std::optional<std::string_view> number = rule.pattern.capture(text);
+    if (const auto rest = number ? afterSourceLocation(text, *number) : std::nullopt)
+        number = rule.pattern.capture(text = *rest);
+    const std::optional<StepNumber> step = stepNumberIn(number.value_or(""));
+    if (!step) return;
+    m_counter.take(*step, !rule.identifies && std::string_view(text.begin(), number->begin()).ends_with(':'));
+    takeStepLine(rule.kind == LineKind::BatchEnds ? LineKind::StepEnds : rule.kind, *step, findMetrics(text), line);
+}
+
+/// Epochs count from 1, unless the log has an epoch 0.
+StepNumber StepTracker::epochsBefore(StepNumber epoch) {
+    if (!m_firstEpoch) m_firstEpoch = std::min<StepNumber>(epoch, 1);
+    return std::max<StepNumber>(0, epoch - *m_firstEpoch);
 }
 
 void StepTracker::takePhase(const LineRule& rule, const LogLine& line) {
@@ -74,6 +95,8 @@ void StepTracker::takeBar(const LineRule& rule, const LogLine& line) {
     // Lightning's bar starts anew in each epoch.
     if (rule.kind == LineKind::EpochBar)
         m_bars.draw(number(3) * number(1) + number(2), number(1));
+    else if (rule.kind == LineKind::AnyEpochBar)
+        m_bars.draw(epochsBefore(number(3)) * number(1) + number(2), number(1));
     else
         m_bars.draw(number(2), number(1));
     if (m_bars.done() == before) return;
@@ -84,9 +107,15 @@ void StepTracker::takeBar(const LineRule& rule, const LogLine& line) {
 void StepTracker::takeEpochStep(const LineRule& rule, const LogLine& line) {
     const auto match = rule.pattern.find(line.text);
     const auto number = [&](std::size_t group) { return StepNumber{smallNumber((*match)[group]).value_or(0)}; };
-    if (!m_firstEpoch) m_firstEpoch = std::min<StepNumber>(number(1), 1);
-    const StepNumber step = std::max<StepNumber>(0, number(1) - *m_firstEpoch) * number(3) + number(2);
-    takeStepLine(LineKind::StepEnds, step, findMetrics(line.text), line);
+    takeStepLine(LineKind::StepEnds, epochsBefore(number(1)) * number(3) + number(2), findMetrics(line.text), line);
+}
+
+void StepTracker::takeEpochRow(StepNumber epoch, StepNumber done, StepNumber total, std::vector<Metric> metrics,
+                               const LogLine& line) {
+    m_bars = {}; // the row is the bar's label
+    const StepNumber before = epochsBefore(epoch) * total;
+    if (done > 0) takeStepLine(LineKind::StepEnds, before + done, std::move(metrics), line);
+    m_interval = 1; // a bar is drawn after any step that took long enough
 }
 
 void StepTracker::takeAtBar(const LogLine& line) {
@@ -109,7 +138,7 @@ void StepTracker::takeAtBar(const LogLine& line) {
 }
 
 void StepTracker::takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line) {
-    static const Pattern namesStep = R"((?i)^(?:\w+/)?(?:(?:global_|train_)?step|iter|iteration|perf|rollout)$)";
+    static const Pattern namesStep = R"((?i)^(?:\w+/)?(?:(?:global_|train_)?step|iter|iteration|batch|perf|rollout)$)";
     std::erase_if(metrics, [&](const Metric& metric) {
         return metric.value == static_cast<double>(step) && (metric.name == "step" || namesStep.foundIn(metric.name));
     });
@@ -173,6 +202,7 @@ void StepTracker::moveTo(StepNumber step) {
     m_currentIsOver = false;
     m_begunPhase.clear();
     ++m_progress;
+    ++m_stepLines;
 }
 
 void StepTracker::endCurrent() {
@@ -202,6 +232,7 @@ void StepTracker::forgetSteps() {
     m_attemptOfStep.clear();
     m_restarts = 0;
     m_current.reset();
+    m_counter = {};
     m_logsLoss = false;
     m_interval = 1;
 }
@@ -220,15 +251,17 @@ void StepTracker::locate(LoggedFailure& failure) const {
     failure.phase = phaseNamed(m_openPhases.empty() ? m_begunPhase : m_openPhases.back());
     const std::optional<StepNumber> bar = m_bars.done();
     // A bar narrows what the step lines say, unless it counts something else.
+    const bool hasCounter = m_current && !m_relaunched && !m_counter.isStuck();
     const bool barFits =
-        bar && (!m_current || m_relaunched ||
+        bar && (!hasCounter ||
                 (m_currentIsOver && *bar >= *m_current && (*bar - *m_current <= m_interval || m_log.steps.size() < 2)));
     const bool evaluating = failure.phase.kind == Phase::Evaluation;
     if (barFits) {
         failure.step = *bar + (m_bars.interrupted() || evaluating ? 0 : 1); // evaluation belongs to the step before it
         failure.stepImplied = failure.step != bar;
         if (m_bars.interrupted() && failure.phase.name.empty()) failure.phase = NamedPhase::of(Phase::Evaluation);
-    } else if (m_current && !m_numberedByPosition && !m_relaunched && !loopHasEnded()) {
+        if (failure.step == 0) failure.step.reset();
+    } else if (hasCounter && !m_numberedByPosition && !loopHasEnded()) {
         failure.step = *m_current + (m_currentIsOver ? 1 : 0);
         failure.stepImplied = m_currentIsOver;
         if (m_interval > 1) failure.latestStep = *failure.step + m_interval - 1;
@@ -236,6 +269,7 @@ void StepTracker::locate(LoggedFailure& failure) const {
 }
 
 void StepTracker::finish(std::vector<Warning>& warnings) {
+    if (m_counter.isStuck()) forgetSteps();
     if (m_log.steps.empty() && m_bars.done() > 0 && !m_log.framework.empty()) {
         // The last step alone would be taken for the log's first, and two far apart for its interval.
         const StepNumber last = *m_bars.done();

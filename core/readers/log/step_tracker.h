@@ -2,6 +2,7 @@
 
 #include "core/frameworks/framework.h"
 #include "core/model/warning.h"
+#include "core/readers/log/counter_check.h"
 #include "core/readers/log/log_line.h"
 #include "core/readers/log/metrics.h"
 #include "core/readers/log/progress_bars.h"
@@ -16,6 +17,8 @@ public:
     /// Takes a line of a rule about steps, bars or phases.
     void take(const LineRule& rule, const LogLine& line);
     void takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line);
+    /// A row of a table that counts the batches of each epoch.
+    void takeEpochRow(StepNumber epoch, StepNumber done, StepNumber total, std::vector<Metric> metrics, const LogLine& line);
     /// Returns whether there is a step under way to which it was added.
     bool addToCurrent(const Metric& metric);
 
@@ -33,8 +36,10 @@ public:
         std::size_t moves;
         std::size_t restarts;
         std::optional<Time> stamp; ///< of the last step's line
+        std::size_t stepLines; ///< those moves that no progress bar made
+        std::size_t finishes;  ///< lines that say that the job is done
     };
-    [[nodiscard]] Position position() const { return {m_progress, m_restarts, m_lastStamp}; }
+    [[nodiscard]] Position position() const { return {m_progress, m_restarts, m_lastStamp, m_stepLines, m_finishes}; }
     /// The step that a line printed now belongs to, unless it names one.
     [[nodiscard]] std::optional<StepNumber> underWay() const {
         return m_current ? std::optional(*m_current + (m_currentIsOver ? 1 : 0)) : std::nullopt;
@@ -43,6 +48,8 @@ public:
     void finish(std::vector<Warning>& warnings);
 
 private:
+    void takeNumberedStep(const LineRule& rule, const LogLine& line);
+    StepNumber epochsBefore(StepNumber epoch);
     void takeBar(const LineRule& rule, const LogLine& line);
     void takePhase(const LineRule& rule, const LogLine& line);
     void takePhaseTime(const LineRule& rule, const LogLine& line);
@@ -57,6 +64,7 @@ private:
     TrainingLog& m_log;
     SeriesWriter m_series;
     ProgressBars m_bars;
+    CounterCheck m_counter;
     std::optional<StepNumber> m_current;
     bool m_currentIsOver = false;
     StepNumber m_interval = 1;
@@ -70,6 +78,8 @@ private:
     std::pair<StepNumber, int> m_endOfLoop;
     std::optional<Time> m_lastStamp;
     std::size_t m_progress = 0;
+    std::size_t m_stepLines = 0;
+    std::size_t m_finishes = 0;
     std::vector<std::string> m_openPhases;
     std::string m_begunPhase;
 

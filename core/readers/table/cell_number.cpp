@@ -59,7 +59,7 @@ std::optional<Metric> numberInCell(std::string_view cell, DecimalMark mark, bool
         const bool comma = (*match)[1] == ",";
         if (whole && (*match)[2] != "000")
             mark = comma ? DecimalMark::Point : DecimalMark::Comma;
-        else if (mark == DecimalMark::Unknown && (comma || whole))
+        else if (mark == DecimalMark::Either || (mark == DecimalMark::Unknown && (comma || whole)))
             throw BadInput(fmt::format("cannot tell whether \"{}\" has thousands or decimals: save the table without "
                                        "separators for thousands, "
                                        "and with a decimal point",

@@ -4,7 +4,8 @@
 
 namespace hw {
 
-enum class DecimalMark : std::uint8_t { Unknown, Point, Comma };
+/// `Either` is for a table with signs of both, or of a comma that no cell proves.
+enum class DecimalMark : std::uint8_t { Unknown, Point, Comma, Either };
 
 /// The mark that a cell proves its table to use: "1,5" and "1.234,5" prove the comma, "1,234" nothing.
 DecimalMark decimalMarkShownBy(std::string_view cell);

@@ -1,6 +1,8 @@
 #include "core/readers/table/columns.h"
 
+#include "core/readers/log/log_line.h"
 #include "core/readers/table/cell_number.h"
+#include "core/text/pattern.h"
 #include "core/text/text.h"
 
 #include <algorithm>
@@ -21,6 +23,7 @@ ColumnInfo describeColumn(std::string_view header, const LogOptions& options) {
           "patches"}},
         {Rank, {"rank", "globalrank"}},
         {Stamp, {"timestamp", "walltime", "datetime", "time"}},
+        {Elapsed, {"relativetime", "runtime"}},
         {Device, {"index", "gpu"}},
         {DeviceUsed, {"memoryused"}},
         {DeviceTotal, {"memorytotal"}},
@@ -40,6 +43,11 @@ ColumnInfo describeColumn(std::string_view header, const LogOptions& options) {
             column.preference =
                 1 + 2 * static_cast<std::size_t>(found - names.begin()) + (column.name.starts_with('_') ? 1 : 0);
         }
+    static const Pattern ofGpu = R"(^(?:system[/.])?gpu\.(?:process\.)?(\d{1,3})\.memoryAllocated(Bytes)?$)";
+    if (const auto match = ofGpu.find(column.name)) {
+        column.role = (*match)[2].empty() ? GpuPercent : GpuBytes;
+        column.gpu = smallNumber((*match)[1]).value_or(0);
+    }
     for (const auto& [role, chosen] : {std::pair(Step, options.stepColumn), std::pair(Length, options.lengthColumn)})
         if (!chosen.empty() && lowercase(column.name) == lowercase(chosen)) {
             column.role = role;

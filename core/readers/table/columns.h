@@ -6,7 +6,21 @@
 namespace hw {
 
 /// What a column is to a row.
-enum class ColumnRole : std::uint8_t { Metric, Step, SampleId, Length, Rank, Stamp, Device, DeviceUsed, DeviceTotal };
+enum class ColumnRole : std::uint8_t {
+    Metric,
+    Step,
+    SampleId,
+    Length,
+    Rank,
+    Stamp,
+    Elapsed, ///< seconds since the run began
+    Device,
+    DeviceUsed,
+    DeviceTotal,
+    // Weights & Biases has these for each GPU.
+    GpuBytes,
+    GpuPercent,
+};
 
 struct ColumnInfo {
     std::string name; ///< without the run that Weights & Biases puts in front
@@ -15,6 +29,7 @@ struct ColumnInfo {
     /// Among the columns of a row that have one role, the lowest wins.
     std::size_t preference = 0;
     Meaning meaning = Meaning::Other;
+    int gpu = 0; ///< that a column of one GPU is about
     bool ignored = false;
 };
 

@@ -47,6 +47,21 @@ namespace {
 
 bool isNumber(const std::string& field) { return numberInCell(field, DecimalMark::Point, false).has_value(); }
 
+DecimalMark decimalMarkOf(std::span<const Fields> rows, char delimiter) {
+    using enum DecimalMark;
+    DecimalMark mark = Unknown;
+    bool hasCommas = false;
+    for (const Fields& row : rows)
+        for (const std::string& field : row) {
+            const DecimalMark shown = decimalMarkShownBy(field);
+            if (shown != Unknown) mark = mark == Unknown || mark == shown ? shown : Either;
+            hasCommas = hasCommas || (contains(field, ",") && isNumber(field));
+        }
+    if (mark != Unknown) return mark;
+    // Spreadsheets write semicolons where the comma is the decimal mark.
+    return delimiter == ',' ? Point : delimiter == ';' || hasCommas ? Either : Unknown;
+}
+
 /// The header is a row of names, under any titles, that rows of numbers of about its width follow.
 std::optional<Layout> layoutWith(std::string_view head, char delimiter) {
     constexpr std::size_t mostTitleRows = 20;
@@ -80,10 +95,7 @@ std::optional<Layout> layoutWith(std::string_view head, char delimiter) {
         if (!best || score > best->score) best = Layout{delimiter, header, DecimalMark::Unknown, score};
     }
     if (!best) return std::nullopt;
-    for (const Fields& row : std::span(rows).subspan(best->titleRows + 1))
-        for (const std::string& field : row)
-            if (best->mark == DecimalMark::Unknown) best->mark = decimalMarkShownBy(field);
-    if (best->mark == DecimalMark::Unknown && delimiter == ',') best->mark = DecimalMark::Point;
+    best->mark = decimalMarkOf(std::span(rows).subspan(best->titleRows + 1), delimiter);
     return best;
 }
 

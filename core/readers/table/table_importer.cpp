@@ -2,6 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/model/numbers.h"
+#include "core/readers/table/gpu_polls.h"
 #include "core/text/text.h"
 
 #include <algorithm>
@@ -23,6 +24,7 @@ const ColumnInfo* TableImporter::column(std::string_view header) {
         m_otherRuns.insert(info.run);
     }
     if (!info.ignored) m_log.columns.insert(info.name);
+    m_hasGpuColumns = m_hasGpuColumns || info.role == ColumnRole::GpuBytes || info.role == ColumnRole::GpuPercent;
     return &info;
 }
 
@@ -40,8 +42,9 @@ std::optional<Metric> TableImporter::numberOf(const Cell* cell, bool whole) cons
     if (cell->number) return Metric{cell->column->name, *cell->number, std::nullopt};
     // An ambiguous number is an error only where it would be used.
     const bool used = cell->column->role != ColumnRole::Metric || cell->column->meaning >= Meaning::LongestSample;
-    std::optional<Metric> metric =
-        numberInCell(cell->text, m_mark == DecimalMark::Unknown && !used ? DecimalMark::Comma : m_mark, whole);
+    const bool isOpen = m_mark == DecimalMark::Unknown || m_mark == DecimalMark::Either;
+    const DecimalMark likely = contains(cell->text, ",") ? DecimalMark::Comma : DecimalMark::Point;
+    std::optional<Metric> metric = numberInCell(cell->text, isOpen && !used ? likely : m_mark, whole);
     if (metric) metric->name = cell->column->name;
     return metric;
 }
@@ -80,6 +83,22 @@ bool TableImporter::addPoll(std::span<const Cell> row, const Cell& used) {
     return true;
 }
 
+bool TableImporter::addGpuColumns(std::span<const Cell> row) {
+    GpuPolls polls;
+    for (const Cell& cell : row) {
+        const ColumnRole role = cell.column->ignored ? ColumnRole::Metric : cell.column->role;
+        if (role != ColumnRole::GpuBytes && role != ColumnRole::GpuPercent) continue;
+        if (const std::optional<Metric> number = numberOf(&cell, role == ColumnRole::GpuBytes))
+            role == ColumnRole::GpuBytes ? polls.addBytes(cell.column->gpu, number->value)
+                                         : polls.addPercent(cell.column->gpu, number->value);
+    }
+    std::optional<Time> time = timeOf(find(row, ColumnRole::Stamp));
+    if (const std::optional<Metric> elapsed = time ? std::nullopt : numberOf(find(row, ColumnRole::Elapsed), false);
+        elapsed && elapsed->value >= 0 && elapsed->value < 1e9)
+        time = Time(std::llround(elapsed->value * 1e6));
+    return polls.addTo(m_log, time);
+}
+
 /// Returns whether a loss is among them.
 bool TableImporter::addMetrics(StepNumber step, std::span<const Cell> row) {
     bool hasLoss = false;
@@ -93,6 +112,7 @@ bool TableImporter::addMetrics(StepNumber step, std::span<const Cell> row) {
 
 bool TableImporter::addRow(std::span<const Cell> row) {
     const Cell* stepCell = find(row, ColumnRole::Step);
+    if (m_hasGpuColumns && addGpuColumns(row) && stepCell == nullptr) return true;
     if (const Cell* used = find(row, ColumnRole::DeviceUsed); used != nullptr && stepCell == nullptr)
         return addPoll(row, *used);
     const std::optional<Metric> number = numberOf(stepCell, true);
@@ -202,6 +222,8 @@ Contents TableImporter::finish() {
         contents.warnings.push_back(
             {WarningKind::OtherRunsInExport, {{"run", hw::Value::message(*m_run)}, {"count", m_otherRuns.size()}}});
     m_log.merge(std::move(other));
+    if (m_log.empty() && m_hasGpuColumns)
+        throw BadInput("a chart of GPU memory in percent, of no stated size: export the chart in bytes instead");
     if (m_log.empty()) throw UnknownColumns("a table without steps", {m_log.columns.begin(), m_log.columns.end()});
     contents.log = std::move(m_log);
     return contents;

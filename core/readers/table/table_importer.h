@@ -41,6 +41,7 @@ private:
     [[nodiscard]] std::optional<int> smallIndexOf(const Cell* cell) const;
     std::optional<Time> timeOf(const Cell* cell);
     bool addPoll(std::span<const Cell> row, const Cell& used);
+    bool addGpuColumns(std::span<const Cell> row);
     bool addMetrics(StepNumber step, std::span<const Cell> row);
     void addSample(StepNumber step, Sample sample);
     void settleSamples(std::vector<Warning>& warnings);
@@ -68,6 +69,7 @@ private:
     std::optional<StepNumber> m_lastStep;
     double m_sumOfSteps = 0;
     bool m_lastRowIsSample = false;
+    bool m_hasGpuColumns = false;
 };
 
 } // namespace hw

@@ -75,7 +75,10 @@ void checkFacts(const RunFacts& facts) {
         require(index >= 0 && !device.polls.empty(), "it names no valid device");
         for (const PolledDevice::Poll& poll : device.polls)
             require(noneIsNegative<Bytes>({poll.used, device.capacity}), "a size is negative");
+        for (const PolledDevice::Process& process : device.processes)
+            require(process.used >= Bytes(), "a size is negative");
     }
+    for (const ListedBuffer& buffer : facts.largestBuffers) require(buffer.size >= Bytes(), "a size is negative");
 }
 
 } // namespace

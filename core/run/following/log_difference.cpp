@@ -114,9 +114,14 @@ template <class T> void appendNew(std::vector<T>& whole, std::size_t known, cons
 void addFacts(TrainingLog& whole, const TrainingLog& before, const TrainingLog& after) {
     for (const auto& [name, value] : after.figures)
         if (!before.figures.contains(name) || before.figures.at(name) != value) whole.figures[name] = value;
-    for (const auto& [index, device] : after.polledDevices)
-        appendNew(whole.polledDevices[index].polls,
-                  before.polledDevices.contains(index) ? before.polledDevices.at(index).polls.size() : 0, device.polls);
+    for (const auto& [index, device] : after.polledDevices) {
+        PolledDevice& known = whole.polledDevices[index];
+        appendNew(known.polls, before.polledDevices.contains(index) ? before.polledDevices.at(index).polls.size() : 0,
+                  device.polls);
+        known.capacity = std::max(known.capacity, device.capacity);
+        known.processes = device.processes;
+    }
+    if (!after.largestBuffers.empty()) whole.largestBuffers = after.largestBuffers;
     appendNew(whole.freeReadings, before.freeReadings.size(), after.freeReadings);
     whole.columns.insert(after.columns.begin(), after.columns.end());
     whole.clockResolution = std::min(whole.clockResolution, after.clockResolution);

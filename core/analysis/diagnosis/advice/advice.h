@@ -29,6 +29,15 @@ std::vector<Advice> curesFor(const FailureContext& context, bool general = true)
 
 /// By the logged settings.
 bool checkpointsAlready(const FailureContext& context);
+/// Whether the logged settings show that the run has gone as far as this advice can take it.
+bool isFollowedAlready(const FailureContext& context, AdviceKind kind);
+/// Whether SDPA asked for far more than its fused kernels do, which keep no scores.
+bool usesMathKernel(const FailureContext& context);
+
+/// JAX's own fixes, in the order that XLA's figures suggest, around the general ones.
+void addJaxCures(const FailureContext& context, std::vector<Advice>& cures);
+/// XLA's largest buffers, and what its program is made of.
+void addJaxFigures(const FailureContext& context, Explanation& explanation);
 
 /// The fix that loses data.
 void addLengthCap(const FailureContext& context, std::vector<Advice>& advice);

@@ -22,8 +22,12 @@ std::optional<Hypothesis> absurdRequest(const FailureContext& context) {
 }
 
 std::optional<Hypothesis> hugeRequest(const FailureContext& context) {
-    if (!(context.figures.requested >= threshold::beyondAnyGpu.bytes()) || context.tracebackHas(FrameRole::Attention))
-        return std::nullopt;
+    using enum Activity;
+    // These compare everything with everything, so their sizes are real.
+    const bool isQuadratic = context.tracebackHas(FrameRole::Attention) ||
+                             std::ranges::any_of(std::array{Sdpa, UnfusedAttention, BlockMask, SuppressingBoxes},
+                                                 [&](Activity each) { return context.analysis.running.has(each); });
+    if (!(context.figures.requested >= threshold::beyondAnyGpu.bytes()) || isQuadratic) return std::nullopt;
     Hypothesis result = absurdSize(context);
     result.add(DoubtKind::MayBeRealSize);
     return result;

@@ -32,12 +32,12 @@ struct Hypothesis : Explanation {
 using Detector = std::optional<Hypothesis>(const FailureContext& context);
 
 // The kind or the size of the failure settles these.
-Detector notDeviceMemory, engineReport, outsideAllocator, absurdRequest;
+Detector notDeviceMemory, engineReport, listedProcess, outsideAllocator, absurdRequest;
 // Something out of the ordinary took memory.
 Detector expertImbalance, outlierSample, longLoop, lengthGrowth, growingCache, keptFailure, leak, accumulation,
     transition, otherProcess, memoryCap;
 // These remain when nothing did.
-Detector hugeRequest, engineShare, failedRetry, fragmentation, stepChanged, tooLarge, undetermined;
+Detector hugeRequest, engineShare, failedRetry, fragmentation, stepChanged, tooLarge, longSampleBefore, undetermined;
 
 /// A leak in a run that has not failed yet.
 std::optional<Explanation> leakAhead(const Analysis& analysis, const MemoryTrend& trend);

@@ -41,7 +41,14 @@ double LongSample::timesUsual() const {
     return step->samples.size() > threshold::fewNeighbours ? tokens / std::max(Tokens(1), step->samples[1].tokens) : 1;
 }
 
-bool LongSample::standsOut() const { return score ? score->isOutlier() : timesUsual() >= threshold::clearOutlier; }
+bool LongSample::standsOut() const { return score ? score->isOutlier() : timesUsual() >= threshold::clearOutlier || timesItsStep(); }
+
+std::optional<double> LongSample::timesItsStep() const {
+    std::optional<Tokens> usual = step->medianLength ? step->medianLength : step->meanLength;
+    if (step->samples.size() >= threshold::fewNeighbours) usual = step->samples[step->samples.size() / 2].tokens;
+    if (score || !(usual > Tokens()) || tokens / *usual < threshold::outlierWithinStep) return std::nullopt;
+    return tokens / *usual;
+}
 
 std::optional<LongSample> findLongSample(const FailureContext& context, std::optional<Tokens> batchTokens) {
     const Failure& failure = context.failure;
@@ -67,6 +74,18 @@ std::optional<LongSample> findLongSample(const FailureContext& context, std::opt
                        return each->tokens * threshold::grownTensor > result.tokens;
                    }) == 1;
     if (batchTokens) result.paddedRows = paddedRowsOf(*batchTokens, result.tokens);
+    return result;
+}
+
+std::optional<LongSample> findLongSampleBefore(const FailureContext& context) {
+    const Failure& failure = context.failure;
+    const LoggedSteps& logged = context.analysis.logged;
+    if (!failure.step || !failure.stepImplied || logged.longestOf(*failure.step)) return std::nullopt;
+    const LoggedStep* step = logged.find(*failure.step - 1);
+    if (step == nullptr || !step->longest) return std::nullopt;
+    LongSample result{.step = step, .tokens = *step->longest};
+    if (const std::vector<double> earlier = earlierLengths(context.analysis, *failure.step - 1); !earlier.empty())
+        result.score = outlierScoreOf(result.tokens.real(), earlier);
     return result;
 }
 

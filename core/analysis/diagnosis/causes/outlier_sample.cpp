@@ -52,6 +52,16 @@ void addSourceOfLength(const LongSample& longest, Hypothesis& result) {
         result.add(EvidenceKind::LengthFromParts, {}, Basis::Inferred);
 }
 
+void addOverTheMedian(const LongSample& longest, Hypothesis& result) {
+    const LoggedStep& step = *longest.step;
+    const bool byMean = !step.medianLength && step.samples.size() < threshold::fewNeighbours;
+    const Value times = Value::times(longest.timesItsStep());
+    result.reason.values.add("in_step", times);
+    result.reason.values.add("mean", byMean);
+    result.add(EvidenceKind::OverTheMedian,
+               {{"length", longest.tokens}, {"usual", Tokens::from(longest.tokens.real() / *longest.timesItsStep() + 0.5)}, {"mean", byMean}});
+}
+
 void blameSample(const FailureContext& context, const LongSample& longest, std::optional<Tokens> batchTokens,
                  Hypothesis& result) {
     const std::vector<const Sample*> tied =
@@ -61,6 +71,8 @@ void blameSample(const FailureContext& context, const LongSample& longest, std::
                            ? std::ranges::find(longest.step->samples, longest.sample->rank, &Sample::rank)->tokens
                            : Tokens();
     std::optional<double> times = longest.timesTypical;
+    const bool byItsStep = !times && context.batch() == nullptr && longest.timesUsual() < threshold::clearOutlier &&
+                           longest.timesItsStep();
     if (!times && context.batch() != nullptr) times = context.batch()->score.overMedian;
     result.sample = {longest.sample != nullptr && tied.empty() ? longest.sample->id : "", longest.tokens, batchTokens,
                      times, longest.step->lengthIsInferred()};
@@ -69,12 +81,14 @@ void blameSample(const FailureContext& context, const LongSample& longest, std::
         {{"id", Value::sampleId(result.sample->id)},
          {"length", longest.tokens},
          {"about", result.sample->inferred},
-         {"times", times || longest.timesUsual() > 1 ? Value::times(times.value_or(longest.timesUsual())) : Value()},
+         {"likely", byItsStep},
+         {"times", byItsStep ? Value() : times || longest.timesUsual() > 1 ? Value::times(times.value_or(longest.timesUsual())) : Value()},
          {"typical", times.has_value()},
          {"logged_maximum", longest.step->longestPart.has_value()},
          {"tied", !tied.empty()},
          {"several", longest.sample != nullptr && !longest.alone && first <= longest.tokens}}};
 
+    if (byItsStep) addOverTheMedian(longest, result);
     if (!tied.empty() && !tied.front()->id.empty()) {
         std::vector<Value> ids(tied.size());
         std::ranges::transform(tied, ids.begin(), [](const Sample* each) { return Value::sampleId(each->id); });
@@ -172,7 +186,7 @@ bool isShown(const FailureContext& context, const std::optional<LongSample>& lon
     if (const BatchComparison* batch = context.batch())
         return batch->score.isOutlier() ||
                (batch->score.overMedian >= threshold::grownTensor && (longest || standsOutInLog(context)));
-    if (longest) return factors || longest->timesUsual() >= threshold::overwhelmingOutlier || standsOutInLog(context);
+    if (longest) return factors || longest->timesItsStep() || longest->timesUsual() >= threshold::overwhelmingOutlier || standsOutInLog(context);
     return !findLongSample(context, std::nullopt) && standsOutInLog(context);
 }
 
@@ -218,6 +232,31 @@ std::optional<Hypothesis> outlierSample(const FailureContext& context) {
     ruleOutFragmentation(context, result);
     addDoubts(context, longest, result);
     adviseOnOutlier(context, longest, result);
+    return result;
+}
+
+std::optional<Hypothesis> longSampleBefore(const FailureContext& context) {
+    const Phase phase = context.failure.phase.kind;
+    if (context.traced != nullptr || !usesStepsSamples(phase) || context.analysis.running.infers()) return std::nullopt;
+    const std::optional<LongSample> longest = findLongSampleBefore(context);
+    if (!longest || !(longest->timesItsStep() || (longest->score && longest->standsOut() &&
+                                                  longest->timesUsual() >= threshold::overwhelmingOutlier)))
+        return std::nullopt;
+    Hypothesis result(cause::outlierSample, {ReasonKind::LongSampleBefore,
+                                             {{"step", Value::step(*context.failure.step - 1)},
+                                              {"length", longest->tokens},
+                                              {"about", longest->step->lengthIsInferred()}}});
+    if (longest->score)
+        result.reason.values.add("times", Value::times(longest->timesUsual()));
+    else
+        addOverTheMedian(*longest, result);
+    addSourceOfLength(*longest, result);
+    context.addRequest(result);
+    result.add(DoubtKind::FailingLengthsUnlogged);
+    addSmallerStep(context, result.advice, 3);
+    std::erase_if(result.advice, [](const Advice& each) { return each.kind == AdviceKind::SmallerInput; });
+    addLengthCap(context, result.advice);
+    result.advice.push_back({AdviceKind::RecordLengths});
     return result;
 }
 

@@ -30,10 +30,14 @@ Hypothesis sharedWithEngine(const FailureContext& context, bool waking) {
 
 std::optional<Hypothesis> outsideAllocator(const FailureContext& context) {
     if (context.failure.kind != FailureKind::LibraryOom) return std::nullopt;
-    const bool waking = context.tracebackHas("^(?:wake_up|create_and_map|resume_memory_occupation)$");
+    // Once steps have been made, torch_memory_saver maps memory only to take back what an engine gave up.
+    const bool resumes = context.failure.symptom == Symptom::MemorySaverOom &&
+                         context.failure.certainty == Certainty::Certain && context.step.earlierStepsFinished;
+    const bool waking = resumes || context.tracebackHas("^(?:wake_up|create_and_map|resume_memory_occupation)$");
     if (waking || context.failure.symptom == Symptom::EngineFindsGpuBusy) return sharedWithEngine(context, waking);
 
     const Running& running = context.analysis.running;
+    if (!context.usesPyTorch()) return std::nullopt;
     if (running.has(Activity::LoadingCheckpoint)) return std::nullopt; // its tensors go to the GPU that saved them
 
     Hypothesis result(cause::outsideAllocator, {ReasonKind::LibraryFoundNone, symptomOf(context.failure)});

@@ -131,8 +131,9 @@ std::optional<Hypothesis> tooLargeByLog(const FailureContext& context) {
     // Only XLA's compiler reports a whole program's need, and so no state of an allocator.
     const bool wholeProgram =
         figures.capacity && figures.requested > figures.capacity && !figures.free && !figures.allocated;
-    const bool makesState =
-        failure.phase.kind == Phase::Init || failure.phase.kind == Phase::Load || context.tracebackHas("^_init_group$");
+    const Running& running = context.analysis.running;
+    const bool makesState = failure.phase.kind == Phase::Init || failure.phase.kind == Phase::Load ||
+                            context.tracebackHas("^_init_group$") || running.preparesWeights();
     // Where lengths vary, the first batch can be an outlier as well as any other.
     const bool firstStep = context.framework.hasFixedShapes && !context.step.earlierStepsFinished && failure.step &&
                            *failure.step <= 1 && !failure.latestStep;
@@ -142,14 +143,21 @@ std::optional<Hypothesis> tooLargeByLog(const FailureContext& context) {
         wholeProgram ? Hypothesis(cause::tooLarge, {ReasonKind::ProgramTooLarge,
                                                     {{"need", figures.requested}, {"capacity", figures.capacity}}})
                      : doesNotFit(context, {makesState ? ReasonKind::StateTooLarge : ReasonKind::StepTooLarge, {}});
+    const Values made{{"weights", running.has(Activity::LoadingModel) || running.infers()},
+                      {"trial", running.has(Activity::EngineProfiling)},
+                      {"merge", running.has(Activity::MergingAdapter)},
+                      {"upcast", running.has(Activity::Upcasting)},
+                      {"refused", failure.symptom == Symptom::ModelDoesNotFit}};
     result.add(wholeProgram ? EvidenceKind::FixedShapes
                : makesState ? EvidenceKind::MakingState
-                            : EvidenceKind::FirstStepFailed);
+                            : EvidenceKind::FirstStepFailed, made);
     if (!wholeProgram) context.addRequest(result);
-    const Running& running = context.analysis.running;
-    result.reason.values.add("weights", running.has(Activity::LoadingModel));
-    if (!makesState || !running.activities.empty()) addSmallerStep(context, result.advice, 3);
-    if (!running.has(Activity::LoadingModel)) addSharding(context, result.advice);
+    for (const auto& [name, value] : made.entries) result.reason.values.add(name, value);
+    if (!makesState || !running.activities.empty() || running.infers() || context.framework.usesJax)
+        addSmallerStep(context, result.advice, context.framework.usesJax ? 4 : 3);
+    if (failure.symptom == Symptom::ModelDoesNotFit) result.advice.push_back({AdviceKind::FindProcesses, {{"check", true}}});
+    if (!running.has(Activity::LoadingModel) && !running.preparesWeights() && !context.framework.usesJax)
+        addSharding(context, result.advice);
     return result;
 }
 

@@ -6,6 +6,7 @@ namespace {
 /// Unknown unless the failure is in loading, saving or syncing. Loading the model itself is ordinary work.
 Phase transitionAt(const FailureContext& context) {
     const Phase phase = context.failure.phase.kind;
+    if (context.analysis.running.preparesWeights()) return Phase::Unknown;
     if (phase != Phase::Load) return phase == Phase::Save || phase == Phase::WeightSync ? phase : Phase::Unknown;
     if (const Running& running = context.analysis.running; running.loads())
         return running.has(Activity::LoadingCheckpoint) ? phase : Phase::Unknown;

@@ -1,4 +1,5 @@
 #include "core/analysis/diagnosis/causes/causes.h"
+#include "core/analysis/diagnosis/risk/polls.h"
 #include "core/frameworks/vocabularies.h"
 #include "core/model/numbers.h"
 #include "core/text/text.h"
@@ -31,7 +32,7 @@ void addObservations(const FailureContext& context, Hypothesis& result) {
                    Basis::Inferred);
 }
 
-/// A size alone fits any vocabulary, with some number of tokens. So the alternatives are given, and none is chosen.
+/// A size alone fits any vocabulary, with some number of tokens. So nothing is said unless the run's is known.
 void addAsLogits(const FailureContext& context, Hypothesis& result) {
     const Failure& failure = context.failure;
     const Running& running = context.analysis.running;
@@ -46,17 +47,15 @@ void addAsLogits(const FailureContext& context, Hypothesis& result) {
     // The backward pass, or no traceback at all, leaves the site open.
     const bool isOpen =
         (failure.traceback.empty() || failure.phase.kind == Phase::Backward) && running.activities.empty();
-    const bool ofLanguage = vocabulary || !context.framework.nameOf(Setting::LengthCap).empty();
-    if (!(failure.figures.requested >= gibibyte * 2) || !failure.figures.capacity ||
-        !(inLoss || (isOpen && ofLanguage)))
+    if (!vocabulary || !(failure.figures.requested >= gibibyte * 2) || !failure.figures.capacity || !(inLoss || isOpen))
         return;
     // Only Megatron's kind of code divides the vocabulary without a setting that says so.
     const std::optional<double> parts = setting("tensor_(?:model_)?parallel_size");
-    const bool mayDivide = !vocabulary || !context.framework.nameOf(Setting::PartialSharding).empty();
+    const bool mayDivide = !context.framework.nameOf(Setting::PartialSharding).empty();
     std::vector<Value> ways;
-    for (const Factoring& way : factorAsLogits(*failure.figures.requested, vocabulary, parts || mayDivide ? parts : 1))
+    for (const Factoring& way : factorAsLogits(*failure.figures.requested, *vocabulary, parts || mayDivide ? parts : 1))
         ways.push_back(way.value());
-    result.add(EvidenceKind::AsLogits, {{"in_loss", inLoss}, {"ways", ways}}, Basis::Inferred);
+    if (!ways.empty()) result.add(EvidenceKind::AsLogits, {{"in_loss", inLoss}, {"ways", ways}}, Basis::Inferred);
 }
 
 void adviseOnRecording(const FailureContext& context, std::vector<Advice>& advice) {
@@ -75,8 +74,15 @@ void adviseOnRecording(const FailureContext& context, std::vector<Advice>& advic
 } // namespace
 
 std::optional<Hypothesis> undetermined(const FailureContext& context) {
-    Hypothesis result(cause::undetermined, {ReasonKind::Unknown, {}});
+    const bool exceeds = context.requestExceedsGpu();
+    const Failure& failure = context.failure;
+    Hypothesis result(cause::undetermined, {ReasonKind::Unknown,
+                                            {{"size", exceeds ? context.figures.requested : std::nullopt},
+                                             {"capacity", context.figures.capacity},
+                                             {"message", Value::message(failure.symptom == Symptom::ErrorAfterRefusal ? "" : failure.message)}}});
     context.addRequest(result);
+    if (usesMathKernel(context)) result.add(EvidenceKind::MathKernel, {}, Basis::Inferred);
+    addPolledUse(context.analysis.facts, result);
     if (context.traced == nullptr) addAsLogits(context, result);
     addObservations(context, result);
     const MemoryFigures& figures = context.figures;
@@ -87,8 +93,13 @@ std::optional<Hypothesis> undetermined(const FailureContext& context) {
     const bool mayBeFragmented = context.excess() && *context.excess() <= Bytes() &&
                                  figures.reservedUnallocated >= *context.step.available * threshold::significantShare;
     if (hadRoom) result.add(EvidenceKind::RefusedWithRoom);
-    result.add(EvidenceKind::LikelyCauses,
+    // The request is then the tool's own, or its size says all.
+    const bool isOpen = !running.has(Activity::Tuning) && !running.has(Activity::BlockMask) && !usesMathKernel(context) &&
+                        !running.has(Activity::SuppressingBoxes);
+    if (isOpen || hadRoom) result.add(EvidenceKind::LikelyCauses,
                {{"had_room", hadRoom},
+                {"no_samples", running.work == Running::Work::WithoutModel || !context.usesPyTorch()},
+                {"exceeds", exceeds},
                 {"inference", running.infers()},
                 {"optimizer", context.failure.phase.kind == Phase::Optimizer},
                 {"experts", context.tracebackHas(FrameRole::Experts)},
@@ -97,9 +108,9 @@ std::optional<Hypothesis> undetermined(const FailureContext& context) {
                Basis::Inferred);
     if (context.traced == nullptr) {
         if (hadRoom) result.advice.push_back({AdviceKind::FindHiddenLimit});
-        addSmallerStep(context, result.advice, 4);
+        addSmallerStep(context, result.advice, context.framework.usesJax ? 5 : 4);
         if (mayBeFragmented) addAllocatorSettings(context, result.advice);
-        if (!context.framework.usesPyTorch || running.work == Running::Work::Serving) return result;
+        if (!context.usesPyTorch() || running.work == Running::Work::Serving) return result;
     }
 
     adviseOnRecording(context, result.advice);

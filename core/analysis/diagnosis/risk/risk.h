@@ -32,6 +32,8 @@ struct Risk {
     /// From the last step. Unknown where the steps have no times.
     std::optional<double> earliestSeconds = {};
     std::optional<double> latestSeconds = {};
+    /// It is read from polls of the GPU, which have no steps, so the forecast is empty.
+    bool byPolls = false;
 };
 
 } // namespace hw

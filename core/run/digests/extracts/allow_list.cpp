@@ -61,6 +61,8 @@ void keepWhatIsRead(Contents& contents, const LogOptions& options) {
     keepMemorySettings(log.settings);
     for (auto& [file, settings] : log.configs) keepMemorySettings(settings);
     keepIds(log.steps);
+    for (auto& [index, device] : log.polledDevices)
+        for (PolledDevice::Process& process : device.processes) process.name.clear(); // a path, or a command line
     log.modelName = familyOfModel(log.modelName);
     keepWhatIsRead(log.failures);
     if (log.whereItEnds) keepWhatIsRead({&*log.whereItEnds, 1});

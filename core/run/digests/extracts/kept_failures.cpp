@@ -22,7 +22,8 @@ void keepIfCode(Frame& frame) {
 std::string decidingPart(const Frame& frame, std::string line) {
     const auto readingOf = [&frame](const std::string& source) {
         const Running running = runningAt({.traceback = {frame}, .sourceLines = {source}}, false);
-        return std::tuple(running.activities, running.work, running.withoutGradients);
+        return std::tuple(running.activities, running.work, running.withoutGradients, running.withinTraining,
+                          running.inBackward, running.quantized);
     };
     const auto whole = readingOf(line);
     if (readingOf("") == whole) return "";

@@ -15,7 +15,7 @@ template <> struct Schema<Meaning> {
         {LongestSampleRate, 9}, {GenerationSeconds, 10}, {MeanLength, 11}, {PeakAllocated, 12},
         {PeakReserved, 13}, {PeakAllocatedSinceStart, 14}, {PeakReservedSinceStart, 15}, {Memory, 16},
         {Allocated, 17}, {Reserved, 18}, {Capacity, 19}, {StepTokens, 20},
-        {BetweenSteps, 21}, {AfterForward, 22}, {FreePieces, 23},
+        {BetweenSteps, 21}, {AfterForward, 22}, {FreePieces, 23}, {MedianLength, 24},
     });
     // clang-format on
 };
@@ -52,6 +52,7 @@ template <> struct Schema<Symptom> {
         {DeviceAssert, 21}, {IllegalAccess, 22}, {NotANumber, 23}, {BadCheckpoint, 24},
         {KernelSharedMemory, 25}, {CompileError, 26}, {VersionMismatch, 27}, {UnsupportedDtype, 28},
         {OverTokenBudget, 29}, {TimeLimit, 30}, {Crash, 31}, {WorkerFailed, 32},
+        {SaysOutOfMemory, 33}, {SaysOutOfSomeMemory, 34}, {ModelDoesNotFit, 35},
     });
     // clang-format on
 };

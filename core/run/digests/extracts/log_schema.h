@@ -72,9 +72,19 @@ template <> struct Schema<PolledDevice::Poll> {
         wire(1, it.time); wire(2, it.used);
     }
 };
+template <> struct Schema<PolledDevice::Process> {
+    static void fields(auto& wire, PolledDevice::Process& it) {
+        wire(1, it.pid); wire(2, it.used);
+    }
+};
+template <> struct Schema<ListedBuffer> {
+    static void fields(auto& wire, ListedBuffer& it) {
+        wire(1, it.size); wire(2, it.shape);
+    }
+};
 template <> struct Schema<PolledDevice> {
     static void fields(auto& wire, PolledDevice& it) {
-        wire(1, it.capacity); wire(2, it.polls);
+        wire(1, it.capacity); wire(2, it.polls); wire(3, it.processes);
     }
 };
 template <> struct Schema<MemoryFigures> {
@@ -104,7 +114,7 @@ template <> struct Schema<StoredLog> {
         wire(13, it.log.polledDevices); wire(14, it.log.freeReadings); wire(15, it.columns);
         wire(16, it.log.endOfLastAttempt); wire(17, it.log.clockResolution); wire(18, it.log.universalClock);
         wire(19, it.log.lastTabledStep); wire(20, it.log.whereItEnds); wire(21, it.log.plannedSteps);
-        wire(22, it.log.endedAfter); wire(23, it.log.stepsCounted);
+        wire(22, it.log.endedAfter); wire(23, it.log.stepsCounted); wire(24, it.log.largestBuffers);
     }
 };
 // clang-format on
