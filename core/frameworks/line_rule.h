@@ -21,10 +21,10 @@ enum class LineKind : std::uint8_t {
     NoStep,          ///< looks like a step line of a later rule, and is none
 
     // Of these too.
-    Bar,           ///< (done)(total): a progress bar of steps
-    EpochBar,      ///< (epoch, from 0)(done)(total)
-    AnyEpochBar,   ///< (epoch, from 0 or 1)(done)(total)
-    OtherBar,      ///< (total): of loading, scanning or some other work
+    Bar,         ///< (done)(total): a progress bar of steps
+    EpochBar,    ///< (epoch, from 0)(done)(total)
+    AnyEpochBar, ///< (epoch, from 0 or 1)(done)(total)
+    OtherBar,    ///< (total): of loading, scanning or some other work
 
     // Every rule that matches applies.
     PhaseOpens,    ///< (name): until it closes

@@ -32,7 +32,7 @@ const std::vector<ActivityRule>& activityRules() {
         {LoadingModel, Within, R"(\|(?:from_pretrained|_load_pretrained_model|_load_state_dict_into_meta_model|load_checkpoint_(?:in_model|and_dispatch)|_move_model_to_device|create_weights|_?initialize_model)\|)"},
         {LoadingModel, Here, R"(/nn/modules/module\.py\|(?:_apply|convert)\||\|set_module_tensor_to_device\||/nn/modules/[^|]*\|__init__\||/model_loader/|\b(?:model|module|net|pipe\w*)(?: = [\w.]+)?\.(?:to|cuda)\()"},
         {OptimizerTemporaries, Here, R"(optim[^|]*\|_multi_tensor_\w+\||torch\._foreach_)"},
-        {OptimizerStep, Here, R"((?:optim|adam)[^|]*\|(?:step|_init_group|init_state|_(?:single|multi)_tensor_\w+)\||\bexp_avg)"},
+        {OptimizerStep, Here, R"((?:optim|adam)[^|]*\|(?:step|_init_group|init_state|_(?:single|multi)_tensor_\w+)\||\bexp_avg|\boptim\w*\.step\(\))"},
         {OptimizerStep, Within, R"(\|(?:initialize_optimizer_states|_configure_zero_optimizer)\|)"},
         {Tuning, Within, R"(/_inductor/(?:select_algorithm|autotune_process|runtime/benchmarking|fx_passes/pad_mm)\.py\||\|(?:autotune_to_one_config|benchmark_all_configs)\|)"},
         {BlockMask, Within, R"(\bcreate_block_mask\w*[|(]|flex_attention\.py\|create_mask\|)"},
@@ -126,7 +126,8 @@ Running runningAt(const LoggedFailure& failure, bool logsSteps) {
         R"(\|decorate_context\||/transformers/(?:trainer\.py\|(?:evaluation_loop|prediction_step)|pipelines/|generation/)|lightning/[^|]*evaluation_loop|/(?:comfy\w*|ComfyUI|diffusers/pipelines)/)";
     static const Pattern trains =
         R"((?i)\|\w*(?:train(?:[^e|]\w*|er\w*)?\||(?:finetun|backward|compute_loss|log_prob|update_(?:actor|policy|critic))\w*\|)|\|fit\||\.backward\(|/(?:\w*train\w*|finetun\w*)\.py\||/optim/)";
-    static const Pattern quantizes = R"(/quantizers/|/bitsandbytes/(?:nn|autograd)/|load_in_[48]bit ?= ?True|_for_(?:kbit|int8)_training)";
+    static const Pattern quantizes =
+        R"(/quantizers/|/bitsandbytes/(?:nn|autograd)/|load_in_[48]bit ?= ?True|_for_(?:kbit|int8)_training)";
     static const Pattern callsBackward = R"(\.backward\()";
     static const Pattern ofPyTorch = R"(torch|/transformers/)";
     const std::vector<std::string> frames = describedFrames(failure);
@@ -145,9 +146,10 @@ Running runningAt(const LoggedFailure& failure, bool logsSteps) {
     running.activities.assign(found.begin(), found.end());
     running.withinTraining = logsSteps || anyHas(frames, trains);
     running.inBackward = !frames.empty() && callsBackward.foundIn(frames.front());
+    // The decorator that turns gradients off has the same frame as the one that turns them on.
+    running.withoutGradients = running.withoutGradients && !anyHas(frames, callsBackward);
     running.quantized = anyHas(frames, quantizes);
-    running.mayBePyTorch = (failure.symptom != Symptom::SaysOutOfMemory && failure.symptom != Symptom::SaysOutOfSomeMemory) ||
-                           anyHas(frames, ofPyTorch);
+    running.mayBePyTorch = !isVague(failure.symptom) || anyHas(frames, ofPyTorch);
     running.work = workOf(failure, running, frames);
     return running;
 }

@@ -6,6 +6,11 @@
 
 namespace hw {
 
+/// Whether only the general rule knows the error, so that any library may have written it.
+constexpr bool isVague(Symptom symptom) {
+    return symptom == Symptom::SaysOutOfMemory || symptom == Symptom::SaysOutOfSomeMemory;
+}
+
 /// What code was doing when it failed. One that comes earlier here says more about the cure.
 enum class Activity : std::uint8_t {
     PinningMemory,
@@ -47,7 +52,7 @@ struct Running {
     bool withoutGradients = false; ///< else nothing shows that they were off
     bool withinTraining = false;   ///< the job trains, whatever it was doing just then
     bool inBackward = false;
-    bool quantized = false; ///< the weights are, or were to be
+    bool quantized = false;   ///< the weights are, or were to be
     bool mayBePyTorch = true; ///< false for another library's error, with none of PyTorch's frames
 
     [[nodiscard]] bool has(Activity activity) const { return std::ranges::count(activities, activity) > 0; }

@@ -233,7 +233,7 @@ std::span<const Framework> frameworks() {
             {SettingValue, R"(^engine.trainer: .*\bbatch=(?P<batch_size>\d+),)"},
          }, .settings = {{MicroBatch, "batch"}}, .paths = "/ultralytics/"},
         {.name = "TensorFlow", .dialect = {
-            {Signature, R"(OOM when allocating tensor|\bResourceExhaustedError)", identifies},
+            {Signature, R"(OOM when allocating tensor|\bResourceExhaustedError|: [IWE] tensorflow/\S+ (?:Allocator \(|failed to allocate))", identifies},
          }, .settings = {{MicroBatch, "batch_size"}}, .paths = "/tensorflow/python/", .usesPyTorch = false},
         {.name = "JAX", .dialect = {
             {Bar, R"(Progress on:train (\d+)it/(\d*))", identifies},
@@ -307,7 +307,7 @@ std::span<const Framework> frameworks() {
             {Launch, R"(\*{5} Running training \*{5}|Training starts at step|^GPU available: |Setting OMP_NUM_THREADS environment variable for each|-{3,} arguments -{3,}|Started a local Ray instance|^Starting training for \d+ epochs)"},
             {Finish, R"(highwater: the job ended|\{'train_runtime': |`Trainer\.fit` stopped: |\[after training is done\]|(?i:(?:^|[:|\]\-] |INFO )(?:training (?:is |has )?(?:completed?|finished|done)|(?:finished|done) training)(?:[.!]|\s*$| in \d)))"},
             {ModelName, R"((?i)(?:model\w*['"]?[=: ]+['"]?[\w./\-]*?|\w(?:/|--))((?:qwen|llama|gemma|mistral|mixtral|deepseek|phi-\d|glm-\d|gpt-oss|kimi|olmo|smollm|pythia)[\d.]*(?:-[a-z]*\d|-[a-z]+-\d)[\w.\-]*))"},
-            {Bar, R"(^\s*(?:(?i:train(?:ing)?|steps?): +)?\d+%\|.*?\| *(\d+)/(\d+) \[)"},
+            {Bar, R"(^\s*(?:(?i:train(?:ing)?(?: progress| steps?)?|steps?|iter(?:ation)?s?): +)?\d+%\|.*?\| *(\d+)/(\d+) \[)"},
             {AnyEpochBar, R"((?i)^\s*(?:train(?:ing)?[ :]+)?epoch[ :\[]+(\d+)(?:/\d+)?\]?(?:[ ,|\-(\[]+(?:train|loss).*?)?: +\d+%\|.*?\| *(\d+)/(\d+) \[)"},
             {OtherBar, R"(\S: +\d+%\|.*?\| *\d+/(\d+) \[)"},
             {GpuListing, R"(\| NVIDIA-SMI \d|\| *[\dA-F]*0000:[\dA-F]{2}:[\dA-F]{2}\.\d|\dMiB *\|)"},

@@ -10,10 +10,10 @@ enum class Symptom : std::uint8_t {
     Exception, ///< of no known kind
     MetricNotFinite,
     DeviceOom,
-    ErrorAfterRefusal, ///< some other error follows the allocator's warning that it found no memory
-    SaysOutOfMemory,   ///< in the words of a library that no signature knows
+    ErrorAfterRefusal,   ///< some other error follows the allocator's warning that it found no memory
+    SaysOutOfMemory,     ///< in the words of a library that no signature knows
     SaysOutOfSomeMemory, ///< likewise, and without a word of which memory
-    ModelDoesNotFit,   ///< a loader has counted, and refuses
+    ModelDoesNotFit,     ///< a loader has counted, and refuses
     KvCacheTooSmall,
     KvCacheOutOfSlots,
     KvCacheTooLarge,

@@ -21,7 +21,10 @@ const Pattern& recorderFolder() {
 std::optional<int> rankInPath(std::string_view path) {
     static const Pattern inName = R"((?i)rank[_\-=]?(\d{1,6})|^(\d{6})_step_|-TP-(\d+)-|^snapshot_(\d{1,4})\.pickle)";
     static const Pattern inFolder = R"((?i).*[/_\-]rank[_\-=]?(\d{1,6})/(?:[^/]*/)?[^/]*$)";
-    const std::optional<int> rank = smallNumber(inName.capture(baseName(path)));
+    static const Pattern ofMatrix = R"((?i)(?:low|lora)[_\-]?rank[_\-=]?\d+)";
+    std::string_view name = baseName(path);
+    if (const auto match = ofMatrix.find(name)) name = {match->front().end(), name.end()};
+    const std::optional<int> rank = smallNumber(inName.capture(name));
     return rank ? rank : smallNumber(inFolder.capture("/" + std::string(path)));
 }
 

@@ -321,13 +321,12 @@ private slots:
         QCOMPARE(std::string(verdictOnLog(log.toStdString()).cause.key), cause.toStdString());
     }
 
-    void factorsARequestInTheLossWithTheAlternatives() {
+    void factorsARequestInTheLossOnlyByAKnownVocabulary() {
         // 30 GiB is 32,212,254,720 bytes.
         const std::string failure = message(30, 10, 68, 1);
         QVERIFY(!test::find(verdictOnLog(failure).evidence, EvidenceKind::AsLogits));
         const std::string open = joined(verdictOnLog("    loss = cross_entropy(x, y)\n" + failure).text.evidence);
-        VERIFY_CONTAINS(open, "105,917 tokens × 76,032 × 4 B");
-        VERIFY_CONTAINS(open, "62,789 tokens × 128,256 × 4 B");
+        QVERIFY2(open.find("× 4 B") == std::string::npos, open.c_str());
         VERIFY_CONTAINS(open, "Likely causes");
         VERIFY_CONTAINS(joined(verdictOnLog("vocab_size: 32768\ntensor_parallel_size: 1\n" + failure).text.evidence),
                         "about 245,760 tokens × 32,768 × 4 B.");

@@ -78,6 +78,17 @@ private slots:
              "my/model.py forward attn_weights = torch.matmul(q, k)"});
         row("in evaluation", "no_grad", "Checkpoint", {"my/train.py validate copy = scores.clone()"});
         row("pinning host memory", "pin_memory=False", "micro-batch", {"my/data.py fetch return x.pin_memory()"});
+        row("merging an adapter", "Merge on the CPU", "batch", {"peft/tuners/lora/model.py merge_and_unload f()"});
+        row("casting the weights", "Leave the weights in 16 bits", "micro-batch",
+            {"peft/utils/other.py prepare_model_for_kbit_training f()"});
+        row("FlexAttention's mask", "compile(create_block_mask)", "Checkpoint",
+            {"torch/nn/attention/flex_attention.py create_block_mask f()"});
+        row("timed its kernels", "max-autotune", "Checkpoint", {"torch/_inductor/select_algorithm.py get_inputs f()"});
+        row("non-maximum suppression", "confidence", "anchor",
+            {"my/ops.py nms_rotated ious = batch_probiou(b, b)", "my/metrics.py batch_probiou t = a * b"});
+        row("ran out of memory", "a slice at a time", "Checkpoint", {"my/pairs.py <module> d = torch.cdist(x, x)"});
+        row("in backward", "micro-batch", "no_grad",
+            {"torch/utils/_contextlib.py decorate_context f()", "my/tune.py finetune loss.backward()"});
     }
 
     void theSiteGivesTheCure() {
@@ -105,6 +116,8 @@ private slots:
         VERIFY_CONTAINS(
             verdictOf(std::string("    loss = F.cross_entropy(x, y)\n           ^^^^^\n") + message).text.headline,
             "in the logits");
+        VERIFY_CONTAINS(verdictOf(std::string("`logits.float()`\n\n") + message).text.headline, "in the logits");
+        VERIFY_CONTAINS(verdictOf(std::string("loss.backward()\n") + message).text.headline, "in backward");
     }
 
     void logitsAreFactoredByTheModelThatTheLogNames() {
@@ -180,6 +193,8 @@ private slots:
         const test::Worded verdict = verdictOf(log + message);
         QCOMPARE(verdict.cause, cause::leak);
         QCOMPARE(verdict.confidence, Confidence::Low);
+        const std::string holdsLess = QString(message).replace("77.50", "9.00").toStdString();
+        QVERIFY(verdictOf(log + holdsLess).cause != cause::leak);
     }
 
     void eachVersionOfAFrameworkGetsItsOwnNames() {

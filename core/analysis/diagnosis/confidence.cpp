@@ -6,10 +6,20 @@ namespace hw {
 
 bool isGrave(const Doubt& doubt) {
     using enum DoubtKind;
-    constexpr std::array grave{
-        InputsConflict,       InputCutOff,       FromPolls,        NoHistory,           NoSteps,
-        MostBytesUnknown,     FewLeakingSteps,   NothingToCompare, NothingKnownOfCache, KillWouldLookTheSame,
-        ReadingsWithoutSteps, EarlierStepsUnseen, FailingLengthsUnlogged, HolderMayBeThisRun};
+    constexpr std::array grave{InputsConflict,
+                               InputCutOff,
+                               FromPolls,
+                               NoHistory,
+                               NoSteps,
+                               MostBytesUnknown,
+                               FewLeakingSteps,
+                               NothingToCompare,
+                               NothingKnownOfCache,
+                               KillWouldLookTheSame,
+                               ReadingsWithoutSteps,
+                               EarlierStepsUnseen,
+                               FailingLengthsUnlogged,
+                               HolderMayBeThisRun};
     return std::ranges::count(grave, doubt.kind) > 0;
 }
 

@@ -15,7 +15,8 @@ void complete(NamedPhase& phase, Phase byStack) {
 
 /// Whether the frames show other work than the phase that the log had begun, as another process or a timer may.
 bool contradicts(std::span<const Frame> traceback, Phase byStack, Phase logged) {
-    static const Pattern trainingStep = R"(^(?:_?train(?:ing)?_(?:one_)?(?:step|batch)|update_(?:actor|policy|critic))$)";
+    static const Pattern trainingStep =
+        R"(^(?:_?train(?:ing)?_(?:one_)?(?:step|batch)|update_(?:actor|policy|critic))$)";
     const auto trains = [](const Frame& frame) { return trainingStep.foundIn(frame.function); };
     const auto serves = [](const Frame& frame) { return rolesOf(frame).has(FrameRole::InferenceEngine); };
     if (logged == Phase::Waiting && std::ranges::any_of(traceback, serves)) return true;
@@ -36,7 +37,8 @@ Failure fromLog(const LoggedFailure& logged) {
     const Phase byStack = phaseOf(logged.traceback);
     if (contradicts(logged.traceback, byStack, logged.phase.kind)) {
         // An evaluation's bar had kept the count at the step before.
-        if (logged.phase.kind == Phase::Evaluation && !logged.stepImplied && logged.step && logged.phase.name == nameOf(Phase::Evaluation)) {
+        if (logged.phase.kind == Phase::Evaluation && !logged.stepImplied && logged.step &&
+            logged.phase.name == nameOf(Phase::Evaluation)) {
             failure.step = *logged.step + 1;
             failure.stepImplied = true;
         }

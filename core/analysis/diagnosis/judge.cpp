@@ -13,30 +13,14 @@ enum class Tier : std::uint8_t { Stated, Unusual, Remaining };
 
 /// Within a tier, the more specific come first.
 constexpr auto detectors = std::to_array<std::pair<Detector*, Tier>>({
-    {notDeviceMemory, Tier::Stated},
-    {engineReport, Tier::Stated},
-    {listedProcess, Tier::Stated},
-    {outsideAllocator, Tier::Stated},
-    {absurdRequest, Tier::Stated},
-    {expertImbalance, Tier::Unusual},
-    {outlierSample, Tier::Unusual},
-    {longLoop, Tier::Unusual},
-    {lengthGrowth, Tier::Unusual},
-    {growingCache, Tier::Unusual},
-    {keptFailure, Tier::Unusual},
-    {leak, Tier::Unusual},
-    {accumulation, Tier::Unusual},
-    {transition, Tier::Unusual},
-    {otherProcess, Tier::Unusual},
-    {memoryCap, Tier::Unusual},
-    {hugeRequest, Tier::Remaining},
-    {engineShare, Tier::Remaining},
-    {failedRetry, Tier::Remaining},
-    {fragmentation, Tier::Remaining},
-    {stepChanged, Tier::Remaining},
-    {tooLarge, Tier::Remaining},
-    {longSampleBefore, Tier::Remaining},
-    {undetermined, Tier::Remaining},
+    {notDeviceMemory, Tier::Stated},  {engineReport, Tier::Stated},        {listedProcess, Tier::Stated},
+    {outsideAllocator, Tier::Stated}, {absurdRequest, Tier::Stated},       {expertImbalance, Tier::Unusual},
+    {outlierSample, Tier::Unusual},   {longLoop, Tier::Unusual},           {lengthGrowth, Tier::Unusual},
+    {growingCache, Tier::Unusual},    {keptFailure, Tier::Unusual},        {leak, Tier::Unusual},
+    {accumulation, Tier::Unusual},    {transition, Tier::Unusual},         {otherProcess, Tier::Unusual},
+    {memoryCap, Tier::Unusual},       {hugeRequest, Tier::Remaining},      {engineShare, Tier::Remaining},
+    {failedRetry, Tier::Remaining},   {fragmentation, Tier::Remaining},    {stepChanged, Tier::Remaining},
+    {tooLarge, Tier::Remaining},      {longSampleBefore, Tier::Remaining}, {undetermined, Tier::Remaining},
 });
 
 struct Tested {
@@ -191,7 +175,8 @@ void addCircumstances(const FailureContext& context, Verdict& verdict) {
         verdict.add(EvidenceKind::WentOn, {{"step", Value::step(last)}});
     if (!failure.step && analysis.logged.steps.empty() && !analysis.facts.columns.empty() &&
         !analysis.running.infers() && !analysis.running.loads() && !analysis.running.preparesWeights() &&
-        analysis.facts.largestBuffers.empty() && analysis.facts.polledDevices.empty() && failure.kind != FailureKind::HostOom)
+        analysis.facts.largestBuffers.empty() && analysis.facts.polledDevices.empty() &&
+        failure.kind != FailureKind::HostOom)
         verdict.advice.push_back({AdviceKind::NameSteps});
 }
 

@@ -209,9 +209,9 @@ Phrase phraseOf(AdviceKind kind) {
                 "To train it, shard the model over the GPUs[, with {setting}], and build it in "
                 "deepspeed.zero.Init or on the meta device, so that no GPU holds it whole (untested)."};
     case LoadSmaller:
-        return {"load_smaller",
-                "Load the weights in 16 bits[{?other_library}| (torch.bfloat16)], or quantize them to 8 or 4 bits (untested). "
-                "This changes the numerics."};
+        return {"load_smaller", "Load the weights in 16 bits[{?other_library}| (torch.bfloat16)], or quantize them to "
+                                "8 or 4 bits (untested). "
+                                "This changes the numerics."};
     case SpreadModel:
         return {"spread_model",
                 "For inference, spread the model over the GPUs and the CPU, with [{?quantized}a device_map and "
@@ -235,8 +235,9 @@ Phrase phraseOf(AdviceKind kind) {
         return {"keep_fewer_logits",
                 "Compute only the logits that are needed (logits_to_keep), or a chunk at a time (untested)."};
     case MatchFewerBoxes:
-        return {"match_fewer_boxes", "Limit the boxes of one image, or match them on the CPU[{?mmdetection} (gpu_assign_thr in "
-                                     "MMDetection)]: every box is compared with every anchor (untested)."};
+        return {"match_fewer_boxes",
+                "Limit the boxes of one image, or match them on the CPU[{?mmdetection} (gpu_assign_thr in "
+                "MMDetection)]: every box is compared with every anchor (untested)."};
     case OffloadPipeline:
         return {"offload_pipeline",
                 "Keep only the running model on the GPU: enable_model_cpu_offload() in diffusers, or "
@@ -254,19 +255,22 @@ Phrase phraseOf(AdviceKind kind) {
                                  "smaller inputs, such as shorter sequences or smaller images] (untested).[ The length "
                                  "is set by {setting}.][{?inference}| This may lose data.]"};
     case MergeOnCpu:
-        return {"merge_on_cpu", "Merge on the CPU: load the base model with device_map=\"cpu\", or start the script with "
-                                "CUDA_VISIBLE_DEVICES=\"\" (untested). It needs that much RAM."};
+        return {"merge_on_cpu",
+                "Merge on the CPU: load the base model with device_map=\"cpu\", or start the script with "
+                "CUDA_VISIBLE_DEVICES=\"\" (untested). It needs that much RAM."};
     case SkipUpcast:
         return {"skip_upcast",
                 "Leave the weights in 16 bits (untested). prepare_model_for_kbit_training casts all that are not "
                 "quantized to float32: check that the model was loaded quantized, or call "
                 "gradient_checkpointing_enable() and enable_input_require_grads() in its place."};
     case ChooseSmallerModel:
-        return {"choose_smaller_model", "Use a smaller model, a larger GPU, or more GPUs with device_map=\"auto\" (untested)."};
+        return {"choose_smaller_model",
+                "Use a smaller model, a larger GPU, or more GPUs with device_map=\"auto\" (untested)."};
     case CompileBlockMask:
-        return {"compile_block_mask",
-                "Build the mask with torch.compile(create_block_mask), and with B=None and H=None if it is the same for "
-                "all: uncompiled, it makes an element for every pair of positions (untested)."};
+        return {
+            "compile_block_mask",
+            "Build the mask with torch.compile(create_block_mask), and with B=None and H=None if it is the same for "
+            "all: uncompiled, it makes an element for every pair of positions (untested)."};
     case SuppressFewerBoxes:
         return {"suppress_fewer_boxes", "Give NMS fewer boxes: raise the confidence threshold (conf), or keep only the "
                                         "best few thousand. It compares every box with every other (untested)."};
@@ -284,13 +288,15 @@ Phrase phraseOf(AdviceKind kind) {
         return {"shard_arrays", "Shard the weights and the optimizer's state over more devices, with "
                                 "jax.sharding.NamedSharding (untested)."};
     case ShrinkArrays:
-        return {"shrink_arrays", "Let the step reuse its arguments' memory, with donate_argnums in jax.jit. Or keep the "
-                                 "weights in bfloat16, or train fewer of them (untested)."};
+        return {"shrink_arrays",
+                "Let the step reuse its arguments' memory, with donate_argnums in jax.jit. Or keep the "
+                "weights in bfloat16, or train fewer of them (untested)."};
     case Rematerialize:
         return {"rematerialize", "Recompute each layer in the backward pass, with jax.checkpoint (remat) (untested)."};
     case RaiseXlaShare:
-        return {"raise_xla_share", "On a GPU, set XLA_PYTHON_CLIENT_MEM_FRACTION=0.95: by default JAX takes only 75% of "
-                                   "it (untested)."};
+        return {"raise_xla_share",
+                "On a GPU, set XLA_PYTHON_CLIENT_MEM_FRACTION=0.95: by default JAX takes only 75% of "
+                "it (untested)."};
     case ServeFewer:
         return {"serve_fewer", "Let the engine run fewer sequences at once[: lower {setting}] (untested)."};
     case ServeShorter:
@@ -331,15 +337,18 @@ Phrase phraseOf(AdviceKind kind) {
                 "Offload or quantize the KV cache[{?inference}, with cache_implementation in generate()] (untested)."};
     case GenerateShorter: return {"generate_shorter", "Lower the number of new tokens. This cuts outputs short."};
     case FindProcesses:
-        return {"find_processes", "Stop process {pid:n} if it is yours and left over, or choose a free GPU with CUDA_VISIBLE_DEVICES.|"
-                                  "{?check}Check with nvidia-smi that the GPU is empty: the loader counts only what is free.|"
-                                  "Find the other processes with nvidia-smi: another job, a worker left over from an "
-                                  "earlier run, or sibling ranks that touch this GPU before torch.cuda.set_device."};
+        return {"find_processes",
+                "Stop process {pid:n} if it is yours and left over, or choose a free GPU with CUDA_VISIBLE_DEVICES.|"
+                "{?check}Check with nvidia-smi that the GPU is empty: the loader counts only what is free.|"
+                "Find the other processes with nvidia-smi: another job, a worker left over from an "
+                "earlier run, or sibling ranks that touch this GPU before torch.cuda.set_device."};
     case MoreSharedMemory:
         return {"more_shared_memory", "Give the container more shared memory (--shm-size), or use fewer data workers."};
     case MoreRam:
-        return {"more_ram", "Give the job more RAM[ than {limit}], or use fewer data workers and less offloading. A GPU snapshot will "
-                            "not explain this."};
+        return {
+            "more_ram",
+            "Give the job more RAM[ than {limit}], or use fewer data workers and less offloading. A GPU snapshot will "
+            "not explain this."};
     case ExpandableWillNotHelp:
         return {"expandable_will_not_help", "expandable_segments alone will not help[: with no waste at all, the "
                                             "[{?full}step|request] is still {excess:1} over| (simulated)]."};

@@ -76,12 +76,14 @@ Phrase phraseOf(DoubtKind kind) {
     case ReadingsWithoutSteps:
         return {"readings_without_steps", "The readings belong to no steps, so that memory may be meant to stay."};
     case FailingLengthsUnlogged:
-        return {"failing_lengths_unlogged", "This log prints a {noun}'s lengths only after it, so the failing one's are "
-                                            "unknown. That it had such a sample too is inferred."};
+        return {"failing_lengths_unlogged",
+                "This log prints a {noun}'s lengths only after it, so the failing one's are "
+                "unknown. That it had such a sample too is inferred."};
     case HolderMayBeThisRun:
         return {"holder_may_be_this_run", "If the table was printed while this job ran, that process may be the job."};
     case WhichMemoryUnknown:
-        return {"which_memory_unknown", "The error does not say whether the GPU's memory or the machine's RAM ran out."};
+        return {"which_memory_unknown",
+                "The error does not say whether the GPU's memory or the machine's RAM ran out."};
     case ErrorAfterRefusal:
         return {"error_after_refusal", "The error itself was {subject}[ ({message})]. That memory ran out is inferred "
                                        "from the allocator's warning just before it."};

@@ -121,8 +121,7 @@ Phrase phraseOf(EvidenceKind kind) {
         return {"cache_grows", "It grows by about {each} with each step, which is one token (inferred). How many were "
                                "still to come is unknown."};
     case GpuShares: return {"gpu_shares", "Of the GPU's {capacity}, this process held {own} and {free} was free."};
-    case ListedProcess:
-        return {"listed_process", "nvidia-smi lists process {pid:n}[ ({name})] with {size}."};
+    case ListedProcess: return {"listed_process", "nvidia-smi lists process {pid:n}[ ({name})] with {size}."};
     case RanksOnFirstGpu:
         return {"ranks_on_first_gpu", "The other processes hold about as much each as this one, so every rank is "
                                       "probably loading onto GPU 0 (inferred)."};
@@ -137,8 +136,9 @@ Phrase phraseOf(EvidenceKind kind) {
         return {"math_kernel", "A fused kernel asks for nothing so large. SDPA probably fell back to its math kernel, "
                                "whose scores grow with the square of the length (inferred)."};
     case PolledUse:
-        return {"polled_use", "Polling saw at most {used}[ of {capacity}] in use on GPU {device:n}, by all processes and "
-                              "with their caches.[ That rose steadily, by {rose}.]"};
+        return {"polled_use",
+                "Polling saw at most {used}[ of {capacity}] in use on GPU {device:n}, by all processes and "
+                "with their caches.[ That rose steadily, by {rose}.]"};
     case UnaccountedMemory:
         return {"unaccounted_memory", "PyTorch held {own} of the GPU's {capacity}, and {free} was free. The other "
                                       "{rest} is far more than a CUDA context takes."};
@@ -151,8 +151,9 @@ Phrase phraseOf(EvidenceKind kind) {
                 "needs three tensors for each gradient|such a tensor has a gradient and a successor]."};
     case FixedShapes:
         return {"fixed_shapes", "The compiler says so itself. Shapes are fixed, so every step needs as much."};
-    case MakingState: 
-        return {"making_state", "{?refused}The loader found that some layers would have to stay on the CPU or the disk.|"
+    case MakingState:
+        return {"making_state",
+                "{?refused}The loader found that some layers would have to stay on the CPU or the disk.|"
                 "{?trial}It failed before the engine had taken any memory for its KV cache.|"
                 "{?merge}Merging needs no batch: it computes each layer's update beside the weights.|"
                 "{?upcast}It failed before the first batch.|"
@@ -181,19 +182,20 @@ Phrase phraseOf(EvidenceKind kind) {
         return {"as_logits", "[{?in_loss}As|If it is] float32 logits, it is about {ways:or}. In "
                              "half precision, twice the {unit}."};
     case LikelyCauses:
-        return {"likely_causes", "{?had_room}Likely causes, in order: the machine's RAM or a limit that the message "
-                                 "does not show, another process that has ended since.|"
-                                 "{?exceeds}Likely causes, in order: an input that is too large, shapes that broadcast by "
-                                 "mistake. Freeing other memory cannot help.|"
-                                 "{?no_samples}Likely causes, in order: work that is too large for the GPU, another "
-                                 "process on it, results that are kept[{?fragmentation}, fragmentation].|"
-                                 "{?optimizer}Likely causes, in order: the optimizer's state and its temporaries do "
-                                 "not fit beside the model[{?fragmentation}, fragmentation].|"
-                                 "{?inference}Likely causes, in order: an input or a model that is too large for the "
-                                 "GPU, results or gradients that are kept[{?fragmentation}, fragmentation].|"
-                                 "Likely causes, in order: [{?experts}an overloaded expert, ][{?large_request}one long "
-                                 "sample, a batch that is too large|work that is too large for the GPU, a leak, one "
-                                 "long sample][{?fragmentation}, fragmentation]."};
+        return {"likely_causes",
+                "{?had_room}Likely causes, in order: the machine's RAM or a limit that the message "
+                "does not show, another process that has ended since.|"
+                "{?exceeds}Likely causes, in order: an input that is too large, shapes that broadcast by "
+                "mistake. Freeing other memory cannot help.|"
+                "{?no_samples}Likely causes, in order: work that is too large for the GPU, another "
+                "process on it, results that are kept[{?fragmentation}, fragmentation].|"
+                "{?optimizer}Likely causes, in order: the optimizer's state and its temporaries do "
+                "not fit beside the model[{?fragmentation}, fragmentation].|"
+                "{?inference}Likely causes, in order: an input or a model that is too large for the "
+                "GPU, results or gradients that are kept[{?fragmentation}, fragmentation].|"
+                "Likely causes, in order: [{?experts}an overloaded expert, ][{?large_request}one long "
+                "sample, a batch that is too large|work that is too large for the GPU, a leak, one "
+                "long sample][{?fragmentation}, fragmentation]."};
     case PeakStep:
         return {"peak_step", "The peak was in {step}[ on rank {rank:n}][, whose longest sample has {length}]."};
     case PeakPlace:

@@ -20,11 +20,13 @@ ReasonPhrase phraseOf(ReasonKind kind) {
     case LongSample:
         return {"[{?tied}its longest sample|[{?several}of several long samples. The longest|one sample][, {id},]] has "
                 "[{?about}about ]{length}[: {times} the [{?typical}usual longest|{?logged_maximum}logged maximum|next "
-                "longest]|: " + inStep + "]",
+                "longest]|: " +
+                    inStep + "]",
                 "{failed}[{?likely}, probably] because {reason}."};
     case LongSampleBefore:
         return {"{step}, the last whose lengths are logged, had one of [{?about}about ]{length}: [{times} the usual "
-                "longest|" + inStep + "]",
+                "longest|" +
+                    inStep + "]",
                 "{failed}, probably because of a long sample. {^reason}."};
     case LargeBatch:
         return {"one sample has {length} (inferred): {times} the usual longest|one batch has {batch} (inferred): "
@@ -60,9 +62,11 @@ ReasonPhrase phraseOf(ReasonKind kind) {
         return {"it needs [{?full}|at least ]{need}, and the {noun}s before needed {before} at most[: its batch is "
                 "{batch} the usual size]",
                 "{failed} because [{?batch}|something changed: ]{reason}."};
-    case StateTooLarge: 
-        return {"the weights[{?trial} and the largest batch|{?merge} and their merged copies|{?upcast} and their float32 "
-                "copies|{?weights}|, gradients and optimizer state] do not fit" + need};
+    case StateTooLarge:
+        return {
+            "the weights[{?trial} and the largest batch|{?merge} and their merged copies|{?upcast} and their float32 "
+            "copies|{?weights}|, gradients and optimizer state] do not fit" +
+            need};
     case StepTooLarge: return {"[{?batch}its batch|a normal step] does not fit" + need};
     case FirstStepTooLarge:
         return {"[{?no_batch}the model is too large for any batch|a normal step does not fit]: the full step needs "
@@ -83,9 +87,9 @@ ReasonPhrase phraseOf(ReasonKind kind) {
                          "undetermined|. That request did not go through PyTorch's allocator]."};
     case RetryFailed:
         return {"a retry failed too", "{failed}, and again when it was retried. The cause is undetermined."};
-    case Unknown: 
+    case Unknown:
         return {"the cause is undetermined", "{failed}[: one request, of {size}, is larger than the whole GPU "
-                "({capacity})| (\"{message}\")]. {^reason}."};
+                                             "({capacity})| (\"{message}\")]. {^reason}."};
     case LeakAhead:
         return {leaks,
                 ifAtRisk +

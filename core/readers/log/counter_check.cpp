@@ -12,7 +12,8 @@ std::optional<std::string_view> afterSourceLocation(std::string_view line, std::
     static const Pattern end = R"(^(?: - | \| |\]|\)|: ))";
     const std::string_view before(line.begin(), number.begin());
     const std::string_view after(number.end(), line.end());
-    return before.ends_with(':') && end.foundIn(after) && location.foundIn(before) ? std::optional(after) : std::nullopt;
+    return before.ends_with(':') && end.foundIn(after) && location.foundIn(before) ? std::optional(after)
+                                                                                   : std::nullopt;
 }
 
 void CounterCheck::take(StepNumber number, bool glued) {

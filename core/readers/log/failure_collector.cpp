@@ -1,5 +1,6 @@
 #include "core/readers/log/failure_collector.h"
 
+#include "core/frameworks/running.h"
 #include "core/model/numbers.h"
 #include "core/readers/log/lack_of_memory.h"
 #include "core/text/text.h"
@@ -36,7 +37,7 @@ void addLooseSource(const LogLine& line, LoggedFailure& failure) {
     if (const auto match = warning.find(line.text)) {
         failure.traceback.push_back({"", boundedName((*match)[1]), smallNumber((*match)[2]).value_or(0)});
         failure.sourceLines.push_back(boundedName((*match)[3]));
-    } else if (static const Pattern code = 
+    } else if (static const Pattern code =
                    R"(^[\s`>]*((?:return |[\w.,\[\] ]+ [-+*/]?= )[^`]+|[\w.]+[(\[].*[()\]\w])[\s`]*$)";
                const auto source = code.capture(line.above)) {
         failure.sourceLines.push_back(boundedName(trimmed(*source)));
@@ -60,6 +61,9 @@ bool FailureCollector::take(const LogLine& line, const FailureSignature* signatu
     m_expectsFrame = false;
     if (continuePending(line, signature, hasRule) || raisedAgain.foundIn(line.text)) return true;
     if (m_processes.size() > mostOrigins) m_processes.clear();
+    // Ray names the exception above its traceback.
+    if (signature != nullptr && isVague(signature->symptom) && contains(line.text, "RayTaskError("))
+        signature = nullptr;
     if (signature == nullptr) return takeRefusal(line) || takeTracebackLine(line);
     begin(line, signature);
     return true;

@@ -1,7 +1,8 @@
 #include "core/readers/log/failure_list.h"
 
+#include "core/frameworks/running.h"
 #include "core/model/same_figures.h"
-#include "core/readers/log/failure_signatures.h"
+#include "core/text/text.h"
 
 #include <algorithm>
 
@@ -81,6 +82,13 @@ std::optional<std::size_t> FailureList::add(LoggedFailure failure) {
             return then.restarts < now.restarts && then.stamp == now.stamp &&
                    then.moves == m_entries[same->second].position.moves;
         });
+    // NCCL gives its reason some lines below the exception.
+    if (!earlier && failure.kind == FailureKind::LibraryOom && failure.traceback.empty())
+        for (std::size_t i = m_entries.size(); !earlier && i > 0 && m_entries.size() - i < searched; --i)
+            if (auto& [raised, then] = m_entries[i - 1]; raised.certainty == Certainty::IfLast &&
+                                                         raised.rank == failure.rank && then.moves == now.moves &&
+                                                         contains(raised.message, "NCCL"))
+                earlier = i - 1;
     if (earlier) {
         complete(m_entries[*earlier].failure, std::move(failure));
         return earlier;

@@ -1,5 +1,6 @@
 #include "core/readers/log/failure_signatures.h"
 
+#include "core/frameworks/running.h"
 #include "core/readers/log/lack_of_memory.h"
 
 namespace hw {
@@ -41,6 +42,7 @@ std::span<const FailureSignature> failureSignatures() {
         {LibraryOom, Symptom::DriverOom, R"((?i:(?:CUDA|HIP) (?:driver )?error(?: \[CUDA\])?): out of memory|CUDA_ERROR_OUT_OF_MEMORY|^Error out of memory at line)"},
         {LibraryOom, Symptom::MemorySaverOom, R"(TorchMemorySaver::malloc return OOM)", IfNothingElse},
         {DeviceOom, Symptom::DeviceOom, R"(_bfc\) ran out of memory trying to allocate \S+ +(?:\(rounded to|Current))", IfNothingElse},
+        {DeviceOom, Symptom::SaysOutOfMemory, R"(^(?:cupy|java|numba)[\w.]*\.OutOfMemoryError: )", Likely},
         // As people shorten it, and as programs that catch it report it.
         {DeviceOom, Symptom::DeviceOom, R"((?:^|[:\]|] +)(?:(?:CUDA|HIP|GPU) +out of memory|CUDA OOM\b|GPU OOM\b)|(?:^|Type:\** )(?:[\w.]+\.)?(?:OutOfMemory|ResourceExhausted)Error(?:\s*$|: ))"},
         {DeviceOom, Symptom::SaysOutOfMemory, wordsOfLackOfMemory(), Likely},

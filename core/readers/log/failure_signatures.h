@@ -20,11 +20,6 @@ std::span<const FailureSignature> failureSignatures();
 /// What a line that matches the signature reports: that signature, a more exact one, or null if it is no failure.
 const FailureSignature* confirmed(const FailureSignature& signature, std::string_view line);
 
-/// Whether only the general rule knows it.
-constexpr bool isVague(Symptom symptom) {
-    return symptom == Symptom::SaysOutOfMemory || symptom == Symptom::SaysOutOfSomeMemory;
-}
-
 /// The first that the text has, or null.
 const FailureSignature* signatureIn(std::string_view text);
 bool reportsLackOfMemory(std::string_view text);

@@ -9,7 +9,8 @@ namespace {
 bool isError(std::string_view line) {
     static const Pattern code =
         R"(^\s*(?:raise|if|elif|except|assert|return|def|class|import|from) |^\s*(?:#|//|(?:print|[\w.]*log\w*\.\w+)\(|[\w.]+ = |File "|[|│]))";
-    static const Pattern exception = R"(^[\s*\-]*(?:E +)?[\w.:]*(?:Error|Exception(?: Message)?)(?:\([\w.]*\))?(?::|\s*$))";
+    static const Pattern exception =
+        R"(^[\s*\-]*(?:E +)?[\w.:]*(?:Error|Exception(?: Message)?)(?:\([\w.]*\))?(?::|\s*$))";
     static const Pattern marked =
         R"((?i)(?:\b|_)(?:error|fatal|critical|panic(?:ked)?|fail(?:ed|ure)?|abort(?:ed|ing)?|crashed|died)\b|(?:error|exception)\b|what\(\):|^[EF]\d{4} |: [EF] \w|\[[EF]\]|(?:^|[:\]] +)(?:out of|not enough|insufficient|unable to alloc|cannot alloc|could not alloc))";
     static const Pattern hedged =
@@ -47,12 +48,13 @@ const FailureSignature* lackOfMemoryIn(std::string_view line) {
         {HostOom, Symptom::OutOfRam,
          R"((?i)(?:host|cpu|system|pinned)[ _]?(?:memory|buffer|ram\b|alloc)|(?:enough|insufficient|of) ram\b|alloc(?:host)|hostalloc|\bmmap\b|bad_alloc|\b(?:m|re|c)alloc\b|arrow|numpy|java\.|cgroup|slurm|cannot allocate memory\b(?:$|[^ ]| \())",
          Certainty::Likely},
+        {DeviceOom, Symptom::SaysOutOfMemory, R"((?i)ggml|llama_|cupy|onnx|\btrt\b|tensorrt|faiss|numba|rmm)",
+         Certainty::Likely},
         {LibraryOom, Symptom::DriverOom,
          R"((?i)\bcu(?:solver|fft|sparse|rand|tensor|result|mem)|\b(?:cuda|hip)(?:malloc|error)|nccl|nvshmem)",
          Certainty::Likely},
         {DeviceOom, Symptom::SaysOutOfMemory,
-         R"((?i)[gtnx]pu|cuda|\bhip|rocm|device|vram|video|hbm|xla|jax|metal|vulkan|tensorrt|\btrt\b|cupy|cache)",
-         Certainty::Likely},
+         R"((?i)[gtnx]pu|cuda|\bhip|rocm|device|vram|video|hbm|xla|jax|metal|vulkan|cache)", Certainty::Likely},
         {DeviceOom, Symptom::SaysOutOfSomeMemory, "", Certainty::Likely},
     };
     if (!isError(line)) return nullptr;
@@ -60,7 +62,8 @@ const FailureSignature* lackOfMemoryIn(std::string_view line) {
 }
 
 bool isHarmless(std::string_view line) {
-    static const Pattern words = R"(may not be an issue|is not a failure|Ignoring this choice|can be (?:safely )?ignored)";
+    static const Pattern words =
+        R"(may not be an issue|is not a failure|Ignoring this choice|can be (?:safely )?ignored|failed with OOM on device|\.cc:\d+\] failed to allocate \S+ \(\d+ bytes\) from device)";
     return words.foundIn(line);
 }
 

@@ -11,7 +11,7 @@ const Pattern& wordsOfLackOfMemory();
 /// For a line with those words: which memory ran out, or null if the line is no error.
 const FailureSignature* lackOfMemoryIn(std::string_view line);
 
-/// Whether a report says itself that nothing has failed.
+/// Whether a report says itself that nothing has failed, or is an allocator's note before it tries again.
 bool isHarmless(std::string_view line);
 /// Whether it says that the program tries again. It is then a failure only if the run gets no further.
 bool announcesRetry(std::string_view line);

@@ -91,8 +91,8 @@ void LineFilter::add(std::string_view raw, bool taskLabels, const PatternSet& pa
     if (!m_hits.empty()) line.stamp = findStamp(plain);
     if (m_lines.size() > 1) {
         const LogLine& before = m_lines[m_lines.size() - 2].line;
-        const bool saysNothing =
-            before.text.empty() || before.text.ends_with('^') || before.text.ends_with('~') || before.text.ends_with('+') || before.text.starts_with("```");
+        const bool saysNothing = before.text.empty() || before.text.ends_with('^') || before.text.ends_with('~') ||
+                                 before.text.ends_with('+') || before.text.starts_with("```");
         line.above = saysNothing ? before.above : before.text;
     }
     for (const int hit : m_hits) m_triggers.push_back(allTriggers().triggers[static_cast<std::size_t>(hit)]);

@@ -94,7 +94,8 @@ void LogParser::applyRules(std::span<const Trigger> triggers, const LogLine& lin
                 continue;
             apply(*trigger.rule, line);
             stepTold = stepTold || aboutStep;
-            barTold = barTold || isBar(trigger.rule->kind);
+            // A phase's own bar counts something else than steps.
+            barTold = barTold || isBar(trigger.rule->kind) || trigger.rule->kind == LineKind::PhaseBegins;
             if (aboutStep) m_lineOfLastStep = trigger.rule->kind == LineKind::NoStep ? 0 : m_lines;
         }
 }

@@ -45,7 +45,8 @@ std::optional<Bytes> ownEntry(std::vector<Bytes> listed, Bytes reserved) {
 
 OomMessage parseOne(std::string_view text) {
     static const Pattern requested =
-        sizePattern("(?:Tried|trying|Attempting|ailed|nable) to (?:allocate|reserve) (?:more than |request for )?#|(?:allocating|buffer of size) #|Used # of|Requested "
+        sizePattern("(?:Tried|trying|Attempting|ailed|nable) to (?:allocate|reserve) (?:more than |request for "
+                    ")?#|(?:allocating|buffer of size) #|Used # of|Requested "
                     "(?:size)?: #|HLO temporaries \\(#|TensorCore Hbm usage: #");
     static const Pattern capacity = sizePattern("total capaci?ty of #|; # total capacity|of # hbm|Device limit : "
                                                 "#|available HBM \\(#|available bytes: #");

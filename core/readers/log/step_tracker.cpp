@@ -252,9 +252,8 @@ void StepTracker::locate(LoggedFailure& failure) const {
     const std::optional<StepNumber> bar = m_bars.done();
     // A bar narrows what the step lines say, unless it counts something else.
     const bool hasCounter = m_current && !m_relaunched && !m_counter.isStuck();
-    const bool barFits =
-        bar && (!hasCounter ||
-                (m_currentIsOver && *bar >= *m_current && (*bar - *m_current <= m_interval || m_log.steps.size() < 2)));
+    const bool barFits = bar && (!hasCounter || (m_currentIsOver && *bar >= *m_current &&
+                                                 (*bar - *m_current <= m_interval || m_log.steps.size() < 2)));
     const bool evaluating = failure.phase.kind == Phase::Evaluation;
     if (barFits) {
         failure.step = *bar + (m_bars.interrupted() || evaluating ? 0 : 1); // evaluation belongs to the step before it

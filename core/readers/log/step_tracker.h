@@ -18,7 +18,8 @@ public:
     void take(const LineRule& rule, const LogLine& line);
     void takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line);
     /// A row of a table that counts the batches of each epoch.
-    void takeEpochRow(StepNumber epoch, StepNumber done, StepNumber total, std::vector<Metric> metrics, const LogLine& line);
+    void takeEpochRow(StepNumber epoch, StepNumber done, StepNumber total, std::vector<Metric> metrics,
+                      const LogLine& line);
     /// Returns whether there is a step under way to which it was added.
     bool addToCurrent(const Metric& metric);
 
@@ -36,8 +37,8 @@ public:
         std::size_t moves;
         std::size_t restarts;
         std::optional<Time> stamp; ///< of the last step's line
-        std::size_t stepLines; ///< those moves that no progress bar made
-        std::size_t finishes;  ///< lines that say that the job is done
+        std::size_t stepLines;     ///< those moves that no progress bar made
+        std::size_t finishes;      ///< lines that say that the job is done
     };
     [[nodiscard]] Position position() const { return {m_progress, m_restarts, m_lastStamp, m_stepLines, m_finishes}; }
     /// The step that a line printed now belongs to, unless it names one.

@@ -120,8 +120,8 @@ private:
         std::vector<Cell> cells;
         while (metrics.next()) switch (metrics.tag_and_type()) {
             case field(2):
-                cells.push_back({m_importer.column("_timestamp"), "",
-                                 static_cast<double>(firstNumberOf(metrics.get_message()))});
+                cells.push_back(
+                    {m_importer.column("_timestamp"), "", static_cast<double>(firstNumberOf(metrics.get_message()))});
                 break;
             case field(3):
                 if (const Item item = itemOf(metrics.get_message(), '.'); item.key.starts_with("gpu."))

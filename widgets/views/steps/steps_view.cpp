@@ -63,7 +63,8 @@ StepsView::StepsView(Selection& selection)
 
 const Risk* StepsView::risk() const {
     const Analysis& analysis = selection().run()->analysis;
-    return analysis.isAtRisk() && selection().otherRun() == nullptr ? &*analysis.risk : nullptr;
+    return analysis.isAtRisk() && !analysis.risk->byPolls && selection().otherRun() == nullptr ? &*analysis.risk
+                                                                                               : nullptr;
 }
 
 void StepsView::offerOverlays() {

@@ -107,7 +107,7 @@ bool holdsABatch(const Running& running) {
 /// These make room, and leave the failed request as it is.
 bool onlyMakesRoom(AdviceKind kind) {
     using enum AdviceKind;
-    constexpr std::array kinds{LoadSmaller,  Checkpoint,       TurnGradientsOff,  OffloadPipeline,
+    constexpr std::array kinds{LoadSmaller,  Checkpoint,       TurnGradientsOff,   OffloadPipeline,
                                OffloadCache, LowerEngineShare, CaptureFewerGraphs, LeaveDataParallel};
     return std::ranges::count(kinds, kind) > 0;
 }
@@ -117,8 +117,8 @@ bool isPointless(const FailureContext& context, const Advice& advice) {
     if (context.requestExceedsGpu() && holdsABatch(running) && onlyMakesRoom(advice.kind)) return true;
     if (isFollowedAlready(context, advice.kind)) return true;
     // Nothing is saved for a backward pass there.
-    const bool outsideModel = running.has(Activity::BlockMask) || running.has(Activity::SuppressingBoxes) ||
-                              running.has(Activity::Tuning);
+    const bool outsideModel =
+        running.has(Activity::BlockMask) || running.has(Activity::SuppressingBoxes) || running.has(Activity::Tuning);
     switch (advice.kind) {
     case AdviceKind::TurnGradientsOff:
         return running.withoutGradients || !context.usesPyTorch() || outsideModel ||
@@ -136,7 +136,8 @@ bool isPointless(const FailureContext& context, const Advice& advice) {
     case AdviceKind::SpreadModel:
     case AdviceKind::ChunkLoss:
     case AdviceKind::OffloadCache: return !context.usesPyTorch();
-    case AdviceKind::ChooseSmallerModel: return !running.quantized && !isFollowedAlready(context, AdviceKind::LoadSmaller);
+    case AdviceKind::ChooseSmallerModel:
+        return !running.quantized && !isFollowedAlready(context, AdviceKind::LoadSmaller);
     case AdviceKind::LowerEngineShare: return running.has(Activity::EngineProfiling); // it has taken no share yet
     default: return false;
     }
@@ -165,15 +166,20 @@ std::vector<Advice> curesFor(const FailureContext& context, bool general) {
                            advice.kind == AdviceKind::FewerPixels;
         advice.values.add("inference", running.work == Running::Work::Inference);
         advice.values.add("pictures", running.has(Activity::Vae) || running.has(Activity::Pipeline) ||
-                                          running.has(Activity::MatchingBoxes) || running.has(Activity::SuppressingBoxes) || context.framework.name == "Ultralytics");
-        advice.values.add("text", running.has(Activity::Logits) || running.has(Activity::Generation) || running.has(Activity::BlockMask));
+                                          running.has(Activity::MatchingBoxes) ||
+                                          running.has(Activity::SuppressingBoxes) ||
+                                          context.framework.name == "Ultralytics");
+        advice.values.add("text", running.has(Activity::Logits) || running.has(Activity::Generation) ||
+                                      running.has(Activity::BlockMask));
         advice.values.add("math", usesMathKernel(context));
         advice.values.add("quantized", running.quantized);
         advice.values.add("other_library", !context.usesPyTorch());
-        advice.values.add("batches", !running.mayBePyTorch || (running.work == Running::Work::Inference && !isFollowedAlready(context, AdviceKind::SplitEvaluation)));
+        advice.values.add("batches",
+                          !running.mayBePyTorch || (running.work == Running::Work::Inference &&
+                                                    !isFollowedAlready(context, AdviceKind::SplitEvaluation)));
         advice.values.add("mmdetection", std::ranges::any_of(context.failure.traceback, [](const Frame& frame) {
-            return contains(frame.file, "assigners");
-        }));
+                              return contains(frame.file, "assigners");
+                          }));
         if (!isPointless(context, advice) && std::ranges::count(found, advice.kind, &Advice::kind) == 0)
             found.push_back(std::move(advice));
     }

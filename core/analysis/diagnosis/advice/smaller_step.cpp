@@ -88,8 +88,8 @@ void addSmallerStep(const FailureContext& context, std::vector<Advice>& advice, 
     if (context.traced != nullptr && Script(analysis, device).infers) addForInference(context, alone, found);
     advice.insert(advice.end(), found.begin(),
                   found.begin() + std::min(std::ssize(found), static_cast<std::ptrdiff_t>(most)));
-    if (context.traced == nullptr && analysis.running.work == Running::Work::Training && usesStepsSamples(context.failure.phase.kind) &&
-        isFollowedAlready(context, AdviceKind::SplitBatch))
+    if (context.traced == nullptr && analysis.running.work == Running::Work::Training &&
+        usesStepsSamples(context.failure.phase.kind) && isFollowedAlready(context, AdviceKind::SplitBatch))
         advice.push_back({AdviceKind::SmallerBatchWillNotHelp, {{"least", true}}});
 }
 

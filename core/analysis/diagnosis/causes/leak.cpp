@@ -25,7 +25,7 @@ std::optional<Leak> leakBeforeFailure(const Analysis& analysis) {
 }
 
 /// A script without steps may print what is free after each piece of its work.
-std::optional<Hypothesis> fallingFreeMemory(const std::vector<Bytes>& readings) {
+std::optional<Hypothesis> fallingFreeMemory(const std::vector<Bytes>& readings, std::optional<Bytes> held) {
     StepSeries taken;
     for (const Bytes free : readings) taken.add(std::ssize(taken.steps), (readings.front() - free).real());
     const std::optional<Trend> trend =
@@ -33,6 +33,8 @@ std::optional<Hypothesis> fallingFreeMemory(const std::vector<Bytes>& readings) 
     const std::optional<Bytes> each = trend ? Bytes::from(trend->slope) : std::nullopt;
     if (!(each > Bytes())) return std::nullopt;
     const Bytes total = readings.front() - readings.back();
+    // Other processes take free memory too.
+    if (held && total - *held > *held * threshold::largeShare) return std::nullopt;
     Hypothesis result(cause::leak, {ReasonKind::Leaked, {{"total", total}, {"each", each}, {"readings", true}}},
                       {Change::Kind::FreeBlocks, total.count}, blocks::ofEarlierSteps);
     result.add(EvidenceKind::FreeMemoryFell,
@@ -93,7 +95,8 @@ std::optional<Hypothesis> leak(const FailureContext& context) {
                                            ? device->leak
                                            : leakBeforeFailure(context.analysis);
     if (context.analysis.running.loads()) return std::nullopt; // the steps are those of an earlier launch
-    if (!leaked && device == nullptr) return fallingFreeMemory(context.analysis.facts.freeReadings);
+    if (!leaked && device == nullptr)
+        return fallingFreeMemory(context.analysis.facts.freeReadings, context.failure.reservedOnGpu());
     // A few steps that leave a little behind may only be warming up.
     if (!leaked || (leaked->steps < threshold::stepsToSeeALeak &&
                     leaked->total < context.step.held.value_or(Bytes()) * threshold::significantShare))

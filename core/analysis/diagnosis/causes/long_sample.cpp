@@ -41,7 +41,9 @@ double LongSample::timesUsual() const {
     return step->samples.size() > threshold::fewNeighbours ? tokens / std::max(Tokens(1), step->samples[1].tokens) : 1;
 }
 
-bool LongSample::standsOut() const { return score ? score->isOutlier() : timesUsual() >= threshold::clearOutlier || timesItsStep(); }
+bool LongSample::standsOut() const {
+    return score ? score->isOutlier() : timesUsual() >= threshold::clearOutlier || timesItsStep();
+}
 
 std::optional<double> LongSample::timesItsStep() const {
     std::optional<Tokens> usual = step->medianLength ? step->medianLength : step->meanLength;

@@ -8,7 +8,8 @@ std::optional<Hypothesis> notDeviceMemory(const FailureContext& context) {
     const bool host = failure.kind == FailureKind::HostOom;
     Hypothesis result(host ? cause::hostMemory : cause::notMemory, {ReasonKind::Stated, symptomOf(failure)});
     result.add(EvidenceKind::NoDeviceOom);
-    const std::optional<Bytes> limit = host ? figureOf<Bytes>(context.analysis.facts, "host_limit_bytes") : std::nullopt;
+    const std::optional<Bytes> limit =
+        host ? figureOf<Bytes>(context.analysis.facts, "host_limit_bytes") : std::nullopt;
     if (limit && failure.symptom != Symptom::OutOfSharedMemory) result.add(EvidenceKind::HostLimit, {{"limit", limit}});
     if (failure.site) result.add(EvidenceKind::RaisedIn, {{"site", failure.site}});
     if (failure.certainty != Certainty::Certain)
@@ -17,7 +18,7 @@ std::optional<Hypothesis> notDeviceMemory(const FailureContext& context) {
     result.advice.push_back({failure.symptom == Symptom::OutOfSharedMemory ? AdviceKind::MoreSharedMemory
                              : host                                        ? AdviceKind::MoreRam
                                                                            : AdviceKind::OpenOtherRanks,
- {{"limit", limit}}});
+                             {{"limit", limit}}});
     return result;
 }
 

@@ -40,7 +40,8 @@ bool ranksShareFirstGpu(const FailureContext& context) {
     const MemoryFigures& figures = context.figures;
     const auto isAlike = [&](Bytes held) { return held * 2 > figures.thisProcess && held < *figures.thisProcess * 2; };
     if (context.failure.device != 0 || !context.analysis.running.loads() || !figures.thisProcess) return false;
-    const auto siblings = std::ranges::count_if(figures.listedProcesses, isAlike) - (figures.thisProcessInferred ? 1 : 0);
+    const auto siblings =
+        std::ranges::count_if(figures.listedProcesses, isAlike) - (figures.thisProcessInferred ? 1 : 0);
     return siblings >= (context.failure.rank ? 1 : 2);
 }
 
@@ -51,7 +52,8 @@ std::optional<Hypothesis> listedProcess(const FailureContext& context) {
     const std::map<int, PolledDevice>& devices = context.analysis.facts.polledDevices;
     const auto isTaken = [](const auto& entry) {
         const PolledDevice& device = entry.second;
-        return device.polls.size() == 1 && !device.processes.empty() && device.capacity && device.peak() * 2 > device.capacity;
+        return device.polls.size() == 1 && !device.processes.empty() && device.capacity &&
+               device.peak() * 2 > device.capacity;
     };
     if (context.figures.free || context.traced != nullptr || context.step.earlierStepsFinished || devices.empty() ||
         !context.usesPyTorch() || !std::ranges::all_of(devices, isTaken))

@@ -59,7 +59,9 @@ void addOverTheMedian(const LongSample& longest, Hypothesis& result) {
     result.reason.values.add("in_step", times);
     result.reason.values.add("mean", byMean);
     result.add(EvidenceKind::OverTheMedian,
-               {{"length", longest.tokens}, {"usual", Tokens::from(longest.tokens.real() / *longest.timesItsStep() + 0.5)}, {"mean", byMean}});
+               {{"length", longest.tokens},
+                {"usual", Tokens::from(longest.tokens.real() / *longest.timesItsStep() + 0.5)},
+                {"mean", byMean}});
 }
 
 void blameSample(const FailureContext& context, const LongSample& longest, std::optional<Tokens> batchTokens,
@@ -76,17 +78,18 @@ void blameSample(const FailureContext& context, const LongSample& longest, std::
     if (!times && context.batch() != nullptr) times = context.batch()->score.overMedian;
     result.sample = {longest.sample != nullptr && tied.empty() ? longest.sample->id : "", longest.tokens, batchTokens,
                      times, longest.step->lengthIsInferred()};
-    result.reason = {
-        ReasonKind::LongSample,
-        {{"id", Value::sampleId(result.sample->id)},
-         {"length", longest.tokens},
-         {"about", result.sample->inferred},
-         {"likely", byItsStep},
-         {"times", byItsStep ? Value() : times || longest.timesUsual() > 1 ? Value::times(times.value_or(longest.timesUsual())) : Value()},
-         {"typical", times.has_value()},
-         {"logged_maximum", longest.step->longestPart.has_value()},
-         {"tied", !tied.empty()},
-         {"several", longest.sample != nullptr && !longest.alone && first <= longest.tokens}}};
+    result.reason = {ReasonKind::LongSample,
+                     {{"id", Value::sampleId(result.sample->id)},
+                      {"length", longest.tokens},
+                      {"about", result.sample->inferred},
+                      {"likely", byItsStep},
+                      {"times", byItsStep                           ? Value()
+                                : times || longest.timesUsual() > 1 ? Value::times(times.value_or(longest.timesUsual()))
+                                                                    : Value()},
+                      {"typical", times.has_value()},
+                      {"logged_maximum", longest.step->longestPart.has_value()},
+                      {"tied", !tied.empty()},
+                      {"several", longest.sample != nullptr && !longest.alone && first <= longest.tokens}}};
 
     if (byItsStep) addOverTheMedian(longest, result);
     if (!tied.empty() && !tied.front()->id.empty()) {
@@ -186,7 +189,9 @@ bool isShown(const FailureContext& context, const std::optional<LongSample>& lon
     if (const BatchComparison* batch = context.batch())
         return batch->score.isOutlier() ||
                (batch->score.overMedian >= threshold::grownTensor && (longest || standsOutInLog(context)));
-    if (longest) return factors || longest->timesItsStep() || longest->timesUsual() >= threshold::overwhelmingOutlier || standsOutInLog(context);
+    if (longest)
+        return factors || longest->timesItsStep() || longest->timesUsual() >= threshold::overwhelmingOutlier ||
+               standsOutInLog(context);
     return !findLongSample(context, std::nullopt) && standsOutInLog(context);
 }
 

@@ -150,12 +150,14 @@ std::optional<Hypothesis> tooLargeByLog(const FailureContext& context) {
                       {"refused", failure.symptom == Symptom::ModelDoesNotFit}};
     result.add(wholeProgram ? EvidenceKind::FixedShapes
                : makesState ? EvidenceKind::MakingState
-                            : EvidenceKind::FirstStepFailed, made);
+                            : EvidenceKind::FirstStepFailed,
+               made);
     if (!wholeProgram) context.addRequest(result);
     for (const auto& [name, value] : made.entries) result.reason.values.add(name, value);
     if (!makesState || !running.activities.empty() || running.infers() || context.framework.usesJax)
         addSmallerStep(context, result.advice, context.framework.usesJax ? 4 : 3);
-    if (failure.symptom == Symptom::ModelDoesNotFit) result.advice.push_back({AdviceKind::FindProcesses, {{"check", true}}});
+    if (failure.symptom == Symptom::ModelDoesNotFit)
+        result.advice.push_back({AdviceKind::FindProcesses, {{"check", true}}});
     if (!running.has(Activity::LoadingModel) && !running.preparesWeights() && !context.framework.usesJax)
         addSharding(context, result.advice);
     return result;

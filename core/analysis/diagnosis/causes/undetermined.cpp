@@ -76,10 +76,12 @@ void adviseOnRecording(const FailureContext& context, std::vector<Advice>& advic
 std::optional<Hypothesis> undetermined(const FailureContext& context) {
     const bool exceeds = context.requestExceedsGpu();
     const Failure& failure = context.failure;
-    Hypothesis result(cause::undetermined, {ReasonKind::Unknown,
-                                            {{"size", exceeds ? context.figures.requested : std::nullopt},
-                                             {"capacity", context.figures.capacity},
-                                             {"message", Value::message(failure.symptom == Symptom::ErrorAfterRefusal ? "" : failure.message)}}});
+    Hypothesis result(
+        cause::undetermined,
+        {ReasonKind::Unknown,
+         {{"size", exceeds ? context.figures.requested : std::nullopt},
+          {"capacity", context.figures.capacity},
+          {"message", Value::message(failure.symptom == Symptom::ErrorAfterRefusal ? "" : failure.message)}}});
     context.addRequest(result);
     if (usesMathKernel(context)) result.add(EvidenceKind::MathKernel, {}, Basis::Inferred);
     addPolledUse(context.analysis.facts, result);
@@ -94,18 +96,19 @@ std::optional<Hypothesis> undetermined(const FailureContext& context) {
                                  figures.reservedUnallocated >= *context.step.available * threshold::significantShare;
     if (hadRoom) result.add(EvidenceKind::RefusedWithRoom);
     // The request is then the tool's own, or its size says all.
-    const bool isOpen = !running.has(Activity::Tuning) && !running.has(Activity::BlockMask) && !usesMathKernel(context) &&
-                        !running.has(Activity::SuppressingBoxes);
-    if (isOpen || hadRoom) result.add(EvidenceKind::LikelyCauses,
-               {{"had_room", hadRoom},
-                {"no_samples", running.work == Running::Work::WithoutModel || !context.usesPyTorch()},
-                {"exceeds", exceeds},
-                {"inference", running.infers()},
-                {"optimizer", context.failure.phase.kind == Phase::Optimizer},
-                {"experts", context.tracebackHas(FrameRole::Experts)},
-                {"large_request", large},
-                {"fragmentation", mayBeFragmented}},
-               Basis::Inferred);
+    const bool isOpen = !running.has(Activity::Tuning) && !running.has(Activity::BlockMask) &&
+                        !usesMathKernel(context) && !running.has(Activity::SuppressingBoxes);
+    if (isOpen || hadRoom)
+        result.add(EvidenceKind::LikelyCauses,
+                   {{"had_room", hadRoom},
+                    {"no_samples", running.work == Running::Work::WithoutModel || !context.usesPyTorch()},
+                    {"exceeds", exceeds},
+                    {"inference", running.infers()},
+                    {"optimizer", context.failure.phase.kind == Phase::Optimizer},
+                    {"experts", context.tracebackHas(FrameRole::Experts)},
+                    {"large_request", large},
+                    {"fragmentation", mayBeFragmented}},
+                   Basis::Inferred);
     if (context.traced == nullptr) {
         if (hadRoom) result.advice.push_back({AdviceKind::FindHiddenLimit});
         addSmallerStep(context, result.advice, context.framework.usesJax ? 5 : 4);

@@ -58,7 +58,8 @@ std::optional<Risk> riskByPolls(const Analysis& analysis, Explanation& health) {
         const double left = std::max(0.0, capacity->real() - rise->level) / rise->slope;
         if (left > (rise->now - rise->since) * threshold::horizonOfLeak || (risk->atRisk && left >= soonest)) continue;
         soonest = left;
-        *risk = {.atRisk = true, .available = *capacity, .lastStep = risk->lastStep, .cause = cause::leak, .byPolls = true};
+        *risk = {
+            .atRisk = true, .available = *capacity, .lastStep = risk->lastStep, .cause = cause::leak, .byPolls = true};
         // A request fails before the GPU is quite full, and the cache that is given back then may last a while.
         constexpr double early = 0.7;
         constexpr double late = 1.5;
@@ -67,7 +68,9 @@ std::optional<Risk> riskByPolls(const Analysis& analysis, Explanation& health) {
             risk->latestSeconds = *pace * std::max(1.0, left) * late;
         }
         health.reason = {ReasonKind::GpuFillsUp,
-                         {{"device", index}, {"rose", Bytes::from(rise->total())}, {"used", device.polls.back().used},
+                         {{"device", index},
+                          {"rose", Bytes::from(rise->total())},
+                          {"used", device.polls.back().used},
                           {"capacity", capacity}}};
     }
     if (!risk || !risk->atRisk) return risk;

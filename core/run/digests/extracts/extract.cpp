@@ -54,7 +54,7 @@ const Format* formatOfExtract(const Source& source) {
         extractFormat("notebook"),       extractFormat("samples"),
         extractFormat("rollouts"),       extractFormat("TensorBoard log"),
         extractFormat("nvidia-smi log"), extractFormat("config", Role::Config),
-        extractFormat("W&B run"), extractFormat("W&B chart"),
+        extractFormat("W&B run"),        extractFormat("W&B chart"),
     };
     constexpr std::size_t longestKind = 64;
     const std::string head = readUpTo(*source.openStored(), extractSignature.size() + longestKind);
