@@ -123,6 +123,7 @@ private slots:
                                                         "Cuda failure 2 'out of memory'\n");
         QCOMPARE(nccl->analysis.failures.size(), 1U);
         QCOMPARE(nccl->analysis.failure()->symptom, Symptom::NcclOom);
+        QCOMPARE(nccl->analysis.failure()->subject, "");
     }
 
     void onlyACounterOfStepsGivesTheStep_data() {

@@ -24,7 +24,10 @@ bool isCopyOf(const LoggedFailure& cut, const LoggedFailure& whole) {
 bool isEcho(const LoggedFailure& first, const LoggedFailure& second) {
     const bool otherRank = first.rank && second.rank && first.rank != second.rank;
     // Whatever passes a failure on says in its own words that memory ran out.
-    if (isAboutMemory(first.kind) && isAboutMemory(second.kind) && (isVague(first.symptom) || isVague(second.symptom)))
+    const auto isSurelyMemory = [](const LoggedFailure& each) {
+        return isAboutMemory(each.kind) && each.certainty <= Certainty::Likely;
+    };
+    if (isSurelyMemory(first) && isSurelyMemory(second) && (isVague(first.symptom) || isVague(second.symptom)))
         return !otherRank;
     if (first.kind != second.kind) return false;
     if (first.kind == FailureKind::Other)
@@ -52,7 +55,8 @@ void complete(LoggedFailure& earlier, LoggedFailure echo) {
     };
     const auto vaguenessOf = [](const LoggedFailure& each) { return std::pair(isVague(each.symptom), each.certainty); };
     if (vaguenessOf(echo) < vaguenessOf(earlier))
-        std::tie(earlier.kind, earlier.symptom, earlier.message) = std::tie(echo.kind, echo.symptom, echo.message);
+        std::tie(earlier.kind, earlier.symptom, earlier.subject, earlier.message) =
+            std::tie(echo.kind, echo.symptom, echo.subject, echo.message);
     if (!earlier.rank) earlier.rank = echo.rank;
     if (!earlier.device) earlier.device = echo.device;
     earlier.certainty = std::min(earlier.certainty, echo.certainty);

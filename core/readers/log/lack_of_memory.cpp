@@ -15,7 +15,8 @@ bool isError(std::string_view line) {
         R"((?i)(?:\b|_)(?:error|fatal|critical|panic(?:ked)?|fail(?:ed|ure)?|abort(?:ed|ing)?|crashed|died)\b|(?:error|exception)\b|what\(\):|^[EF]\d{4} |: [EF] \w|\[[EF]\]|(?:^|[:\]] +)(?:out of|not enough|insufficient|unable to alloc|cannot alloc|could not alloc))";
     static const Pattern hedged =
         R"((?i)\b(?:warn(?:ing)?|info|debug|hint|tip|note|if|when you|in case|may|might|could (?:be|cause|lead|result)|can (?:cause|lead|result)|avoid\w*|prevent\w*|risk|possibl[ey]|potential\w*|fix(?:e[sd])?|no (?:oom|out.of))\b|\wWarning\b|^[WI]\d{4} |: [WI] \w|\[[WI]\b)";
-    if (code.foundIn(line)) return false;
+    static const Pattern tally = R"((?i)\boom(?: \w+)? ?[:=] ?(?:\d+|true|false)(?:$|[,;|}]))";
+    if (code.foundIn(line) || tally.foundIn(line)) return false;
     if (exception.foundIn(line)) return true;
     // What follows the words is often advice, with an "if" of its own.
     const std::string_view said(line.begin(), wordsOfLackOfMemory().find(line)->front().end());
