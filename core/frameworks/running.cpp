@@ -106,7 +106,7 @@ Running::Work workOf(const LoggedFailure& failure, const Running& running, const
     if (failure.phase.kind == Phase::Evaluation || failure.phase.kind == Phase::Generation) return Inference;
     if (running.withinTraining) return Training;
     if (running.withoutGradients || anyHas(frames, infers)) return Inference;
-    return running.activities.empty() && showsNoModel(failure, frames) ? WithoutModel : Unknown;
+    return running.activities.empty() && running.mayBePyTorch && showsNoModel(failure, frames) ? WithoutModel : Unknown;
 }
 
 } // namespace
@@ -148,7 +148,7 @@ Running runningAt(const LoggedFailure& failure, bool logsSteps) {
     running.inBackward = !frames.empty() && callsBackward.foundIn(frames.front());
     // The decorator that turns gradients off has the same frame as the one that turns them on.
     running.withoutGradients = running.withoutGradients && !anyHas(frames, callsBackward);
-    running.quantized = anyHas(frames, quantizes);
+    running.quantized = failure.symptom == Symptom::ModelDoesNotFit || anyHas(frames, quantizes);
     running.mayBePyTorch = !isVague(failure.symptom) || anyHas(frames, ofPyTorch);
     running.work = workOf(failure, running, frames);
     return running;

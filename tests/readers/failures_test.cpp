@@ -47,7 +47,9 @@ private slots:
               "[torch_memory_saver.cpp] CUresult error: 2 (out of memory)  file=csrc/utils.h func=cu_mem_create",
               "RuntimeError: Not enough memory, use lower resolution (max approx. 448x448).",
               "RuntimeError: Native API failed. Native API returns: -6 (PI_ERROR_OUT_OF_DEVICE_MEMORY)",
-              "RuntimeError: HIP error: hipErrorOutOfMemory", "- **Exception Message:** Allocation on device ",
+              "RuntimeError: HIP error: hipErrorOutOfMemory", "RuntimeError: Invalid buffer size: 58.07 GB",
+              "RuntimeError: Workspace can't be allocated, no enough memory.",
+              "- **Exception Message:** Allocation on device ",
               "RuntimeError: Could not allocate tensor with 9831040 bytes. There is not enough GPU video memory!"});
         rows("host", {"pyarrow.lib.ArrowMemoryError: malloc of size 1024 failed: out of memory",
                       "RuntimeError: unable to mmap 1024 bytes from file <a.bin>: Cannot allocate memory (12)",
@@ -89,6 +91,13 @@ private slots:
     void proseAndNoticesAreNoFailure() {
         QFETCH(QString, line);
         QVERIFY(test::read(steps + line.toStdString() + "\n").log.failures.empty());
+    }
+
+    void aRetryCountsOnlyIfItFails() {
+        const std::string retried = std::string(steps) + oom + "Retrying with a smaller micro-batch\n";
+        QVERIFY(test::read(retried + "step 3 loss 1.8\n").log.failures.empty());
+        QCOMPARE(test::read(retried).log.failures.size(), 1U);
+        QCOMPARE(test::read(std::string(steps) + oom + "Skipping it\nstep 4 loss 1.8\n").log.failures.size(), 1U);
     }
 
     void anotherWorkersBarDoesNotUndoAFailure() {

@@ -48,7 +48,7 @@ void addLooseSource(const LogLine& line, LoggedFailure& failure) {
 
 const Pattern& FailureCollector::tracebackLines() {
     static const Pattern lines =
-        R"(Traceback \(most recent call last\)|File ".*"|", line \d+|\.py(?::\d+,?)? in [\w.<]+|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\]|failed with OOM on device)";
+        R"(Traceback \(most recent call last\)|File ".*"|", line \d+|\.py(?::\d+,?)? in [\w.<]+|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\]|failed with OOM on device|[Rr]etrying)";
     return lines;
 }
 
@@ -61,6 +61,7 @@ bool FailureCollector::take(const LogLine& line, const FailureSignature* signatu
     m_expectsFrame = false;
     if (continuePending(line, signature, hasRule) || raisedAgain.foundIn(line.text)) return true;
     if (m_processes.size() > mostOrigins) m_processes.clear();
+    if (signature == nullptr && announcesRetry(line.text)) m_failures.noteRetry();
     // Ray names the exception above its traceback.
     if (signature != nullptr && isVague(signature->symptom) && contains(line.text, "RayTaskError("))
         signature = nullptr;
@@ -77,7 +78,7 @@ void FailureCollector::setStep(std::optional<StepNumber> step) {
 bool FailureCollector::continuePending(const LogLine& line, const FailureSignature* signature, bool hasRule) {
     if (!m_pending) return false;
     static const Pattern startsAnother =
-        R"(Traceback \(most|^\s*File "|^[\w.]+(?:Error|Exception)\b|\bloss\b|[A-Z]{3} out of memory)";
+        R"(Traceback \(most|^\s*File "|^[\w.]+(?:Error|Exception)\b|\bloss\b|[A-Z]{3} out of memory|[Rr]etrying)";
     constexpr std::size_t longestMessage = 1500;
     Pending& pending = *m_pending;
     const bool isOom = pending.failure.symptom == Symptom::DeviceOom;

@@ -89,9 +89,9 @@ std::optional<std::size_t> FailureList::add(LoggedFailure failure) {
     // NCCL gives its reason some lines below the exception.
     if (!earlier && failure.kind == FailureKind::LibraryOom && failure.traceback.empty())
         for (std::size_t i = m_entries.size(); !earlier && i > 0 && m_entries.size() - i < searched; --i)
-            if (auto& [raised, then] = m_entries[i - 1]; raised.certainty == Certainty::IfLast &&
-                                                         raised.rank == failure.rank && then.moves == now.moves &&
-                                                         contains(raised.message, "NCCL"))
+            if (auto& [raised, then, retried] = m_entries[i - 1];
+                raised.certainty == Certainty::IfLast && raised.rank == failure.rank && then.moves == now.moves &&
+                contains(raised.message, "NCCL"))
                 earlier = i - 1;
     if (earlier) {
         complete(m_entries[*earlier].failure, std::move(failure));
@@ -103,6 +103,12 @@ std::optional<std::size_t> FailureList::add(LoggedFailure failure) {
     return m_entries.size() - 1;
 }
 
+void FailureList::noteRetry() {
+    for (auto entry = m_entries.rbegin();
+         entry != m_entries.rend() && !entry->retried && entry->position.moves == m_steps.position().moves; ++entry)
+        entry->retried = true;
+}
+
 LoggedFailure* FailureList::ifOfThisStep(std::size_t index) {
     return m_entries[index].position.moves == m_steps.position().moves ? &m_entries[index].failure : nullptr;
 }
@@ -111,9 +117,10 @@ std::vector<LoggedFailure> FailureList::finish(std::vector<Warning>& warnings) {
     std::vector<LoggedFailure> failures;
     std::set<Symptom> outlived;
     bool explained = false; // then an exception of no known kind only passes that failure on
-    for (auto& [failure, position] : m_entries) {
+    for (auto& [failure, position, retried] : m_entries) {
         const std::size_t moves = m_steps.position().moves - position.moves;
         const bool restarted = m_steps.position().restarts > position.restarts;
+        if (retried && moves > 0 && !restarted) continue;
         const bool certain = failure.certainty == Certainty::Certain;
         // A loop may catch an allocator's failure and go on. Any other error that the run outlives was not its own.
         // Another rank may still log one more step.

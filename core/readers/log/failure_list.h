@@ -11,6 +11,8 @@ public:
 
     /// Returns its index, which is that of an earlier report if it only repeats one.
     std::optional<std::size_t> add(LoggedFailure failure);
+    /// The program says that it tries again. If the run then goes on, what failed in this step is no failure.
+    void noteRetry();
     /// Null if the run has moved on since.
     LoggedFailure* ifOfThisStep(std::size_t index);
     std::vector<LoggedFailure> finish(std::vector<Warning>& warnings);
@@ -19,6 +21,7 @@ private:
     struct Entry {
         LoggedFailure failure;
         StepTracker::Position position;
+        bool retried = false;
     };
 
     const StepTracker& m_steps;

@@ -1,6 +1,5 @@
 #include "core/readers/log/failure_signatures.h"
 
-#include "core/frameworks/running.h"
 #include "core/readers/log/lack_of_memory.h"
 
 namespace hw {
@@ -21,9 +20,11 @@ std::span<const FailureSignature> failureSignatures() {
          R"(No available memory for the cache blocks|tokens that can be stored in KV cache|Gi?B KV cache is needed|Please try to increase --mem-fraction-static|leave no GPU memory for the KV cache)"},
         {KvCache, Symptom::KvCacheOutOfSlots, R"([Oo]ut of memory\. Try to lower your batch size)"},
         {KvCache, Symptom::KvCacheTooLarge, R"(out of memory occurred when warming up)"},
-        {LibraryOom, Symptom::EngineFindsGpuBusy, R"(on startup is less than)"},
+        {LibraryOom, Symptom::EngineFindsGpuBusy, R"(on startup is less than|Some GPUs may be occupied by other processes)"},
 
-        {DeviceOom, Symptom::ModelDoesNotFit, R"(Error: .*(?:modules are dispatched on the CPU or the disk|trying to offload the whole model to the disk))"},
+        {DeviceOom, Symptom::ModelDoesNotFit, R"(Error: .*modules are dispatched on the CPU or the disk)"},
+        // These mean it, and do not say it.
+        {DeviceOom, Symptom::SaysOutOfMemory, R"(Error: (?:You are trying to offload the whole model to the disk|Invalid buffer size: [\d.]+ Gi?B))", Likely},
 
         {HostOom, Symptom::RayKilledWorker, R"(node running low on memory|killed due to memory pressure)"},
         {HostOom, Symptom::KilledForRam,
@@ -67,7 +68,8 @@ std::span<const FailureSignature> failureSignatures() {
 
 const FailureSignature* confirmed(const FailureSignature& signature, std::string_view line) {
     if (isHarmless(line)) return nullptr;
-    return isVague(signature.symptom) ? lackOfMemoryIn(line) : &signature;
+    const bool isGeneral = signature.pattern.expression() == wordsOfLackOfMemory().expression();
+    return isGeneral ? lackOfMemoryIn(line) : &signature;
 }
 
 const FailureSignature* signatureIn(std::string_view text) {

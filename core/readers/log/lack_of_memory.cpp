@@ -29,7 +29,7 @@ bool isError(std::string_view line) {
 const Pattern& wordsOfLackOfMemory() {
     static const Pattern words =
         R"((?i)out[ _\-]?of[ _\-]?(?:(?:gpu|cuda|device|host|video|system|cpu)[ _]?)?(?:memory|vram)|\boom(?:error)?\b[^_=\-]|\boom$|)"
-        R"((?:not enough|insufficient|no more|not have enough|n't have enough)[ _]?(?:\w+ ){0,3}(?:memory|v?ram)\b|)"
+        R"((?:not? enough|insufficient|no more|not have enough|n't have enough)[ _]?(?:\w+ ){0,3}(?:memory|v?ram)\b|)"
         R"((?:failed to|unable to|cannot|can't|could not|couldn't) (?:\w+ )?alloc(?:ate)?\b[^.]{0,60}?(?:memory|buffer|tensor|workspace|cache|vram|\d ?(?:bytes|[kmgt]i?b?\b))|)"
         R"((?:memory|buffer|tensor|workspace|device|[a-z]m|cuda|hip|host)[ _]?alloc\w*(?:\([^)]*\))?(?: of [\w. ]{1,30})? (?:has )?fail|)"
         R"(_alloc\w*_fail|errormemoryalloc|bad_alloc|bad allocation|memory (?:is |was |has been )?(?:exhausted|insufficient|too small|not enough|limit exceeded)|)"

@@ -43,7 +43,7 @@ ColumnInfo describeColumn(std::string_view header, const LogOptions& options) {
             column.preference =
                 1 + 2 * static_cast<std::size_t>(found - names.begin()) + (column.name.starts_with('_') ? 1 : 0);
         }
-    static const Pattern ofGpu = R"(^(?:system[/.])?gpu\.(?:process\.)?(\d{1,3})\.memoryAllocated(Bytes)?$)";
+    static const Pattern ofGpu = R"((?i)^(?:system[/.])?gpu\.(?:process\.)?(\d{1,3})\.memoryAllocated(Bytes)?$)";
     if (const auto match = ofGpu.find(column.name)) {
         column.role = (*match)[2].empty() ? GpuPercent : GpuBytes;
         column.gpu = smallNumber((*match)[1]).value_or(0);

@@ -22,7 +22,7 @@ void addJaxCures(const FailureContext& context, std::vector<Advice>& cures) {
     const std::optional<Bytes> temporaries = figureOf<Bytes>(facts, "temporaries_bytes");
     const Phase phase = context.failure.phase.kind;
     // An update has temporaries of the arguments' size, so only many more than that are activations.
-    const bool stateLeads = phase == Phase::Init || phase == Phase::Load ||
+    const bool stateLeads = phase == Phase::Init || phase == Phase::Load || context.tracebackHas("^init$") ||
                             (arguments && temporaries && temporaries < *arguments * threshold::grownTensor);
     const Advice shard{AdviceKind::ShardArrays};
     const Advice remat{AdviceKind::Rematerialize};
