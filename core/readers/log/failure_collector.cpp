@@ -1,6 +1,8 @@
 #include "core/readers/log/failure_collector.h"
 
+#include "core/frameworks/running.h"
 #include "core/model/numbers.h"
+#include "core/readers/log/lack_of_memory.h"
 #include "core/text/text.h"
 
 #include <algorithm>
@@ -10,6 +12,7 @@ namespace hw {
 namespace {
 
 constexpr std::size_t mostOrigins = 100'000;
+constexpr std::size_t quoted = 200;
 
 const Pattern& exceptionLine() {
     static const Pattern line = R"(^(?:[\w.]+\.)?(\w+(?:Error|Exception)(?::.*)?)$)";
@@ -34,9 +37,10 @@ void addLooseSource(const LogLine& line, LoggedFailure& failure) {
     if (const auto match = warning.find(line.text)) {
         failure.traceback.push_back({"", boundedName((*match)[1]), smallNumber((*match)[2]).value_or(0)});
         failure.sourceLines.push_back(boundedName((*match)[3]));
-    } else if (static const Pattern code = R"(^\s*(?:return |[\w., ]+ [-+*/]?= )?[\w.]+[(\[].*[)\]\w]$)";
-               code.foundIn(line.above)) {
-        failure.sourceLines.push_back(boundedName(trimmed(line.above)));
+    } else if (static const Pattern code =
+                   R"(^[\s`>]*((?:return |[\w.,\[\] ]+ [-+*/]?= )[^`]+|[\w.]+[(\[].*[()\]\w])[\s`]*$)";
+               const auto source = code.capture(line.above)) {
+        failure.sourceLines.push_back(boundedName(trimmed(*source)));
     }
 }
 
@@ -44,7 +48,7 @@ void addLooseSource(const LogLine& line, LoggedFailure& failure) {
 
 const Pattern& FailureCollector::tracebackLines() {
     static const Pattern lines =
-        R"(Traceback \(most recent call last\)|File ".*"|", line \d+|\.py(?::\d+,?)? in [\w.<]+|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\]|failed with OOM on device)";
+        R"(Traceback \(most recent call last\)|File ".*"|", line \d+|\.py(?::\d+,?)? in [\w.<]+|\w(?:Error|Exception)\b|Exception ignored |\(pid=\d+, ip=|\[Rank \d+\]|failed with OOM on device|[Rr]etrying)";
     return lines;
 }
 
@@ -57,6 +61,10 @@ bool FailureCollector::take(const LogLine& line, const FailureSignature* signatu
     m_expectsFrame = false;
     if (continuePending(line, signature, hasRule) || raisedAgain.foundIn(line.text)) return true;
     if (m_processes.size() > mostOrigins) m_processes.clear();
+    if (signature == nullptr && announcesRetry(line.text)) m_failures.noteRetry();
+    // Ray names the exception above its traceback.
+    if (signature != nullptr && isVague(signature->symptom) && contains(line.text, "RayTaskError("))
+        signature = nullptr;
     if (signature == nullptr) return takeRefusal(line) || takeTracebackLine(line);
     begin(line, signature);
     return true;
@@ -70,10 +78,10 @@ void FailureCollector::setStep(std::optional<StepNumber> step) {
 bool FailureCollector::continuePending(const LogLine& line, const FailureSignature* signature, bool hasRule) {
     if (!m_pending) return false;
     static const Pattern startsAnother =
-        R"(Traceback \(most|^\s*File "|^[\w.]+(?:Error|Exception)\b|\bloss\b|[A-Z]{3} out of memory)";
+        R"(Traceback \(most|^\s*File "|^[\w.]+(?:Error|Exception)\b|\bloss\b|[A-Z]{3} out of memory|[Rr]etrying)";
     constexpr std::size_t longestMessage = 1500;
     Pending& pending = *m_pending;
-    const bool isOom = pending.failure.kind == FailureKind::DeviceOom;
+    const bool isOom = pending.failure.symptom == Symptom::DeviceOom;
     const bool lacksStart = isOom && !contains(pending.text, "Tried") && !contains(pending.text, "Requested");
     const bool goesOn =
         originOf(line) == pending.origin && pending.text.size() < longestMessage && !line.stamp &&
@@ -141,6 +149,9 @@ void FailureCollector::giveFramesToBareFailure(Process& process) {
 void FailureCollector::begin(const LogLine& line, const FailureSignature* signature) {
     LoggedFailure failure{.symptom = Symptom::Exception, .certainty = Certainty::IfLast};
     if (signature != nullptr) mark(failure, *signature);
+    if (signature != nullptr && isAboutMemory(failure.kind) && !m_processes[originOf(line)].open &&
+        announcesRetry(line.text))
+        failure.certainty = Certainty::IfNothingElse;
     if (line.stamp) failure.time = line.stamp->time;
 
     Process process = std::exchange(m_processes[originOf(line)], {});
@@ -160,13 +171,12 @@ void FailureCollector::begin(const LogLine& line, const FailureSignature* signat
         failure.stepImplied = false;
     }
     if (named) m_steps.noteFailedStep(*named);
-    if (!named && (raised || signature != nullptr)) m_steps.noteFailure();
+    if (!named && (raised || (signature != nullptr && failure.certainty != Certainty::Likely))) m_steps.noteFailure();
     m_pending = {std::move(failure), originOf(line), std::string(line.text), raised};
 }
 
 /// An extension may turn the allocator's failure into an error of its own.
 void FailureCollector::explainException(LoggedFailure& failure, std::string_view text) {
-    constexpr std::size_t quoted = 200;
     const std::string_view raised = exceptionLine().capture(text.substr(0, text.find('\n'))).value_or("");
     const std::string_view type = raised.substr(0, raised.find(':'));
     failure.subject = boundedName(type);
@@ -190,6 +200,8 @@ void FailureCollector::flushPending() {
         failure.figures = message.figures;
         failure.device = message.device;
         if (failure.symptom == Symptom::Exception) explainException(failure, pending.text);
+        if (isVague(failure.symptom))
+            failure.message = printable(trimmed(withWraps(pending.text, true)).substr(0, quoted));
         const std::optional<std::size_t> index = m_failures.add(failure);
         if (failure.traceback.empty()) m_processes[pending.origin].bareFailure = index;
     }

@@ -13,10 +13,14 @@ enum class ColumnRole : std::uint8_t {
     Length,
     Rank,
     Stamp,
+    Preview,
+    Elapsed, ///< seconds since the run began
     Device,
     DeviceUsed,
     DeviceTotal,
-    Preview
+    // Weights & Biases has these for each GPU.
+    GpuBytes,
+    GpuPercent,
 };
 
 struct ColumnInfo {
@@ -26,6 +30,7 @@ struct ColumnInfo {
     /// Among the columns of a row that have one role, the lowest wins.
     std::size_t preference = 0;
     Meaning meaning = Meaning::Other;
+    int gpu = 0; ///< that a column of one GPU is about
     bool ignored = false;
 };
 
