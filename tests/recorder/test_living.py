@@ -82,7 +82,8 @@ class LivingTest(ScriptTest):
         for number in 2, 15:
             self.record("for n in 1, 2, 3: recorder.step(n); torch.allocate(1)\n"
                         f"signal.signal(2, signal.default_int_handler); signal.raise_signal({number})", status=-number)
-            watched = subprocess.run([CLI, "watch", self.run_folder, "--silence", "20s"], capture_output=True, text=True)
+            watched = subprocess.run([CLI, "watch", self.run_folder, "--silence", "20s"],
+                                     capture_output=True, text=True)
             self.assertEqual(watched.returncode, 1)
             self.assertIn("Stopped by a signal, at step 3.", watched.stdout)
 

@@ -114,7 +114,8 @@ class Guard:
             limit = limits.longest(1, "part" if kept else column)
             if lengths[row] > limit:
                 fate = "It is left out." if skips else "It runs in a part of its own, which is likely to fail."
-                self._report(f"Too long: {_name(row, ids)} has {lengths[row]:,} tokens, and the limit is {limit:,}. {fate}")
+                self._report(f"Too long: {_name(row, ids)} has {lengths[row]:,} tokens, "
+                             f"and the limit is {limit:,}. {fate}")
             if lengths[row] <= limit or not skips:
                 kept.append(row)
         fits = bool(kept) and limits.fits([lengths[row] for row in kept], column)
