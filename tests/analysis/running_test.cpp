@@ -30,7 +30,10 @@ test::Worded verdictOf(const std::string& log) { return test::loadFiles({{"job.l
 class RunningTest : public QObject {
     Q_OBJECT
 private slots:
-    // docs/tracebacks.md lists the public reports from which these cures come.
+    // Public reports on GitHub confirm these cures: NVIDIA-NeMo/Automodel#2336, CompVis/stable-diffusion#68,
+    // deepspeedai/DeepSpeed#237, #2497 and #2977, lopuhin/transformer-lm#21, tatsu-lab/stanford_alpaca#65,
+    // vllm-project/vllm#15598 and #24848, huggingface/diffusers#9648, kijai/ComfyUI-CogVideoXWrapper#190 and
+    // sgrvinod/a-PyTorch-Tutorial-to-Image-Captioning#57.
     void theSiteGivesTheCure_data() {
         QTest::addColumn<QStringList>("frames");
         QTest::addColumn<QString>("where");

@@ -1,6 +1,6 @@
 """Sets Highwater's predictions beside real reruns. It needs the rig's interpreter, and runs that remake.py recorded.
 
-errors   prints the table of docs/what-if.md from the truths' `changes`.
+errors   prints the table of docs/accuracy.md from the truths' `changes`.
 promises reruns each of those changes on the smallest card for which `whatif` promises a fit.
 edges    prints tests/fixtures/changes/edges.tsv: for each change, a capacity with which it only just fails.
 advice   reruns each run with its first advice.

@@ -141,7 +141,7 @@ inline Threshold guessedStepError{0.1, InPromise};
 
 /// For another length, where the layout is known and only the rules of the sizes may be off.
 inline Threshold sizeRuleError{0.005, InPromise};
-// Each change's own. docs/what-if.md has the errors that they come from.
+// Each change's own. docs/accuracy.md has the errors that they come from.
 /// For a change that only removes tensors, frees them earlier or divides them. See unluckyLayout.
 inline Threshold exactChangeError{0.01, InPromise, Sharp};
 /// For one that resizes the batch, or keeps what was recomputed.

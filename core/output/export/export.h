@@ -3,7 +3,7 @@
 #include "core/io/sink.h"
 #include "core/run/run.h"
 
-/// A run, or some of its steps, in the formats of other tools. docs/export.md describes them.
+/// A run, or some of its steps, in the formats of other tools. docs/formats.md describes them.
 namespace hw {
 
 enum class ExportFormat : std::uint8_t { Perfetto, Folded, Csv, Snapshot };

@@ -4,7 +4,7 @@
 
 namespace hw {
 
-/// The file that highwater_recorder.split reads. docs/guard.md has its format.
+/// The file that highwater_recorder.split reads. docs/formats.md has its format.
 std::string limitsJson(const BatchLimits& limits);
 
 } // namespace hw

@@ -5,7 +5,7 @@
 
 namespace hw {
 
-/// The output of `plan --json`, as docs/what-if.md describes it.
+/// The output of `plan --json`, as docs/commands.md describes it.
 std::string planJson(const SweepPlan& plan);
 std::string planJson(const EnginePlan& plan);
 

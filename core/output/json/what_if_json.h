@@ -5,7 +5,7 @@
 
 namespace hw {
 
-/// The output of `whatif --json`, as docs/what-if.md describes it.
+/// The output of `whatif --json`, as docs/commands.md describes it.
 std::string whatIfJson(const Run& run, const WhatIfAnswer& answer);
 
 } // namespace hw

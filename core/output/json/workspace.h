@@ -30,7 +30,7 @@ struct RunInputs {
     bool operator==(const RunInputs&) const = default;
 };
 
-/// The file's format is in docs/reports.md.
+/// The file's format is in docs/formats.md.
 struct Workspace {
     RunInputs run;
     RunInputs compared; ///< may be empty

@@ -3,7 +3,7 @@
 #include "core/analysis/plan/engine_plan.h"
 #include "core/analysis/plan/sweep_plan.h"
 
-/// The output of `plan`, as docs/what-if.md describes it.
+/// The output of `plan`, as docs/commands.md describes it.
 namespace hw {
 
 std::string planText(const SweepPlan& plan);

@@ -6,7 +6,7 @@
 
 namespace hw {
 
-/// The output of `whatif`, as docs/what-if.md describes it.
+/// The output of `whatif`, as docs/commands.md describes it.
 std::string whatIfText(const Run& run, const WhatIfAnswer& answer);
 
 std::string describeDataset(const DatasetFit& dataset, const Wording& wording);

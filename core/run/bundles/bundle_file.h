@@ -4,7 +4,7 @@
 
 namespace hw {
 
-/// A run in one file: its digest, a part of one history, and a workspace. The format is in docs/reports.md.
+/// A run in one file: its digest, a part of one history, and a workspace. The format is in docs/formats.md.
 struct BundleFile {
     std::string workspace;
     std::string digest;

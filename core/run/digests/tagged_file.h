@@ -4,7 +4,7 @@
 
 namespace hw {
 
-/// What follows the first line of a digest of version 2 or 3: a protocol buffer, as docs/many-ranks.md describes it.
+/// What follows the first line of a digest of version 2 or 3: a protocol buffer, as docs/formats.md describes it.
 std::string encodeTagged(DigestFile file);
 
 /// Throws BadInput.
