@@ -67,6 +67,7 @@ Value lengthOf(const MemoryTrend& trend, std::optional<double> size) {
 /// The size that leaves so much of the available memory to the allocator's waste.
 std::optional<double> sizeThatFills(const MemoryTrend& trend, const Risk& risk, double waste) {
     std::vector<double> rests;
+    rests.reserve(trend.points.size());
     for (const MemoryTrend::Point& point : trend.points) rests.push_back(point.rest);
     return trend.curve.sizeAt(risk.available.real() * (1 - waste) -
                               median(StepSeries{rests, rests}.laterHalf().values));
