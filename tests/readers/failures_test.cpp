@@ -37,8 +37,8 @@ private slots:
              {"jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request for 1.00MiB",
               "cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 1,024 bytes (allocated so far: 8 bytes).",
               "onnxruntime.capi.RuntimeException: [ONNXRuntimeError] : 6 : Failed to allocate memory for a buffer",
-              "ggml_backend_cuda_buffer_type_alloc_buffer: allocating 9.00 MiB on device 0: cudaMalloc failed: out of "
-              "memory",
+              ("ggml_backend_cuda_buffer_type_alloc_buffer: allocating 9.00 MiB on device 0: cudaMalloc failed: out of "
+               "memory"),
               "[TRT] [E] Error Code 2: OutOfMemory (Requested size was 1024 bytes.)",
               "RuntimeError: cusolver error: CUSOLVER_STATUS_ALLOC_FAILED",
               "RuntimeError: cuFFT error: CUFFT_ALLOC_FAILED",
@@ -81,8 +81,8 @@ private slots:
               "    raise RuntimeError(\"not enough memory\")", "retry_on_oom=True, error_if_oom=False",
               "Error count: 0, OOM count: 0",
               "[torch_memory_saver.cpp] cuMemCreate CUDA_ERROR_OUT_OF_MEMORY (may not be an issue e.g. it will retry)",
-              "I tensorflow/cuda_driver.cc:7] failed to allocate 1.00G (1073741824 bytes) from device: "
-              "CUDA_ERROR_OUT_OF_MEMORY",
+              ("I tensorflow/cuda_driver.cc:7] failed to allocate 1.00G (1073741824 bytes) from device: "
+               "CUDA_ERROR_OUT_OF_MEMORY"),
               "CUDA out of memory, retrying with half the batch\nstep 3 loss 1.8",
               "ERROR: cudaMalloc failed: out of memory\nTraining finished."})
             QTest::newRow(line) << line;

@@ -76,6 +76,7 @@ private slots:
         for (int round = 0; round < 60; ++round) {
             constexpr std::size_t steps = 40;
             std::vector<std::string> records;
+            records.reserve(steps);
             for (std::size_t step = 0; step < steps; ++step)
                 records.push_back(history(static_cast<int>(step)) +
                                   field(19, std::string(random() % (step % 9 == 8 ? 90'000 : 3000), 'x')));
