@@ -73,6 +73,7 @@ Subcommand addCompare(CLI::App& app) {
     command->add_option("--offset", given->arguments.offset, "Set step n + N of B beside step n of A")
         ->type_name("N")
         ->check(CLI::Range(-1'000'000'000LL, 1'000'000'000LL).description(""));
+    addGpuSize(*command, given->arguments.options.gpuSize);
     addRunOptions(*command, given->arguments.options);
     command->footer(
         "Examples:\n  highwater compare runs/main runs/branch --fail-above 2%\n  highwater compare sweep/*");

@@ -294,7 +294,7 @@ std::span<const Framework> frameworks() {
             {NoStep, R"((?i)\b(?:eval\w*|val|valid\w*|test|sav(?:e|ed|ing)|resum\w+|micro|warm-?up)\b[^|=]{0,40}\b(?:(?:step|iter)\w*|batch)\W{1,3}\d)"},
             {StepStarts, R"((?i)\b(?:start|starting|begin|beginning) (?:of )?(?:step|iteration)[ :=#]+(\d[\d,]*)|\b(?:step|iteration)[ :=#]+(\d+)\W+(?:start|begin))"},
             {EpochStepEnds, R"(\bEpoch(?:\(train\))?:? *\[(\d+)\] *\[ *(\d+)/ *(\d+)\])"},
-            {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?/)?(?:global[_ ]|train )step['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
+            {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?/)?(?:(?:global[_ ]|train )step|num_updates)['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
             {StepEnds, R"((?i)(?:^|[^\w/])(?:train(?:ing)?[_/])?(?:step|iter|iteration)['"]?\s*[:=\s#]\s*['"\[]?(\d+(?:,\d\d\d\b)*))"},
             {EpochStepEnds, R"(\| epoch +(\d+) \| +(\d+)/ *(\d+) batches)"},
             {StepEnds, R"(\bIter(?:\(train\))? +\[ *(\d+)/\d+\])"},

@@ -66,6 +66,28 @@ void checkTheViews(const QJsonValue& analysis) {
 class AgreementTest : public QObject {
     Q_OBJECT
 private slots:
+    void aRunThatFitsHasNoLimitBelowItsOwnValues() {
+        const QJsonValue fit = test::run({"fit", test::runFolder("sweep-batch24"), "--card", "H100", "--json"}).json();
+        QCOMPARE(fit["fits"], true);
+        QCOMPARE(fit["largest_batch"], 24);
+        QVERIFY(fit["longest_that_fits"].toInt() >= 1024);
+    }
+
+    void compareTakesTheGpuForManyRuns() {
+        const QJsonValue table =
+            test::run({"compare", test::runFolder("sweep-batch8"), test::runFolder("sweep-batch16"),
+                       test::runFolder("sweep-batch24"), "--card", "H100", "--json"})
+                .json();
+        QVERIFY(table["largest_that_fits"].toInt() > 16);
+    }
+
+    void aLateStartIsNotBlamedForARegression() {
+        const QJsonValue result = test::run({"compare", test::fixture("changes/late-one-step-fused"),
+                                             test::fixture("changes/late-one-step"), "--json"})
+                                      .json();
+        QVERIFY(result["headline"].toString().contains("the largest increase is at eager_attention_forward"));
+    }
+
     void commandsAndViewsGiveOneAnswer_data() {
         QTest::addColumn<QString>("run");
         for (const QString kind : {"runs/", "loops/", "changes/"})

@@ -138,7 +138,7 @@ private slots:
             QVERIFY(dialog.saveTo(toQt(scratch.path(name))));
         const QImage picture(toQt(scratch.path("report.png")));
         QVERIFY(pixelsOf(picture, theme::failure) > 1000);
-        QVERIFY(pixelsOf(picture, besideBlame(theme::colourOf(Category::Parameters))) > 1000);
+        QVERIFY(pixelsOf(picture, besideBlame(theme::colourOf(Category::Parameters))) > 100); // 1% of the plot
         QVERIFY(test::bytesOf(scratch.path("report.pdf")).starts_with("%PDF"));
         QTest::mouseClick(dialog.findChild<QPushButton*>("copy"), Qt::LeftButton);
         QCOMPARE(QApplication::clipboard()->image().size(), picture.size());

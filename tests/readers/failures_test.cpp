@@ -100,6 +100,13 @@ private slots:
         QCOMPARE(test::read(std::string(steps) + oom + "Skipping it\nstep 4 loss 1.8\n").log.failures.size(), 1U);
     }
 
+    void aRunThatRecoversAndCountsUpdatesHasNotFailed() {
+        const std::string log = "INFO | epoch 001: 100 / 900 loss=9.1, num_updates=100\n" + std::string(oom) +
+                                "WARNING | attempting to recover from OOM in forward/backward pass\n";
+        QCOMPARE(test::read(log).log.failures.at(0).step, 101);
+        QVERIFY(test::read(log + "INFO | epoch 001: 201 / 900 loss=8.1, num_updates=200\n").log.failures.empty());
+    }
+
     void anotherWorkersBarDoesNotUndoAFailure() {
         for (const char* error :
              {"torch.cuda.OutOfMemoryError: CUDA out of memory. Tried to allocate 48.00 MiB. GPU \n",

@@ -67,10 +67,12 @@ std::optional<std::int64_t> largestThatFits(const Predictor& predictor, Change s
     // No value above the run's own counts, unless the run fits with that.
     const std::shared_future<bool> fitsAsItIs =
         std::async(std::launch::deferred, [&] { return predictor.isSure(others, machine); });
-    return largestThatFits(start.amount, mayFit, [&](std::int64_t amount) {
+    const std::optional<std::int64_t> largest = largestThatFits(start.amount, mayFit, [&](std::int64_t amount) {
         if (amount == start.amount || (amount > start.amount && !fitsAsItIs.get())) return fitsAsItIs.get();
         return predictor.isSure(with(amount), machine);
     });
+    // The run's own value needs no margin, so it may be sure where slightly smaller ones are not.
+    return largest && *largest < start.amount && mayFit(start.amount) && fitsAsItIs.get() ? start.amount : largest;
 }
 
 std::optional<Tokens> longestThatFits(const Predictor& predictor, const Changes& changes, const Machine& machine) {

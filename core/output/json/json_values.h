@@ -33,7 +33,7 @@ template <class T, class Convert> Json toJson(const std::optional<T>& value, Con
     return value ? convert(*value) : Json();
 }
 
-template <class Range, class Convert> Json arrayOf(const Range& range, Convert convert) {
+template <class Range, class Convert> Json arrayOf(const Range& range, const Convert& convert) {
     Json array = Json::array();
     for (const auto& each : range) array.push_back(convert(each));
     return array;

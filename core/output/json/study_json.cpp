@@ -30,6 +30,7 @@ Json runsJson(std::span<const Run* const> runs) {
 
 std::string studyJson(const Study& study) {
     std::vector<const Run*> runs;
+    runs.reserve(study.runs.size());
     for (const RunPtr& run : study.runs) runs.push_back(run.get());
     // `isOwnOutput` knows this by its first two keys.
     return dumpJson(

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <ranges>
 
 namespace hw {
 namespace {
@@ -63,7 +64,13 @@ std::string describeTopSite(const Comparison& result) {
     const bool traced =
         result.runs.base.peakFrom == FigureSource::Trace && result.runs.head.peakFrom == FigureSource::Trace;
     if (!traced || result.sites.empty() || magnitudeOf(delta) <= *result.peakAllocated.base / 200) return "";
-    const SiteChange& site = delta > Bytes() ? result.sites.front() : result.sites.back();
+    // Blocks without a stack that only one trace has are listed under their lines in the other.
+    auto known = result.sites | std::views::filter([](const SiteChange& each) {
+                     return !each.frame().file.empty() || (each.site.base && each.site.head);
+                 });
+    if (known.empty()) return "";
+    const SiteChange& site = delta > Bytes() ? known.front() : known.back();
+    if ((site.delta() > Bytes()) != (delta > Bytes())) return "";
     return fmt::format("the largest {} is at {}, {}", delta > Bytes() ? "increase" : "decrease", describe(site.frame()),
                        formatChange(site.delta()));
 }

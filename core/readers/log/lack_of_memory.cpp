@@ -69,7 +69,8 @@ bool isHarmless(std::string_view line) {
 }
 
 bool announcesRetry(std::string_view line) {
-    static const Pattern words = R"((?i)\b(?:retrying|will retry|and retry\b|trying again|fall(?:ing|s)? back))";
+    static const Pattern words =
+        R"((?i)\b(?:retrying|will retry|and retry\b|trying again|(?:attempt|try)ing to recover|fall(?:ing|s)? back))";
     return words.foundIn(line);
 }
 

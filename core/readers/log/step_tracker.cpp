@@ -138,7 +138,7 @@ void StepTracker::takeAtBar(const LogLine& line) {
 }
 
 void StepTracker::takeStepLine(LineKind kind, StepNumber step, std::vector<Metric> metrics, const LogLine& line) {
-    static const Pattern namesStep = R"((?i)^(?:\w+/)?(?:(?:global_|train_)?step|iter|iteration|batch|perf|rollout)$)";
+    static const Pattern namesStep = R"((?i)^(?:\w+/)?(?:(?:global_|train_)?step|iter|iteration|perf|rollout)$)";
     std::erase_if(metrics, [&](const Metric& metric) {
         return metric.value == static_cast<double>(step) && (metric.name == "step" || namesStep.foundIn(metric.name));
     });
