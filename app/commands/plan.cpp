@@ -63,6 +63,7 @@ std::vector<SweptPath> sweptPathsOf(const std::vector<std::string>& inputs) {
 SweepPlan planRuns(std::span<const RunPtr> loaded, std::span<const std::int64_t> values, const PlanLimits& limits) {
     Progress progress;
     std::vector<SweptRun> runs;
+    runs.reserve(loaded.size());
     for (std::size_t i = 0; i < loaded.size(); ++i) runs.push_back(sweptRunOf(values[i], loaded[i], progress));
     return planFromRuns(std::move(runs), limits, progress);
 }

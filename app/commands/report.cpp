@@ -75,6 +75,7 @@ std::string markdownWithoutPictures(ReportSubject subject, const ReportOptions& 
     } else {
         report.addVerdict(*subject.run);
         std::vector<std::string> parts;
+        parts.reserve(analysis.budget.parts.size());
         for (const Budget::Part& part : analysis.budget.parts)
             parts.push_back(std::string(labelOf(part)) + ": " + formatBytes(part.bytes, 1));
         report.addList("Where the bytes are", std::move(parts));
@@ -82,6 +83,7 @@ std::string markdownWithoutPictures(ReportSubject subject, const ReportOptions& 
         report.addStack(*subject.run);
     }
     std::vector<std::string> notes;
+    notes.reserve(subject.notes.size());
     for (const Note& note : subject.notes)
         notes.push_back(fill("[{text}|Marked][ ({step})]",
                              {{"text", Value::term(note.text)}, {"step", Value::step(note.at.step)}},

@@ -44,6 +44,7 @@ private:
 
 std::vector<std::pair<StepNumber, std::optional<Bytes>>> peaksOf(const Run& run) {
     std::vector<std::pair<StepNumber, std::optional<Bytes>>> peaks;
+    peaks.reserve(run.analysis.logged.steps.size());
     for (const auto& [number, step] : run.analysis.logged.steps) peaks.emplace_back(number, step.peakAllocated);
     return peaks;
 }

@@ -15,7 +15,7 @@ namespace {
 int freePort() {
     const int probe = ::socket(AF_INET, SOCK_STREAM, 0);
     sockaddr_in address{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
-    auto* general = static_cast<sockaddr*>(static_cast<void*>(&address));
+    auto* general = reinterpret_cast<sockaddr*>(&address);
     socklen_t size = sizeof address;
     const bool found = ::bind(probe, general, size) == 0 && ::getsockname(probe, general, &size) == 0;
     ::close(probe);
