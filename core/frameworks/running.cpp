@@ -123,7 +123,7 @@ Phase Running::phase() const {
 
 Running runningAt(const LoggedFailure& failure, bool logsSteps) {
     static const Pattern turnsGradientsOff =
-        R"(\|decorate_context\||/transformers/(?:trainer\.py\|(?:evaluation_loop|prediction_step)|pipelines/|generation/)|lightning/[^|]*evaluation_loop|/(?:comfy\w*|ComfyUI|diffusers/pipelines)/)";
+        R"(\|decorate_context\||/transformers/(?:trainer\.py\|(?:evaluation_loop|prediction_step)|pipelines/|generation/)|lightning/[^|]*evaluation_loop|/(?:comfy\w*|ComfyUI|diffusers/pipelines)/|/sentence_transformers/[^|]*\|encode\|)";
     static const Pattern trains =
         R"((?i)\|\w*(?:train(?:[^e|]\w*|er\w*)?\||(?:finetun|backward|compute_loss|log_prob|update_(?:actor|policy|critic))\w*\|)|\|fit\||\.backward\(|/(?:\w*train\w*|finetun\w*)\.py\||/optim/)";
     static const Pattern quantizes =

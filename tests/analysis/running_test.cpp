@@ -106,6 +106,16 @@ private slots:
         QVERIFY2(all.find(never.toStdString()) == std::string::npos, all.c_str());
     }
 
+    void encodingSentencesIsInference() {
+        const test::Worded verdict =
+            verdictOf(tracebackOf({"sentence_transformers/SentenceTransformer.py encode out = self.forward(features)",
+                                   "transformers/models/bert/modeling_bert.py forward h = self.act(h)"}) +
+                      message);
+        const std::string all = test::joined(verdict.text.advice);
+        VERIFY_CONTAINS(all, "batch");
+        QVERIFY2(all.find("Checkpoint") == std::string::npos, all.c_str());
+    }
+
     void aCallerOfTheModelIsNotTheSite() {
         const RunPtr run =
             test::loadFiles({{"job.log", tracebackOf({"my/train.py compute_loss logits = model(x).logits.float()",

@@ -8,6 +8,7 @@
 #include <QLabel>
 #include <QTableView>
 #include <QTreeWidget>
+#include <fmt/core.h>
 
 using namespace hw;
 
@@ -64,8 +65,9 @@ private slots:
         const std::string snapshot = test::bytesOf(test::runFolder("demo") + "/snapshot.pickle.zst");
         for (const std::string part : {"rank", "node", "step_"})
             for (const char* number : {"0", "1", "2"}) {
-                std::filesystem::create_directories(scratch.path(part + "/" + part + number));
-                scratch.write(part + "/" + part + number + "/snapshot.pickle.zst", snapshot);
+                const std::string folder = fmt::format("{0}/{0}{1}", part, number);
+                std::filesystem::create_directories(scratch.path(folder));
+                scratch.write(folder + "/snapshot.pickle.zst", snapshot);
                 QVERIFY(runsAmong({scratch.path(part)}).empty());
             }
     }
