@@ -1,6 +1,7 @@
 #include "core/analysis/diagnosis/failures.h"
 
 #include "core/analysis/steps/join.h"
+#include "core/text/pattern.h"
 
 #include <ranges>
 
