@@ -25,7 +25,7 @@ void Following::follow(std::vector<Followed> runs) {
         m_hasGrown = false;
         m_lastHeard = m_lastStep = std::nullopt;
     }
-    if (!m_job.busy()) m_pause.start(500);
+    if (!m_job.busy()) m_pause.start(awaitsFixes() ? 0 : 500);
     describe();
 }
 
@@ -35,12 +35,13 @@ void Following::setEnabled(bool enabled) {
     describe();
 }
 
-Following::News Following::newsOf(const std::vector<std::shared_ptr<Follower>>& followers, Progress& progress) {
-    News news{.runs = std::vector<RunPtr>(followers.size())};
-    for (std::size_t i = 0; i < followers.size(); ++i) {
-        if (!followers[i]) continue;
+Following::News Following::newsOf(const std::vector<Followed>& runs, Progress& progress) {
+    News news{.runs = std::vector<RunPtr>(runs.size())};
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        const std::shared_ptr<Follower>& follower = runs[i].follower;
+        if (!follower) continue;
         try {
-            news.runs[i] = followers[i]->poll(progress);
+            news.runs[i] = runs[i].awaitsFixes() ? follower->read(progress) : follower->poll(progress);
         } catch (const ConnectionRefused& error) {
             news.refused = true;
             news.problem = QString("No longer following: %1. Reload to connect again.").arg(error.what());
@@ -48,8 +49,8 @@ Following::News Following::newsOf(const std::vector<std::shared_ptr<Follower>>& 
             progress.throwIfCancelled();
             news.problem = QString("%1. Trying again.").arg(error.what());
         }
-        if (i == 0) news.lastHeard = followers[i]->lastHeard();
-        news.pause = std::max(news.pause, followers[i]->pause());
+        if (i == 0) news.lastHeard = follower->lastHeard();
+        news.pause = std::max(news.pause, follower->pause());
     }
     return news;
 }
@@ -58,8 +59,8 @@ Following::News Following::newsOf(const std::vector<std::shared_ptr<Follower>>& 
 void Following::poll() {
     std::vector<std::shared_ptr<Follower>> followers(m_runs.size());
     std::ranges::transform(m_runs, followers.begin(), &Followed::follower);
-    if (!m_enabled || std::ranges::count(followers, nullptr) == std::ssize(followers)) return;
-    m_job.start([followers](Progress& progress) { return newsOf(followers, progress); },
+    if (!(m_enabled || awaitsFixes()) || std::ranges::count(followers, nullptr) == std::ssize(followers)) return;
+    m_job.start([runs = m_runs](Progress& progress) { return newsOf(runs, progress); },
                 [this, followers](const News& polled) {
                     // The runs may have been swapped, closed or replaced meanwhile.
                     News news = polled;
@@ -76,7 +77,7 @@ void Following::take(const News& news) {
     m_problem = news.problem;
     m_lastHeard = news.lastHeard;
     if (const RunPtr& run = news.runs.front()) {
-        m_hasGrown = true;
+        m_hasGrown = m_hasGrown || !m_runs.front().awaitsFixes();
         if (run->analysis.lastStep() != m_runs.front().run->analysis.lastStep()) m_lastStep = Clock::now();
     }
     for (std::size_t i = 0; i < m_runs.size(); ++i)

@@ -14,12 +14,16 @@ public:
     struct Followed {
         std::shared_ptr<Follower> follower; ///< null for a run without files
         RunPtr run;
+
+        [[nodiscard]] bool awaitsFixes() const { return run && run->analysis.awaitsFixes(); }
     };
 
     Following();
     /// The first is the one that `status` is about.
     void follow(std::vector<Followed> runs);
+    /// Fixes are fetched all the same.
     void setEnabled(bool enabled);
+    [[nodiscard]] bool awaitsFixes() const { return std::ranges::any_of(m_runs, &Followed::awaitsFixes); }
     /// "Following gpu01:/scratch/run, last step 4 seconds ago." Empty for a run that no job seems to be writing.
     [[nodiscard]] const QString& status() const { return m_status; }
 
@@ -37,7 +41,7 @@ private:
         QString problem;
         bool refused = false;
     };
-    static News newsOf(const std::vector<std::shared_ptr<Follower>>& followers, Progress& progress);
+    static News newsOf(const std::vector<Followed>& runs, Progress& progress);
 
     void poll();
     void take(const News& news);

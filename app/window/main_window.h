@@ -69,6 +69,7 @@ private:
     DropTargets* m_targets;
     QList<QAction*> m_opening;
     QList<QAction*> m_needRun;
+    QList<QAction*> m_needFixes;
     QList<QAction*> m_needTwoRuns;
     std::array<QAction*, 2> m_backAndForward{};
 };

@@ -100,10 +100,10 @@ void MainWindow::addFileMenu() {
     menu.addSeparator();
     addRunAction(menu, "&Save the workspace", QKeySequence::Save, [this] { save(false); });
     addRunAction(menu, "Save the &workspace as…", QKeySequence("Ctrl+Shift+S"), [this] { save(true); });
-    addRunAction(menu, "&Export the report…", QKeySequence("Ctrl+E"),
-                 [this] { present(new ExportDialog(m_session.subject(), this)); });
-    addRunAction(menu, "Export a &bundle to hand over…", {},
-                 [this] { present(new BundleDialog(selection().run(), m_session.workspace(), this)); });
+    m_needFixes = {addRunAction(menu, "&Export the report…", QKeySequence("Ctrl+E"),
+                                [this] { present(new ExportDialog(m_session.subject(), this)); }),
+                   addRunAction(menu, "Export a &bundle to hand over…", {},
+                                [this] { present(new BundleDialog(selection().run(), m_session.workspace(), this)); })};
     addRunAction(menu, "E&xport data for other tools…", QKeySequence("Ctrl+Shift+E"),
                  [this] { present(new DataExportDialog(selection(), inputPathsOf(m_session.subject()), this)); });
     menu.addSeparator();
@@ -182,6 +182,8 @@ void MainWindow::addCompareMenu() {
 
 void MainWindow::enableActions() {
     for (QAction* action : std::as_const(m_needRun)) action->setEnabled(selection().run() != nullptr);
+    for (QAction* action : std::as_const(m_needFixes))
+        action->setEnabled(selection().run() && !m_session.following().awaitsFixes());
     for (QAction* action : std::as_const(m_needTwoRuns)) action->setEnabled(selection().otherRun() != nullptr);
     m_backAndForward[0]->setEnabled(selection().canGo(-1));
     m_backAndForward[1]->setEnabled(selection().canGo(1));

@@ -47,10 +47,12 @@ ViewState Session::choices() {
     return view;
 }
 
-void Session::OpenRun::read(Follower::Keeps keeps, Progress& progress) {
+void Session::OpenRun::read(Follower::Keeps keeps, Fixes fixes, Progress& progress) {
     if (loaded) return;
     if (!inputs.demo) follower = std::make_shared<Follower>(inputs.paths, inputs.options, keeps);
-    loaded = follower ? follower->poll(progress) : load(inputs, progress);
+    loaded = !follower               ? load(inputs, progress)
+             : fixes == Fixes::Later ? follower->readVerdictFirst(progress)
+                                     : follower->read(progress);
 }
 
 Session::OpenRuns Session::OpenRuns::of(const Workspace& workspace) {
@@ -79,7 +81,7 @@ Session::OpenRuns Session::OpenRuns::withA(RunInputs inputs) const {
     return runs;
 }
 
-void Session::fetch(const OpenRuns& runs, const std::function<ViewState()>& view) {
+void Session::fetch(const OpenRuns& runs, const std::function<ViewState()>& view, Fixes fixes) {
     const RunInputs& awaited = std::ranges::find(runs.all, nullptr, &OpenRun::loaded)->inputs;
     const auto count = static_cast<std::size_t>(std::ranges::count(runs.all, nullptr, &OpenRun::loaded));
     m_awaited = count > 2      ? toQt(counted(count, "run"))
@@ -87,14 +89,14 @@ void Session::fetch(const OpenRuns& runs, const std::function<ViewState()>& view
                                : toQt(printable(awaited.paths.front()));
     emit loading();
     using Loaded = std::variant<OpenRuns, ColumnsNeeded>;
-    const auto work = [runs](Progress& progress) -> Loaded {
+    const auto work = [runs, fixes](Progress& progress) -> Loaded {
         try {
             OpenRuns read{runs.all, runs.shown, nullptr};
             // Of many runs, only the two that are shown hold a history, and the selection fetches those.
             const bool areMany = read.all.size() > 2;
             std::vector<RunPtr> loaded;
             for (OpenRun& run : read.all) {
-                run.read(areMany ? Follower::Keeps::DigestsOnly : Follower::Keeps::History, progress);
+                run.read(areMany ? Follower::Keeps::DigestsOnly : Follower::Keeps::History, fixes, progress);
                 loaded.push_back(run.loaded);
             }
             if (areMany) read.study = std::make_shared<const Study>(std::move(loaded), progress);
@@ -142,12 +144,15 @@ bool Session::mayOpen(const Workspace& stored) {
 
 void Session::open(const Opening& opening) {
     if (!opening.path.empty() && !mayOpen(opening.workspace)) return;
-    fetch(OpenRuns::of(opening.workspace), [this, opening] {
+    // A workspace may have a fix chosen.
+    const bool isPlain = opening.path.empty() && opening.workspace.compared.empty();
+    const auto view = [this, opening] {
         m_path = QFile::decodeName(opening.path.c_str());
         m_selection.notes().load(opening.workspace.notes);
         emit opened(opening);
         return opening.workspace.view;
-    });
+    };
+    fetch(OpenRuns::of(opening.workspace), view, isPlain ? Fixes::Later : Fixes::Now);
 }
 
 void Session::recover(const QString& path) {

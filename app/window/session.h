@@ -46,7 +46,7 @@ public:
     [[nodiscard]] const QString& awaited() const { return m_awaited; }
     JobRunner& loader() { return m_loader; }
     Following& following() { return m_following; }
-    [[nodiscard]] bool busy() { return m_loader.busy() || !m_selection.settled(); }
+    [[nodiscard]] bool busy() { return m_loader.busy() || m_following.awaitsFixes() || !m_selection.settled(); }
 
 signals:
     void loading();
@@ -63,7 +63,7 @@ private:
         std::shared_ptr<Follower> follower; ///< that read it
 
         /// Does nothing if it is loaded already.
-        void read(Follower::Keeps keeps, Progress& progress);
+        void read(Follower::Keeps keeps, Fixes fixes, Progress& progress);
     };
     struct OpenRuns {
         std::vector<OpenRun> all;
@@ -81,7 +81,7 @@ private:
 
     bool mayOpen(const Workspace& stored);
     /// Loads those that are not loaded. `view` is called when they are there.
-    void fetch(const OpenRuns& runs, const std::function<ViewState()>& view);
+    void fetch(const OpenRuns& runs, const std::function<ViewState()>& view, Fixes fixes = Fixes::Now);
     void take(OpenRuns runs, const ViewState& view);
     void show(RunList::Pair pair, const ViewState& view);
     /// Takes the runs that have grown, and keeps the user's place in them.

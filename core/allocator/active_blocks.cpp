@@ -21,7 +21,9 @@ void ActiveBlocks::add(AllocId block) {
     m_blockAt[placeOf(block)] = block;
     std::size_t index = indexOf(placeOf(block));
     for (std::vector<std::uint64_t>& level : m_levels) {
-        level[index / wordBits] |= bitOf(index);
+        const std::uint64_t word = level[index / wordBits];
+        level[index / wordBits] = word | bitOf(index);
+        if (word != 0) return;
         index /= wordBits;
     }
 }

@@ -15,6 +15,11 @@ public:
     /// `noAllocation` if none.
     [[nodiscard]] AllocId blockAt(Place place) const { return m_blockAt[place]; }
 
+    void prefetch(Place place) const {
+        __builtin_prefetch(&m_blockAt[place]);
+        __builtin_prefetch(&m_addresses.at[place]);
+    }
+
     /// Replaces any block at its address.
     void add(AllocId block);
     void clear(Place place);

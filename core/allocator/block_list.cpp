@@ -1,5 +1,7 @@
 #include "core/allocator/block_list.h"
 
+#include <utility>
+
 namespace hw {
 
 CacheId BlockList::cacheFor(PoolId pool, StreamId stream, bool small) {
@@ -11,16 +13,17 @@ CacheId BlockList::cacheFor(PoolId pool, StreamId stream, bool small) {
     return entry->second;
 }
 
-BlockId BlockList::add(const Block& block) {
-    if (m_spare.empty()) return m_blocks.add(block);
+BlockId BlockList::newBlock() {
+    if (m_spare.empty()) return m_blocks.add({});
     const BlockId id = m_spare.back();
     m_spare.pop_back();
-    m_blocks[id] = block;
     return id;
 }
 
 BlockId BlockList::addSegment(Address address, Bytes size, CacheId cache, bool expandable) {
-    return add({.address = address, .size = size, .cache = cache, .expandable = expandable, .rangeStart = address});
+    const BlockId id = newBlock();
+    m_blocks[id] = {.address = address, .size = size, .cache = cache, .expandable = expandable, .rangeStart = address};
+    return id;
 }
 
 void BlockList::removeSegment(BlockId whole) {
@@ -30,20 +33,25 @@ void BlockList::removeSegment(BlockId whole) {
 
 void BlockList::take(BlockId id) {
     Block& block = m_blocks[id];
-    if (block.state == Block::State::Free) m_caches[block.cache].free.erase({block.size, block.address, id});
+    if (block.state == Block::State::Free) m_caches[block.cache].free.erase(block.size, block.address, id, block.slot);
     if (block.state == Block::State::Unmapped) m_caches[block.cache].unmapped.erase({block.address, id});
     block.state = Block::State::Used;
 }
 
 BlockId BlockList::split(BlockId id, Bytes lowerSize) {
-    Block upper = m_blocks[id];
-    upper.address = upper.address + lowerSize;
-    upper.size -= lowerSize;
+    const BlockId added = newBlock();
+    Block& lower = m_blocks[id];
+    Block& upper = m_blocks[added];
+    // Field by field, since a copy of the whole would have to wait for the fields that were just written.
+    upper.address = lower.address + lowerSize;
+    upper.size = std::exchange(lower.size, lowerSize) - lowerSize;
+    upper.cache = lower.cache;
+    upper.state = Block::State::Used;
+    upper.expandable = lower.expandable;
+    upper.rangeStart = lower.rangeStart;
     upper.previous = id;
-    const BlockId added = add(upper);
+    upper.next = std::exchange(lower.next, added);
     if (upper.next != noBlock) m_blocks[upper.next].previous = added;
-    m_blocks[id].size = lowerSize;
-    m_blocks[id].next = added;
     return added;
 }
 
@@ -51,11 +59,11 @@ void BlockList::put(BlockId id, Block::State state) {
     Block& block = m_blocks[id];
     block.state = state;
     if (state == Block::State::Pending) return;
-    for (const BlockId neighbour : {block.previous, block.next})
-        if (neighbour != noBlock && m_blocks[neighbour].state == state) absorb(id, neighbour);
+    if (block.previous != noBlock && m_blocks[block.previous].state == state) absorb(id, block.previous);
+    if (block.next != noBlock && m_blocks[block.next].state == state) absorb(id, block.next);
     block.freeSince = m_searches;
     if (state == Block::State::Free)
-        m_caches[block.cache].free.insert({block.size, block.address, id});
+        block.slot = m_caches[block.cache].free.insert(block.size, block.address, id);
     else
         m_caches[block.cache].unmapped.emplace(block.address, id);
 }

@@ -17,6 +17,7 @@ struct Block {
     CacheId cache{};
     State state = State::Used;
     bool expandable = false;
+    FreeBlocks::Slot slot{};
     Address rangeStart{};       ///< from which pages are counted
     BlockId previous = noBlock; ///< within its segment
     BlockId next = noBlock;
@@ -58,7 +59,7 @@ public:
     [[nodiscard]] std::int64_t ageOf(BlockId id) const { return m_searches - m_blocks[id].freeSince; }
 
 private:
-    BlockId add(const Block& block);
+    BlockId newBlock();
     void absorb(BlockId id, BlockId neighbour);
 
     Column<BlockId, Block> m_blocks;

@@ -4,24 +4,15 @@
 
 namespace hw {
 
-BlockId CachingAllocator::allocate(Bytes request, StreamId stream, PoolId pool, std::optional<Address> preferred) {
+[[gnu::flatten]] BlockId CachingAllocator::allocate(Bytes request, StreamId stream, PoolId pool,
+                                                    std::optional<Address> preferred) {
     const Bytes rounded = allocator::roundRequest(request, m_machine.settings);
     const bool small = rounded <= allocator::largestSmallRequest;
     const CacheId cache = m_blocks.cacheFor(pool, stream, small);
     if (!small && pool == defaultPool) m_blocks.countSearch();
 
     BlockId id = findCached(cache, rounded);
-    if (id == noBlock) {
-        collectGarbage();
-        id = grow(cache, rounded, preferred);
-        m_feltLimit = m_feltLimit || id == noBlock;
-    }
-    if (id == noBlock && releaseOversize(cache, rounded)) id = grow(cache, rounded, preferred);
-    if (id == noBlock) {
-        emptyCache();
-        ++m_retries;
-        id = grow(cache, rounded, preferred);
-    }
+    if (id == noBlock) id = obtain(cache, rounded, preferred);
     if (id == noBlock) return noBlock;
 
     m_blocks.take(id);
@@ -32,13 +23,24 @@ BlockId CachingAllocator::allocate(Bytes request, StreamId stream, PoolId pool, 
     return id;
 }
 
+[[gnu::noinline]] BlockId CachingAllocator::obtain(CacheId cache, Bytes rounded, std::optional<Address> preferred) {
+    collectGarbage();
+    BlockId id = grow(cache, rounded, preferred);
+    m_feltLimit = m_feltLimit || id == noBlock;
+    if (id == noBlock && releaseOversize(cache, rounded)) id = grow(cache, rounded, preferred);
+    if (id != noBlock) return id;
+    emptyCache();
+    ++m_retries;
+    return grow(cache, rounded, preferred);
+}
+
 void CachingAllocator::release(BlockId block) {
     if (!m_pending.insert(block).second) return;
     m_allocated -= m_blocks[block].size;
     m_blocks.put(block, Block::State::Pending);
 }
 
-void CachingAllocator::free(BlockId block) {
+[[gnu::flatten]] void CachingAllocator::free(BlockId block) {
     if (m_blocks[block].state == Block::State::Pending)
         m_pending.erase(block);
     else

@@ -42,6 +42,8 @@ public:
 
 private:
     [[nodiscard]] BlockId findCached(CacheId cache, Bytes rounded) const;
+    /// Asks the driver. If that refuses, it gives back cached memory and asks again.
+    BlockId obtain(CacheId cache, Bytes rounded, std::optional<Address> preferred);
     BlockId grow(CacheId cache, Bytes rounded, std::optional<Address> preferred);
     void collectGarbage();
     bool releaseOversize(CacheId cache, Bytes rounded);

@@ -3,9 +3,9 @@
 #include "core/model/recording.h"
 
 #include <absl/container/btree_set.h>
-#include <absl/container/inlined_vector.h>
+#include <absl/numeric/int128.h>
 #include <algorithm>
-#include <utility>
+#include <bit>
 
 namespace hw {
 
@@ -28,34 +28,60 @@ struct FreeBlock {
 /// A cache's free blocks, by size. Most are soon taken or merged again, so the latest few wait outside the tree.
 class FreeBlocks {
 public:
-    void insert(const FreeBlock& block) {
-        if (m_latest.size() < mostLatest) return m_latest.push_back(block);
-        m_tree.insert(std::exchange(m_latest[++m_turn % mostLatest], block));
+    /// Where a block was put. One that has to make room there goes on into the tree.
+    enum class Slot : std::uint8_t {};
+
+    Slot insert(Bytes size, Address address, BlockId block) {
+        auto slot = static_cast<std::size_t>(std::countr_one(m_taken));
+        if (slot == mostLatest) moveToTree(slot = ++m_turn % mostLatest);
+        m_taken |= 1U << slot;
+        m_latest[slot] = {size, address, block};
+        return idAt<Slot>(slot);
     }
-    void erase(const FreeBlock& block) {
-        auto* const found = std::ranges::find(m_latest, block.block, &FreeBlock::block);
-        if (found == m_latest.end()) return void(m_tree.erase(block));
-        *found = m_latest.back();
-        m_latest.pop_back();
+    void erase(Bytes size, Address address, BlockId block, Slot slot) {
+        if (m_latest[indexOf(slot)].block == block)
+            vacate(indexOf(slot));
+        else
+            eraseFromTree(size, address);
     }
-    /// The first that is large enough. Its `block` is `noBlock` if there is none.
-    [[nodiscard]] FreeBlock bestFor(Bytes size) const {
+    /// The first that is large enough for a size above 0. Its `block` is `noBlock` if there is none.
+    [[nodiscard]] const FreeBlock& bestFor(Bytes size) const {
+        static constexpr FreeBlock none{Bytes(INT64_MAX)};
         const auto first = m_tree.lower_bound({size});
-        FreeBlock best = first != m_tree.end() ? *first : FreeBlock{Bytes(INT64_MAX)};
-        for (const FreeBlock& each : m_latest)
-            if (each.size >= size && each < best) best = each;
-        return best;
+        const FreeBlock* best = first != m_tree.end() ? &*first : &none;
+        // Without branches, which would often be guessed wrong: one that is too small wraps around, and so comes last.
+        const auto rankOf = [size](const FreeBlock& block) {
+            return absl::MakeUint128((block.size - size).bits(), static_cast<std::uint64_t>(block.address));
+        };
+        absl::uint128 least = rankOf(*best);
+#pragma GCC unroll 8
+        for (const FreeBlock& each : m_latest) {
+            const std::array choices{best, &each};
+            best = choices[static_cast<std::size_t>(rankOf(each) < least)];
+            least = std::min(least, rankOf(each));
+        }
+        return *best;
     }
     [[nodiscard]] const absl::btree_set<FreeBlock>& inOrder() const {
-        m_tree.insert(m_latest.begin(), m_latest.end());
-        m_latest.clear();
+        while (m_taken != 0) moveToTree(static_cast<std::size_t>(std::countr_zero(m_taken)));
         return m_tree;
     }
 
 private:
+    [[gnu::noinline]] void moveToTree(std::size_t slot) const {
+        m_tree.insert(m_latest[slot]);
+        vacate(slot);
+    }
+    void vacate(std::size_t slot) const {
+        m_latest[slot] = {};
+        m_taken &= ~(1U << slot);
+    }
+    [[gnu::noinline]] void eraseFromTree(Bytes size, Address address) { m_tree.erase({size, address}); }
+
     static constexpr std::size_t mostLatest = 8;
     mutable absl::btree_set<FreeBlock> m_tree;
-    mutable absl::InlinedVector<FreeBlock, mostLatest> m_latest;
+    mutable std::array<FreeBlock, mostLatest> m_latest;
+    mutable unsigned m_taken = 0; ///< a bit for each of the latest
     std::size_t m_turn = 0;
 };
 

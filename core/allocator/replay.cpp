@@ -28,8 +28,6 @@ public:
     [[gnu::flatten]] void run(const Progress& progress) {
         const EventRange ids = m_recording.events.ids();
         const bool stated = !m_recording.statedAllocated.empty();
-        std::future<Curve> requested = std::async(
-            launchFor(ids.size()), [&] { return totalOf(m_blocks.requested, m_blocks.reusableAt, progress); });
         std::vector<EventId> changes;
         std::vector<Bytes> reserved;
         placeStartingBlocks();
@@ -37,11 +35,14 @@ public:
             if (indexOf(id) % (std::size_t{1} << 16) == 0)
                 progress.reach(0.8 * static_cast<double>(indexOf(id)) / static_cast<double>(ids.size()));
             apply(id);
+            if (!stated && id != m_lastChange) continue;
             const Bytes held = stated ? m_recording.statedReserved[indexOf(id)] : m_segments.reserved();
             if (!reserved.empty() && reserved.back() == held) continue;
             changes.push_back(id);
             reserved.push_back(held);
         }
+        std::future<Curve> requested = std::async(
+            launchFor(ids.size()), [&] { return totalOf(m_blocks.requested, m_blocks.reusableAt, progress); });
         m_result.allocated =
             stated ? Curve(m_recording.statedAllocated) : totalOf(m_blocks.size, m_blocks.freedAt, progress);
         m_result.requested = requested.get();
@@ -113,7 +114,7 @@ private:
         constexpr std::size_t ahead = 8;
         if (const auto later = idAt<AllocId>(indexOf(block) + ahead); m_blocks.ids().contains(later)) {
             __builtin_prefetch(&m_holders[m_active.placeOf(later)]);
-            __builtin_prefetch(&m_blocks.address.at[m_active.placeOf(later)]);
+            m_active.prefetch(m_active.placeOf(later));
         }
         const Place place = m_active.placeOf(block);
         if (m_active.blockAt(place) != noAllocation) ++m_result.mismatches;

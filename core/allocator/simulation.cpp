@@ -27,7 +27,7 @@ public:
           m_asRecorded(recording.has.segments && machine.settings == recording.settings) {
         m_blocks.values.assign(workload.requests.size(), noBlock);
         startsAfresh = m_asRecorded && exceeds(machine.limit());
-        if (m_asRecorded && !startsAfresh) adopt(replay.allocations);
+        if (m_asRecorded && !startsAfresh && !workload.segments.empty()) adopt(replay.allocations);
     }
 
     /// Returns the request that ended the play: one for which `goesOn`, told whether it was served, returned false.
@@ -64,18 +64,17 @@ private:
 
     /// A block whose size was changed is left for `play` to allocate.
     void adopt(const Allocations& blocks) {
-        std::vector<RequestId> ids;
+        std::vector<std::pair<Place, RequestId>> ids;
         for (const RequestId id : IdRange<RequestId>{{}, idAt<RequestId>(m_workload.inherited)})
-            if (m_workload.requests[id].size == blocks.requested[m_workload.requests[id].origin]) ids.push_back(id);
-        const auto useOf = [&](RequestId id) {
-            const AllocId block = m_workload.requests[id].origin;
-            return CachingAllocator::Use{blocks.address[block], blocks.size[block]};
-        };
-        std::ranges::sort(ids, {}, [&](RequestId id) { return useOf(id).address; });
-        std::vector<CachingAllocator::Use> uses(ids.size());
-        std::ranges::transform(ids, uses.begin(), useOf);
+            if (const Request& request = m_workload.requests[id]; request.size == blocks.requested[request.origin])
+                ids.emplace_back(blocks.address.placeOf[request.origin], id);
+        std::ranges::sort(ids);
+        std::vector<CachingAllocator::Use> uses;
+        uses.reserve(ids.size());
+        for (const auto& [place, id] : ids)
+            uses.push_back({blocks.address.at[place], blocks.size[m_workload.requests[id].origin]});
         const std::vector<BlockId> adopted = allocator.adopt(m_workload.segments, uses);
-        for (std::size_t i = 0; i < ids.size(); ++i) m_blocks[ids[i]] = adopted[i];
+        for (std::size_t i = 0; i < ids.size(); ++i) m_blocks[ids[i].second] = adopted[i];
     }
 
     bool allocate(RequestId id) {
@@ -97,7 +96,7 @@ private:
             m_pending[m_blocks[id]] = id;
             return allocator.release(m_blocks[id]);
         }
-        m_pending.erase(m_blocks[id]);
+        if (!m_pending.empty()) m_pending.erase(m_blocks[id]);
         allocator.free(std::exchange(m_blocks[id], noBlock));
     }
 

@@ -9,6 +9,10 @@ namespace hw {
 /// Asks for huge pages in memory that is about to be filled. Faults on small ones would take a third of a load.
 void preferHugePages(void* start, std::size_t bytes);
 
+/// The C library keeps freed memory for the thread that had it, which spares simulations most of their page faults.
+/// After large work, nothing would use it again.
+void giveBackFreedMemory();
+
 template <class T> void reserveLarge(std::vector<T>& values, std::size_t count) {
     if (count <= values.capacity()) return;
     std::vector<T> larger;

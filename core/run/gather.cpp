@@ -197,10 +197,10 @@ private:
         const std::vector<KnownSource>& sources = m_known[Role::History];
         std::string logs;
         for (const Run::Input& input : m_logInputs) logs.append(input.source.name).append("\n");
+        const StepContext context{m_log, m_result.logged, m_options.steps};
         Histories histories = m_files != nullptr
-                                  ? m_files->readHistories(sources, {m_log, m_result.logged, m_options.steps}, logs,
-                                                           m_options, m_progress)
-                                  : readHistories(sources, m_log, m_result.logged, m_options, m_progress);
+                                  ? m_files->readHistories(sources, context, logs, m_options, m_progress)
+                                  : readHistories(sources, context, m_options.loadingMemory, Fixes::Now, m_progress);
         m_run.lines = std::move(histories.lines);
         for (std::size_t i = 0; i < sources.size(); ++i)
             attempt(sources[i].source, [&] {

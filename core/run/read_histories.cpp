@@ -1,5 +1,6 @@
 #include "core/run/read_histories.h"
 
+#include "core/base/large_vector.h"
 #include "core/base/parallel.h"
 #include "core/run/file_names.h"
 
@@ -11,12 +12,13 @@ namespace {
 
 /// About what a history takes, and its reader before it.
 constexpr Bytes bytesPerEvent{48};
+constexpr double manyEvents = 100'000;
 
 class HistoryReader {
 public:
-    HistoryReader(std::span<const KnownSource> sources, const StepContext& context, Bytes budget,
+    HistoryReader(std::span<const KnownSource> sources, const StepContext& context, Bytes budget, Fixes fixes,
                   const Progress& progress)
-        : m_sources(sources), m_context(context), m_budget(budget), m_progress(progress) {
+        : m_sources(sources), m_context(context), m_budget(budget), m_fixes(fixes), m_progress(progress) {
         m_result.files.resize(sources.size());
     }
 
@@ -92,6 +94,7 @@ private:
         const auto eventsOf = [](const Recording& each) { return each.events.recordedCount(); };
         double allEvents = 1;
         for (const Recording& recording : recordings) allEvents += static_cast<double>(eventsOf(recording));
+        if (allEvents > manyEvents) giveBackFreedMemory();
         // A process that used several devices has traces on all; an idle context on another device has none.
         const auto traced = std::ranges::count_if(recordings, eventsOf);
         const int guessedRank =
@@ -112,7 +115,9 @@ private:
                                 .fileWarnings = std::exchange(contents.warnings, {})};
             const double share = static_cast<double>(record.recordedEvents) / allEvents;
             auto history = std::make_shared<const History>(std::move(recording), whole.stage(share * replayShare));
-            record.digest = digest(*history, {}, context, whole.stage(share * (1 - readingShare - replayShare)));
+            const bool isAllThereIs = m_sources.size() == 1 && recordings.size() == 1;
+            record.digest = digest(*history, {}, context, whole.stage(share * (1 - readingShare - replayShare)),
+                                   isAllThereIs && allEvents > manyEvents ? m_fixes : Fixes::Now);
             record.digest.rank = rank.value_or(guessedRank);
             record.digest.rankInferred = !rank;
             offerToKeep(std::move(history), record.digest, index);
@@ -136,6 +141,7 @@ private:
     std::span<const KnownSource> m_sources;
     const StepContext& m_context;
     Bytes m_budget;
+    Fixes m_fixes;
     const Progress& m_progress;
     Histories m_result;
 
@@ -150,9 +156,9 @@ private:
 
 } // namespace
 
-Histories readHistories(std::span<const KnownSource> sources, const TrainingLog& log, const LoggedSteps& logged,
-                        const RunOptions& options, const Progress& progress) {
-    return HistoryReader(sources, {log, logged, options.steps}, options.loadingMemory, progress).run();
+Histories readHistories(std::span<const KnownSource> sources, const StepContext& context, Bytes memory, Fixes fixes,
+                        const Progress& progress) {
+    return HistoryReader(sources, context, memory, fixes, progress).run();
 }
 
 } // namespace hw

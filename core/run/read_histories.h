@@ -28,9 +28,10 @@ struct Histories {
     std::size_t keptRecord = 0;
 };
 
-/// Digests files side by side, within the options' memory. Once a file that the user named fails, later ones are left.
-Histories readHistories(std::span<const KnownSource> sources, const TrainingLog& log, const LoggedSteps& logged,
-                        const RunOptions& options, const Progress& progress);
+/// Digests files side by side, within that memory. Once a file that the user named fails, later ones are left.
+/// Fixes are left for later only in a single large trace, which is then the kept one.
+Histories readHistories(std::span<const KnownSource> sources, const StepContext& context, Bytes memory, Fixes fixes,
+                        const Progress& progress);
 
 /// The share of a load that goes to reading the file, and to its replay. The rest goes to the digest.
 constexpr double readingShare = 0.55;

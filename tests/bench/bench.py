@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,28 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 # The peers leave without freeing what they read, which would take seconds more.
 PEER = "import gc, os, sys, {0}; gc.disable(); data = {0}.load(open(sys.argv[1], 'rb')); os._exit(0)"
+API = "import highwater, sys; highwater._PROGRAM = sys.argv[1]; highwater.{}(*sys.argv[2:])"
+
+COMMANDS = [
+    "analyze RUN",
+    "analyze RUN --full --json",
+    "fit RUN",
+    "fit RUN --card 40GB",
+    "whatif RUN --change checkpointing split_batch=2",
+    "whatif RUN --conf expandable_segments:True",
+    "limits RUN -o OUT.json",
+    "compare RUN RUN",
+    "watch RUN",
+    "digest RUN -o OUT.digest",
+    "analyze OUT.digest",
+    "export RUN --to bundle -o OUT.highwater",
+    "analyze OUT.highwater",
+    "export RUN --to perfetto -o OUT.perfetto.json",
+    "export RUN --to folded -o OUT.folded",
+    "export RUN --to csv -o OUT.csv",
+    "export RUN --to snapshot -o OUT.pickle",
+    "report RUN -o OUT.png",
+]
 
 
 @dataclass
@@ -41,8 +64,8 @@ def measure_once(command):
     process = subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE)
     process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"failed: {command}")
+    if os.waitstatus_to_exitcode(status) != (1 if "watch" in command else 0):  # it ends at the run's failure
+        raise ChildProcessError(f"failed: {command}")
     kibibytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
     return Cost(time.perf_counter() - start, kibibytes / 1024)
 
@@ -136,6 +159,42 @@ class Bench:
             print(f"10x the {key}: {tenfold}: {tenfold.seconds / once.seconds:.1f}x the time, "
                   f"{tenfold.mebibytes / once.mebibytes:.1f}x the memory")
 
+    def tenfold(self, label, commands):
+        small, large = self.measure(*commands)
+        print(f"{label}: {small} | {large} | {large.seconds / small.seconds:.1f}x the time", flush=True)
+
+    def commands(self):
+        """Times each way to ask about two runs: those given, or one of 0.6 and one of 6 million events."""
+        runs = self.arguments.paths or [self.made(f"run-{events}", "make_snapshot.py", "--events", events, "--steps",
+                                                  events // 40_000) for events in (600_000, 6_000_000)]
+        os.environ["PYTHONPATH"] = str(HERE.parent.parent / "packaging" / "python")
+        with tempfile.TemporaryDirectory() as scratch:
+            for line in COMMANDS:
+                def words(run):
+                    return [run if word == "RUN" else word.replace("OUT", f"{scratch}/{runs.index(run)}")
+                            for word in line.split()]
+
+                program = self.program.with_name("highwater") if line.startswith("report") else self.program
+                try:
+                    self.tenfold(line, [[program, *words(run)] for run in runs])
+                except ChildProcessError:
+                    print(f"{line}: refused")
+        for name, count in ("analyze", 1), ("fit", 1), ("compare", 2):
+            self.tenfold(f"Python: {name}",
+                         [[sys.executable, "-Bc", API.format(name), self.program, *[run] * count] for run in runs])
+        for shown in ("verdict", "fixes") if "DISPLAY" in os.environ else ():
+            self.tenfold(f"the window's {shown}",
+                         [[self.arguments.build / "tests" / "window_bench", shown, run] for run in runs])
+
+    def sweep(self):
+        runs = [self.made(f"sweep/run-{i}", "make_snapshot.py", "--events", 200_000, "--steps", 20 + i)
+                for i in range(30)]
+        self.tenfold("compare, 3 and 30 runs", [[self.program, "compare", *runs[:count]] for count in (3, 30)])
+
+    def wandb(self):
+        paths = [self.made(f"wandb-{size}.wandb", "make_text.py", "--bytes", size) for size in (10**7, 10**8)]
+        self.tenfold("analyze, 10 and 100 MB", [[self.program, "analyze", path] for path in paths])
+
     def huge(self):
         def cost(gigabytes):
             run = self.made(f"run-{gigabytes}g", "make_snapshot.py", "--streamed", 1, "--events", gigabytes * 7_300_000,
@@ -172,7 +231,8 @@ class Bench:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices="snapshot window profile log scaling huge ranks digests".split())
+    parser.add_argument("what", choices=["snapshot", "window", "profile", "log", "scaling", "huge", "ranks", "digests",
+                                         "commands", "sweep", "wandb"])
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help=Bench.snapshot.__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build")
     parser.add_argument("--data", type=Path, help="by default, bench in the build folder")

@@ -1,8 +1,10 @@
-"""Writes a made-up profiler trace or training log of a given size."""
+"""Writes a made-up profiler trace, training log or Weights & Biases run of a given size."""
 
 import argparse
 import random
+import struct
 import time
+import zlib
 
 OPERATOR = '''  {{
     "ph": "X", "cat": "cpu_op", "name": "aten::op_{kind}", "pid": 4100, "tid": 4100,
@@ -109,16 +111,42 @@ def write_log(file, size, lines_per_step):
                "but unallocated.\n")
 
 
+def field(number, body):
+    """A protobuf field of bytes."""
+    def varint(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+    return varint(number << 3 | 2) + varint(len(body)) + body
+
+
+def write_wandb(file, size):
+    """Each step has a row of 20 metrics and a line of the console."""
+    block = 32768
+    file.write(b":W&B\xe1\xbe\0")
+    step = 0
+    while file.tell() < size:
+        step += 1
+        row = {"train/global_step": step, "max_allocated_gb": 17 + step * 37 % 300 / 100,
+               **{f"train/metric_{i}": i / step for i in range(18)}}
+        history = b"".join(field(1, field(2, key.encode()) + field(16, b"%r" % value)) for key, value in row.items())
+        for record in field(2, history), field(13, field(3, f"step {step} | loss {1 + 1 / step:.4f}\n".encode())):
+            if (room := -file.tell() % block) < len(record) + 7:
+                file.write(bytes(room))
+            file.write(struct.pack("<IH", zlib.crc32(b"\1" + record), len(record)) + b"\1" + record)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["profile", "log"])
+    parser.add_argument("kind", choices=["profile", "log", "wandb"])
     parser.add_argument("path")
     parser.add_argument("--bytes", type=int, default=10**9)
     parser.add_argument("--lines-per-step", type=int, default=200)
     arguments = parser.parse_args()
-    with open(arguments.path, "w") as file:
+    with open(arguments.path, "wb" if arguments.kind == "wandb" else "w") as file:
         if arguments.kind == "profile":
             write_profile(file, arguments.bytes)
+        elif arguments.kind == "wandb":
+            write_wandb(file, arguments.bytes)
         else:
             write_log(file, arguments.bytes, arguments.lines_per_step)
 

@@ -58,6 +58,11 @@ public:
         if (!selection().run()) throw std::runtime_error("the run does not load");
     }
 
+    void showFixes() {
+        showVerdict();
+        until([this] { return !session().following().awaitsFixes(); });
+    }
+
     void measureAll() {
         m_window.show();
         pause(300);
@@ -262,15 +267,16 @@ private:
 
 } // namespace
 
-/// Usage: window_bench verdict|all|cycle|follow [PATH...]. Without a path it opens the demo. For a profiler, ONLY in
-/// the environment is the start of the names of the frames to draw.
+/// Usage: window_bench verdict|fixes|all|cycle|follow [PATH...]. Without a path it opens the demo. For a profiler, ONLY
+/// in the environment is the start of the names of the frames to draw.
 int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv, argv + argc);
     const std::string& what = arguments.at(1);
     const QApplication application(argc, argv);
-    WindowBench bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}}, what == "verdict");
-    if (what == "verdict") {
-        bench.showVerdict();
+    const bool opensOnly = what == "verdict" || what == "fixes";
+    WindowBench bench({{arguments.begin() + 2, arguments.end()}, arguments.size() == 2, {}}, opensOnly);
+    if (opensOnly) {
+        what == "verdict" ? bench.showVerdict() : bench.showFixes();
         std::_Exit(0);
     }
     if (what == "follow")

@@ -113,15 +113,18 @@ Trials finishTrials(Trials trials, const Predictor& predictor) {
     if (trials.memoryNeeded <= trials.available) trials.settings = trySettings(predictor, trials.machine);
     const Batch* failing = predictor.table.sizes.batchAt(*predictor.table.failure);
     if (failing != nullptr) tryOtherBatches(predictor, *failing, trials);
-    if (trials.ending != Ending::Modelled || !trials.reproduced) return trials;
+    return trials;
+}
 
+void addBatchesThatFit(Trials& trials, const Predictor& predictor) {
+    if (trials.ending != Ending::Modelled || !trials.reproduced) return;
+    const Batch* failing = predictor.table.sizes.batchAt(*predictor.table.failure);
     if (!trials.inFirstStep) trials.split = splitThatFits(predictor, trials.machine);
     trials.longestSample = longestThatFits(predictor, {}, trials.machine);
     if (trials.longestSample)
         trials.cap = capBelow(predictor, *trials.longestSample, trials.machine);
     else if (failing != nullptr && !longestSampleOf(predictor.steps().front()))
         findLargestBatch(predictor, *failing, trials);
-    return trials;
 }
 
 } // namespace hw

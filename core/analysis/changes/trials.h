@@ -54,8 +54,10 @@ struct StatedMemory {
 
 /// Whether the simulator fails as the run did, and what the step needs. Nothing if it is unknown how much was free.
 std::optional<Trials> beginTrials(const Predictor& predictor, const StatedMemory& stated);
-/// Adds the rest, which takes many simulations, and can run beside other work.
+/// Adds the rest that the causes need. It can run beside other work.
 Trials finishTrials(Trials trials, const Predictor& predictor);
+/// Adds what only the advice needs: the longest sample, the cap and the split that fit. It takes many simulations.
+void addBatchesThatFit(Trials& trials, const Predictor& predictor);
 
 /// Tries the settings that may reduce the allocator's waste.
 std::vector<Prediction> trySettings(const Predictor& predictor, const Machine& machine);

@@ -180,6 +180,7 @@ Analysis analyze(std::vector<DeviceDigest> digests, TrainingLog log, LoggedSteps
     else
         std::tie(analysis.verdict, analysis.risk) = healthOf(analysis);
     addCautions(analysis, analysis.verdict);
+    if (analysis.awaitsFixes()) analysis.verdict.advice.clear();
     return analysis;
 }
 

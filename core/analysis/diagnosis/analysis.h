@@ -44,6 +44,8 @@ struct Analysis {
         return one != nullptr && one->capacity ? one->capacity : logged.capacity;
     }
     [[nodiscard]] bool isAtRisk() const { return risk && risk->atRisk; }
+    /// It then has no advice yet.
+    [[nodiscard]] bool awaitsFixes() const { return std::ranges::any_of(devices, &DeviceDigest::awaitsFixes); }
     /// The last that a log or a trace has.
     [[nodiscard]] std::optional<StepNumber> lastStep() const;
     /// Whether a log says that the job is done, and no step has followed.

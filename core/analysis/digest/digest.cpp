@@ -143,7 +143,7 @@ std::optional<BatchShape> shapeByPasses(const StepTable& table) {
     return BatchShape{usual->batch.scale / usual->batch.tokens->real(), rows};
 }
 
-void addPredictions(DeviceDigest& digest, const StepTable& table, const StepContext& context,
+void addPredictions(DeviceDigest& digest, const StepTable& table, const StepContext& context, Fixes fixes,
                     const Progress& progress) {
     const Predictor predictor(table, progress);
     progress.reach(0.7);
@@ -160,13 +160,16 @@ void addPredictions(DeviceDigest& digest, const StepTable& table, const StepCont
     std::future<Trials> trials;
     if (begun) trials = std::async(launchFor(digest.events), finishTrials, *begun, std::cref(predictor));
     digest.model = summarizeModel(table);
-    addRemedies(digest, predictor, begun);
+    addRemedies(digest, predictor);
     if (begun) failure->trials = trials.get();
+    progress.reach(0.8);
+    if (fixes == Fixes::Now) addFixes(digest, predictor);
 }
 
 } // namespace
 
-DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress) {
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress,
+                    Fixes fixes) {
     DeviceDigest result = observe(history, id);
     const StepSplit split = findSteps(history, context);
     if (split.steps.empty() && result.events > 1 && !context.options.marker.empty())
@@ -206,7 +209,7 @@ DeviceDigest digest(const History& history, RecordingId id, const StepContext& c
     const EventId subject = table->failure.value_or(result.atPeak.moment.event);
     std::future<std::vector<SiteUsage>> sites =
         std::async(launchFor(result.events), [&] { return sitesAt(history, subject, sizes.get(), table->shape); });
-    if (table->failure || !history.tracedBlocks().empty()) addPredictions(result, *table, context, progress);
+    if (table->failure || !history.tracedBlocks().empty()) addPredictions(result, *table, context, fixes, progress);
     result.leak = leak.get();
     result.siteSummary = siteSummary.get();
     result.sites = sites.get();

@@ -90,6 +90,7 @@ struct DeviceDigest {
     BatchShape shape;
     std::optional<ModelSummary> model;
     std::optional<Remedies> remedies;
+    bool awaitsFixes = false; ///< such a digest is never stored
     std::optional<Leak> leak;
     /// For a run that retried but did not fail: how other allocator settings would have done in the same memory.
     std::vector<Prediction> settingTrials;
@@ -115,8 +116,12 @@ struct DeviceDigest {
     void append(DeviceDigest later);
 };
 
+/// The search for fixes can take longer than all the rest, and no verdict depends on it.
+enum class Fixes : std::uint8_t { Now, Later };
+
 /// The first stage: one history and the log give a digest, whose rank is left for the caller to fill in.
-DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress);
+DeviceDigest digest(const History& history, RecordingId id, const StepContext& context, const Progress& progress,
+                    Fixes fixes = Fixes::Now);
 
 /// Gives the steps the log's lengths, if they have its numbers.
 void addLengths(DeviceDigest& digest, const LoggedSteps& logged);
@@ -129,7 +134,9 @@ void joinLater(DeviceDigest& digest, const StepContext& context);
 std::unique_ptr<const StepTable> tableOf(const DeviceDigest& device, RecordingId recording, const History& history,
                                          const LoggedSteps& logged, std::shared_ptr<const SizeModel> sizes = {});
 
-/// Searches for the changes to advise. It also settles the model's demand and waste, which the same predictions give.
-void addRemedies(DeviceDigest& device, const Predictor& predictor, const std::optional<Trials>& trials);
+/// Settles what the run needs as it is, and the model's waste.
+void addRemedies(DeviceDigest& device, const Predictor& predictor);
+/// Searches for the changes to advise, for the digest of one recording that awaits them.
+void addFixes(DeviceDigest& device, const Predictor& predictor);
 
 } // namespace hw

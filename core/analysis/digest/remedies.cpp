@@ -1,5 +1,6 @@
 #include "core/analysis/changes/search.h"
 #include "core/analysis/digest/digest.h"
+#include "core/base/parallel.h"
 #include "core/frameworks/framework.h"
 
 #include <algorithm>
@@ -37,23 +38,36 @@ std::unique_ptr<const StepTable> tableOf(const DeviceDigest& device, RecordingId
                                        hasLogsNumbers ? &logged : nullptr);
 }
 
-void addRemedies(DeviceDigest& device, const Predictor& predictor, const std::optional<Trials>& trials) {
+void addRemedies(DeviceDigest& device, const Predictor& predictor) {
     const Program& step = predictor.steps().front();
     Remedies remedies{predictor.predict({}).demand, step.hasWholeSteps, predictor.habits()};
     ModelSummary& model = *device.model;
     model.demand = remedies.demand;
     addRest(step, model);
     model.waste = findWaste(predictor);
+    device.remedies = std::move(remedies);
+    device.awaitsFixes = true;
+}
+
+void addFixes(DeviceDigest& device, const Predictor& predictor) {
+    const auto failure =
+        std::ranges::find_if(device.failures, [](const TracedFailure& each) { return each.trials.has_value(); });
+    std::optional<Trials> trials = failure != device.failures.end() ? failure->trials : std::nullopt;
+    std::future<void> batches = std::async(launchFor(device.events), [&] {
+        if (trials) addBatchesThatFit(*trials, predictor);
+    });
     constexpr std::size_t effort = 600'000;
     SearchLimits limits{.effort = effort};
     const Stacks& stacks = *predictor.table.history.recording.stacks;
     for (const FrameId frame : stacks.frameIds())
         if (limits.without.empty() && refusesPacking(stacks.frame(frame))) limits.without = {Change::Kind::Packing};
     if (trials && trials->reproduced)
-        remedies.options = cheapestThatFit(predictor, trials->machine, limits);
+        device.remedies->options = cheapestThatFit(predictor, trials->machine, limits);
     else if (device.has.totals)
-        remedies.options = bestSavings(predictor);
-    device.remedies = std::move(remedies);
+        device.remedies->options = bestSavings(predictor);
+    batches.get();
+    if (trials) failure->trials = std::move(trials);
+    device.awaitsFixes = false;
 }
 
 } // namespace hw

@@ -42,30 +42,37 @@ void addSites(SiteSummary& siteSummary, const History& history, EventId peak) {
     siteSummary.sites.shrink_to_fit();
 }
 
+/// Calls `take(phase, blocks)` for each stretch of blocks that were made in one phase.
+template <class Take> void forEachPhase(const History& history, AllocRange blocks, Take take) {
+    for (AllocRange stretch{blocks.first, blocks.first}; stretch.limit < blocks.limit; stretch.first = stretch.limit) {
+        const Phase phase = history.phaseOfBlock(stretch.first);
+        while (stretch.limit < blocks.limit && history.phaseOfBlock(stretch.limit) == phase)
+            stretch.limit = after(stretch.limit);
+        take(phase, stretch);
+    }
+}
+
 /// Nothing marks where one phase gives way to the next, so the time between them, as for loading data, is in neither.
 std::map<Phase, Time> timeByPhase(const History& history, EventRange step, EventId end) {
     const Events& events = history.events();
-    std::map<Phase, Time> times;
-    Phase phase = Phase::Unknown;
-    Time since = events.time[step.first];
-    for (const AllocId block : history.blocks().madeIn(step)) {
-        const EventId event = history.blocks().allocatedAt[block];
-        const Phase next = history.phaseOfBlock(block);
-        times[next == phase ? phase : Phase::Unknown] += events.time[event] - since;
-        phase = next;
-        since = events.time[event];
-    }
-    times[Phase::Unknown] += events.time[end] - since;
+    const auto timeOf = [&](AllocId block) { return events.time[history.blocks().allocatedAt[block]]; };
+    std::map<Phase, Time> times{{Phase::Unknown, events.time[end] - events.time[step.first]}};
+    forEachPhase(history, history.blocks().madeIn(step), [&](Phase phase, AllocRange blocks) {
+        if (blocks.size() < 2) return;
+        const Time time = timeOf(blocks.last()) - timeOf(blocks.first);
+        times[phase] += time;
+        times[Phase::Unknown] -= time;
+    });
     return times;
 }
 
 void addPhases(SiteSummary& siteSummary, const History& history, std::span<const StepSpan> steps) {
     const EventRange all = history.events().ids();
-    for (const AllocId block : history.blocks().madeIn({after(startOfRecording), all.limit})) {
-        const EventId event = history.blocks().allocatedAt[block];
-        Bytes& peak = siteSummary.phases[history.phaseOfBlock(block)].peakAllocated;
-        peak = std::max(peak, history.replay.allocated[event]);
-    }
+    forEachPhase(history, history.tracedBlocks(), [&](Phase phase, AllocRange blocks) {
+        Bytes& peak = siteSummary.phases[phase].peakAllocated;
+        for (const AllocId block : blocks)
+            peak = std::max(peak, history.replay.allocated[history.blocks().allocatedAt[block]]);
+    });
     if (!history.recording.has.times) return;
     std::map<Phase, std::vector<double>> seconds;
     for (const StepSpan& step : steps)

@@ -44,8 +44,14 @@ public:
         : m_history(history), m_blocks(history.blocks()), m_traced(history.tracedBlocks()), m_result(history) {}
 
     Categories run(const Progress& progress) {
+        // A stack is nearly always in the phase that it was in the last time.
+        Column<StackId, std::optional<std::pair<Phase, Category>>> known;
+        known.values.resize(m_history.recording.stacks->stackIds().size());
         for (const AllocId block : m_blocks.ids()) {
-            m_result.infer(block, categoryByStack(m_history.traitsOf(block), phaseOf(block)));
+            auto& ofStack = known[m_blocks.stack[block]];
+            if (!ofStack || ofStack->first != phaseOf(block))
+                ofStack.emplace(phaseOf(block), categoryByStack(m_history.traitsOf(block), phaseOf(block)));
+            m_result.infer(block, ofStack->second);
             const Category category = m_result[block];
             const bool lasts = m_blocks.freedAt[block] == never;
             if (category == Category::Parameters || (category == Category::OptimizerState && lasts))

@@ -31,12 +31,19 @@ struct OpcodeTemplate {
         return word;
     }
     [[nodiscard]] bool matches(const char* bytes) const {
-        constexpr std::size_t run = 64; // compilers compare it with vector instructions
-        const auto differ = [&](std::size_t start) {
-            std::uint64_t differences = 0;
-            for (std::size_t at = start; at != start + run; at += sizeof differences)
-                differences |= (wordAt(bytes + at) ^ wordAt(&text[at])) & wordAt(&fixed[at]);
-            return differences != 0;
+        using Words [[gnu::vector_size(16)]] = std::uint64_t;
+        constexpr std::size_t run = 4 * sizeof(Words);
+        const auto wordsAt = [](const char* at) {
+            Words words;
+            std::memcpy(&words, at, sizeof words);
+            return words;
+        };
+        const auto differences = [&](std::size_t at) {
+            return (wordsAt(bytes + at) ^ wordsAt(&text[at])) & wordsAt(&fixed[at]);
+        };
+        const auto differ = [&](std::size_t at) {
+            const Words all = differences(at) | differences(at + 16) | differences(at + 32) | differences(at + 48);
+            return (all[0] | all[1]) != 0;
         };
         for (std::size_t start = 0; start < length; start += run)
             if (differ(start)) return false;

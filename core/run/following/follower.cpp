@@ -70,7 +70,16 @@ void Follower::holdBack(std::vector<Source>& sources) {
     sources = std::move(settled);
 }
 
-RunPtr Follower::poll(Progress& progress) {
+RunPtr Follower::poll(Progress& progress) { return update(true, progress); }
+
+RunPtr Follower::read(Progress& progress) { return update(false, progress); }
+
+RunPtr Follower::readVerdictFirst(Progress& progress) {
+    if (!m_memory->finder.isRemote()) m_memory->known.leaveFixesForLater();
+    return read(progress);
+}
+
+RunPtr Follower::update(bool onlyIfChanged, Progress& progress) {
     constexpr int idlePerWork = 200;
     Memory& memory = *m_memory;
     const auto began = Memory::Clock::now();
@@ -82,7 +91,7 @@ RunPtr Follower::poll(Progress& progress) {
     const auto haveSameStamp = [](const auto& a, const auto& b) {
         return a.first == b.first && a.second.stamp == b.second.stamp;
     };
-    if (memory.read && std::ranges::equal(*memory.read, current, haveSameStamp)) {
+    if (onlyIfChanged && memory.read && std::ranges::equal(*memory.read, current, haveSameStamp)) {
         // Most of a remote poll is spent waiting, and each starts a process.
         const auto spent = std::chrono::ceil<std::chrono::milliseconds>(Memory::Clock::now() - began);
         m_pause = memory.finder.isRemote() ? std::clamp(spent * 10, 3000ms, 15000ms)

@@ -17,6 +17,10 @@ public:
     /// The run as it is now, or null if nothing of it has changed. The first call reads it as `loadRun` does.
     /// Throws FileError or Cancelled, and may then be called again.
     RunPtr poll(Progress& progress);
+    /// In place of the first poll. The analysis of a large trace may then await its fixes, which `read` adds.
+    RunPtr readVerdictFirst(Progress& progress);
+    /// The run as it is now, changed or not.
+    RunPtr read(Progress& progress);
 
     /// When one of its inputs last changed. Nothing until they have been found.
     [[nodiscard]] std::optional<std::chrono::system_clock::time_point> lastHeard() const { return m_lastHeard; }
@@ -29,6 +33,7 @@ private:
     struct Memory;
     /// Puts a snapshot that is still changing back as it was last read.
     void holdBack(std::vector<Source>& sources);
+    RunPtr update(bool onlyIfChanged, Progress& progress);
 
     std::vector<std::string> m_paths;
     RunOptions m_options;

@@ -2,6 +2,8 @@
 
 #include "core/analysis/diagnosis/risk/memory_trend.h"
 
+#include <utility>
+
 namespace hw {
 namespace {
 
@@ -59,9 +61,17 @@ Histories KnownFiles::readHistories(std::span<const KnownSource> sources, const 
     std::vector<KnownSource> changed;
     std::ranges::copy_if(sources, std::back_inserter(changed),
                          [&](const KnownSource& each) { return !isCurrent(each.source); });
-    for (auto& [key, known] : m_digests)
-        if (!changed.empty() && key.second == logs) known.history.reset(); // its room is needed
-    Histories fresh = hw::readHistories(changed, context.log, context.logged, options, progress);
+    for (auto& [key, known] : m_digests) {
+        if (key.second != logs || !known.history) continue;
+        if (DeviceDigest& digest = known.file.records[known.recordOfHistory].digest; digest.awaitsFixes)
+            addFixes(digest, Predictor(*tableOf(digest, {}, *known.history, context.logged), progress));
+        if (!changed.empty()) known.history.reset(); // its room is needed
+    }
+    // What is no file would have to be read again for them.
+    const Fixes fixes = std::exchange(m_fixes, Fixes::Now);
+    Histories fresh =
+        hw::readHistories(changed, context, options.loadingMemory,
+                          !changed.empty() && isFile(changed.front().source) ? fixes : Fixes::Now, progress);
     progress.throwIfCancelled();
     m_lines.add(fresh.lines);
     for (std::size_t i = 0; i < changed.size(); ++i)

@@ -11,6 +11,9 @@ public:
     /// Without `keepsHistory`, the runs have no history at hand, and take far less memory.
     explicit KnownFiles(bool keepsHistory) : m_keepsHistory(keepsHistory) {}
 
+    /// For the next snapshot that is read. The call after that adds them.
+    void leaveFixesForLater() { m_fixes = m_keepsHistory ? Fixes::Later : Fixes::Now; }
+
     const Format& formatOf(const Source& source);
     Contents readLog(const KnownSource& known, const LogOptions& options, Progress& progress);
     std::string fingerprintOfLog(const Source& source);
@@ -38,6 +41,7 @@ private:
     };
 
     bool m_keepsHistory;
+    Fixes m_fixes = Fixes::Now;
     std::map<std::string, Sniffed> m_formats;
     std::map<std::string, GrowingLog> m_logs;
     std::map<std::string, Sniffed> m_unreadable;

@@ -223,7 +223,9 @@ void VerdictPanel::reset() {
         const bool cautionsLead = analysis.failure() == nullptr && !analysis.isAtRisk();
         evidence.insert(cautionsLead ? evidence.begin() : evidence.end(), words.cautions.begin(), words.cautions.end());
         evidence.insert(evidence.end(), fixes.remarks.begin(), fixes.remarks.end());
-        fillLists("Evidence", evidence, "What to do", hasTable ? std::vector<std::string>() : words.advice);
+        std::vector<std::string> advice = hasTable ? std::vector<std::string>() : words.advice;
+        if (analysis.awaitsFixes()) advice = {"Searching for the fixes…"};
+        fillLists("Evidence", evidence, "What to do", advice);
         addLinks(cautionsLead ? words.cautions.size() : 0);
         addCodeButtons(words.code);
     }

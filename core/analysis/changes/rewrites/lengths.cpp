@@ -19,8 +19,7 @@ bool setLongest(Program& program, BatchPass& pass, Tokens from, Tokens to) {
 }
 
 /// Evaluation has samples of its own, which count only if it is what failed.
-bool isInFocus(const Program& program, const BatchPass& pass) {
-    const BatchPass* failing = program.failingPass();
+bool isInFocus(const Program& program, const BatchPass* failing, const BatchPass& pass) {
     return pass.step == program.focus &&
            (failing != nullptr && !takesStepsSamples(failing->kind)
                 ? pass.kind == failing->kind && (pass.kind != PassKind::Generation || pass.rows)
@@ -42,9 +41,10 @@ std::optional<Tokens> longestIn(const BatchPass& pass) {
 }
 
 std::optional<Tokens> longestSampleOf(const Program& program) {
+    const BatchPass* failing = program.failingPass();
     std::optional<Tokens> longest;
     for (const BatchPass& pass : program.passes)
-        if (isInFocus(program, pass)) longest = std::max(longest, longestIn(pass));
+        if (isInFocus(program, failing, pass)) longest = std::max(longest, longestIn(pass));
     return longest;
 }
 
@@ -68,9 +68,10 @@ bool capLengths(Program& program, std::int64_t amount) {
 bool setLongestSample(Program& program, std::int64_t amount) {
     if (!(longestSampleOf(program) < Tokens(amount))) return capLengths(program, amount);
     bool changed = capLengths(program, amount);
+    const BatchPass* failing = program.failingPass();
     std::vector<BatchPass*> growing;
     for (BatchPass& pass : program.passes)
-        if (isInFocus(program, pass) && longestIn(pass) > Tokens()) growing.push_back(&pass);
+        if (isInFocus(program, failing, pass) && longestIn(pass) > Tokens()) growing.push_back(&pass);
     for (BatchPass* pass : growing) changed = setLongest(program, *pass, *longestIn(*pass), Tokens(amount)) || changed;
     return changed;
 }
