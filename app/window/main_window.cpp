@@ -18,6 +18,7 @@
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QFileDialog>
+#include <QGridLayout>
 #include <QGuiApplication>
 #include <QMenuBar>
 #include <QMessageBox>
@@ -142,9 +143,14 @@ void MainWindow::build() {
     layout->setSpacing(6);
     layout->addWidget(m_error);
     layout->addWidget(m_warnings);
-    layout->addWidget(pages, 1);
-    layout->addWidget(loading);
-    layout->addWidget(new ProgressStrip(selection().historyJob(), "Loading this device's history…"));
+    // The strips lie over the page, since making room for them would have every view laid out and drawn again.
+    auto* strips = new QVBoxLayout;
+    strips->addWidget(loading);
+    strips->addWidget(new ProgressStrip(selection().historyJob(), "Loading this device's history…"));
+    auto* layers = new QGridLayout;
+    layout->addLayout(layers, 1);
+    layers->addWidget(pages, 0, 0);
+    layers->addLayout(strips, 0, 0, Qt::AlignBottom);
     theme::applyStyleSheet();
 
     auto* corner = new RunCorner(selection(), menuBar()->sizeHint().height() - 8);

@@ -31,6 +31,14 @@ public:
         passOn(done);
     }
 
+    /// For each item of a long pass, in a stage that expects items. Throws Cancelled when asked to.
+    void count(std::size_t item) const {
+        constexpr std::size_t atOnce = std::size_t{1} << 16;
+        if (item % atOnce != atOnce - 1) return;
+        throwIfCancelled();
+        advance(atOnce);
+    }
+
     void cancel() { m_cancelled = true; }
     [[nodiscard]] bool cancelled() const { return m_cancelled || (m_whole != nullptr && m_whole->cancelled()); }
     void throwIfCancelled() const {

@@ -6,6 +6,7 @@
 #include <re2/set.h>
 
 #include <algorithm>
+#include <mutex>
 #include <span>
 
 namespace hw {
@@ -32,12 +33,22 @@ std::span<const re2::StringPiece> groupsIn(const RE2& pattern, std::string_view 
 
 } // namespace
 
-Pattern::Pattern(const char* expression) : m_compiled(std::make_shared<RE2>(expression, byteOptions())) {
-    if (!m_compiled->ok()) throw BadInput("not a valid pattern: " + m_compiled->error());
+struct Pattern::Shared {
+    std::string expression;
+    std::once_flag once;
+    std::optional<RE2> compiled;
+};
+
+Pattern::Pattern(const char* expression) : m_shared(std::make_shared<Shared>()) { m_shared->expression = expression; }
+
+const RE2& Pattern::compiled() const {
+    std::call_once(m_shared->once, [this] { m_shared->compiled.emplace(m_shared->expression, byteOptions()); });
+    if (!m_shared->compiled->ok()) throw BadInput("not a valid pattern: " + m_shared->compiled->error());
+    return *m_shared->compiled;
 }
 
 std::optional<Pattern::Match> Pattern::find(std::string_view text) const {
-    const std::span<const re2::StringPiece> groups = groupsIn(*m_compiled, text);
+    const std::span<const re2::StringPiece> groups = groupsIn(compiled(), text);
     if (groups.empty()) return std::nullopt;
     Match match;
     match.reserve(groups.size());
@@ -45,20 +56,20 @@ std::optional<Pattern::Match> Pattern::find(std::string_view text) const {
     return match;
 }
 
-bool Pattern::foundIn(std::string_view text) const { return RE2::PartialMatch(piece(text), *m_compiled); }
+bool Pattern::foundIn(std::string_view text) const { return RE2::PartialMatch(piece(text), compiled()); }
 
 std::optional<std::string_view> Pattern::capture(std::string_view text) const {
-    const std::span<const re2::StringPiece> groups = groupsIn(*m_compiled, text);
+    const std::span<const re2::StringPiece> groups = groupsIn(compiled(), text);
     for (std::size_t i = 1; i < groups.size(); ++i)
         if (!groups[i].empty()) return std::string_view(groups[i].data(), groups[i].size());
     return std::nullopt;
 }
 
-const std::string& Pattern::expression() const { return m_compiled->pattern(); }
+const std::string& Pattern::expression() const { return m_shared->expression; }
 
 std::vector<std::string> Pattern::groupNames() const {
-    std::vector<std::string> names(static_cast<std::size_t>(m_compiled->NumberOfCapturingGroups()) + 1);
-    for (const auto& [group, name] : m_compiled->CapturingGroupNames()) names[static_cast<std::size_t>(group)] = name;
+    std::vector<std::string> names(static_cast<std::size_t>(compiled().NumberOfCapturingGroups()) + 1);
+    for (const auto& [group, name] : compiled().CapturingGroupNames()) names[static_cast<std::size_t>(group)] = name;
     return names;
 }
 
@@ -68,7 +79,9 @@ struct PatternSet::Compiled {
 
 PatternSet::PatternSet(const std::vector<Pattern>& patterns) {
     auto compiled = std::make_shared<Compiled>();
-    for (const Pattern& pattern : patterns) compiled->set.Add(pattern.expression(), nullptr);
+    for (const Pattern& pattern : patterns)
+        if (std::string error; compiled->set.Add(pattern.expression(), &error) < 0)
+            throw BadInput("not a valid pattern: " + error);
     if (!compiled->set.Compile()) throw BadInput("the patterns are too large");
     m_compiled = std::move(compiled);
 }

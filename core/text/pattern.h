@@ -15,7 +15,7 @@ namespace hw {
 /// A regular expression that runs in linear time on any bytes. Text need not be valid UTF-8.
 class Pattern {
 public:
-    /// Throws BadInput if the expression is not valid.
+    /// It is compiled when it is first used, which throws BadInput if the expression is not valid.
     Pattern(const char* expression);
 
     /// The whole first match, then each group. A group that took no part is empty.
@@ -31,7 +31,10 @@ public:
     [[nodiscard]] std::vector<std::string> groupNames() const;
 
 private:
-    std::shared_ptr<const re2::RE2> m_compiled;
+    [[nodiscard]] const re2::RE2& compiled() const;
+
+    struct Shared;
+    std::shared_ptr<Shared> m_shared;
 };
 
 /// Tests many patterns in one pass over the text.

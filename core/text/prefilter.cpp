@@ -1,5 +1,7 @@
 #include "core/text/prefilter.h"
 
+#include "core/text/text.h"
+
 #include <re2/filtered_re2.h>
 
 #include <algorithm>
@@ -36,12 +38,22 @@ std::size_t groupOf(std::string_view word) {
     return word.size() < 4 ? 0 : word.size() < 8 ? 1 : 2 + static_cast<unsigned char>(word.back()) % 2U;
 }
 
-/// A pattern often needs several words, and then its longest will do: the others are taken to be in every text.
+std::ptrdiff_t occurrencesOf(std::string_view word, std::string_view text) {
+    std::ptrdiff_t count = 0;
+    for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) ++count;
+    return count;
+}
+
+/// A pattern often needs several words, and then its rarest or longest will do: the others are taken to be in every
+/// text.
 std::vector<std::string> neededWords(const re2::FilteredRE2& filter, const std::vector<std::string>& words,
-                                     std::size_t unfiltered) {
+                                     std::size_t unfiltered, const std::string& sample) {
     std::vector<int> order(words.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](int word) { return words[static_cast<std::size_t>(word)].size(); });
+    std::vector<std::pair<std::ptrdiff_t, std::size_t>> rarity;
+    rarity.reserve(words.size());
+    for (const std::string& word : words) rarity.emplace_back(-occurrencesOf(word, sample), word.size());
+    std::ranges::stable_sort(order, {}, [&](int word) { return rarity[static_cast<std::size_t>(word)]; });
     std::vector<std::string> needed;
     std::vector<int> assumed;
     std::vector<int> passing;
@@ -57,7 +69,7 @@ std::vector<std::string> neededWords(const re2::FilteredRE2& filter, const std::
 
 } // namespace
 
-Prefilter::Prefilter(const std::vector<Pattern>& patterns)
+Prefilter::Prefilter(const std::vector<Pattern>& patterns, std::string_view sample)
     : m_words(endings), m_misfits(std::size_t{1} << 16, UINT32_MAX) {
     re2::FilteredRE2 filter(shortestWord);
     int added = 0;
@@ -72,7 +84,7 @@ Prefilter::Prefilter(const std::vector<Pattern>& patterns)
     if (!unfiltered.empty()) m_unfiltered.emplace(any.c_str());
 
     std::uint32_t misfitsOfAny = UINT32_MAX;
-    for (std::string& word : neededWords(filter, words, unfiltered.size())) {
+    for (std::string& word : neededWords(filter, words, unfiltered.size(), lowercase(sample))) {
         std::ranges::transform(word, word.begin(), folded);
         m_words[endingOf(word)].push_back(word);
         for (std::size_t distance = 0; distance < distances; ++distance) {

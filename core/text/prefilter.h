@@ -10,7 +10,8 @@ namespace hw {
 /// of which every match must have one, as RE2 derives them from the patterns.
 class Prefilter {
 public:
-    explicit Prefilter(const std::vector<Pattern>& patterns);
+    /// Where it has a choice, it avoids the words that are common in the sample.
+    explicit Prefilter(const std::vector<Pattern>& patterns, std::string_view sample = {});
 
     /// False only if no pattern occurs in the text.
     [[nodiscard]] bool mayMatch(std::string_view text) const;

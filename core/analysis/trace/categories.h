@@ -8,7 +8,7 @@ namespace hw {
 /// replaces it.
 class Categories {
 public:
-    explicit Categories(const History& history);
+    Categories(const History& history, const Progress& work);
 
     Category operator[](AllocId block) const { return m_values[block]; }
     [[nodiscard]] AllocRange ids() const { return m_values.ids(); }
@@ -17,6 +17,7 @@ public:
     }
     Column<AllocId, Category> take() { return std::move(m_values); }
 
+    const Progress& progress;       ///< counts the blocks of each pass over all
     std::vector<bool> weightCopies; ///< by block: autocast's
 
 private:

@@ -1,4 +1,5 @@
 #include "core/analysis/trace/categories.h"
+#include "core/analysis/trace/model_calls.h"
 
 #include <absl/container/flat_hash_set.h>
 #include <algorithm>
@@ -40,14 +41,19 @@ Category categoryByStack(const StackTraits& traits, Phase phase) {
 
 class Categorizer {
 public:
-    explicit Categorizer(const History& history)
-        : m_history(history), m_blocks(history.blocks()), m_traced(history.tracedBlocks()), m_result(history) {}
+    Categorizer(const History& history, const Progress& progress)
+        : m_history(history),
+          m_blocks(history.blocks()),
+          m_traced(history.tracedBlocks()),
+          m_result(history, progress) {}
 
-    Categories run(const Progress& progress) {
+    Categories run() {
+        const Progress& progress = m_result.progress;
         // A stack is nearly always in the phase that it was in the last time.
         Column<StackId, std::optional<std::pair<Phase, Category>>> known;
         known.values.resize(m_history.recording.stacks->stackIds().size());
         for (const AllocId block : m_blocks.ids()) {
+            progress.count(indexOf(block));
             auto& ofStack = known[m_blocks.stack[block]];
             if (!ofStack || ofStack->first != phaseOf(block))
                 ofStack.emplace(phaseOf(block), categoryByStack(m_history.traitsOf(block), phaseOf(block)));
@@ -61,23 +67,29 @@ public:
         for (const AllocId block : AllocRange{{}, m_traced.first})
             if (isOldWithoutStack(m_history, block) && m_blocks.freedAt[block] == never)
                 m_parameterSizes.insert(m_blocks.requested[block].count);
-        progress.throwIfCancelled();
         const EventId workBegins = firstWork();
-        for (const AllocId block : m_blocks.ids())
+        for (const AllocId block : m_blocks.ids()) {
+            progress.count(indexOf(block));
             if (m_result[block] == Category::Unknown) m_result.infer(block, categoryByLifetime(block, workBegins));
-        progress.throwIfCancelled();
+        }
         markLogits();
         if (m_history.recording.has.stacks) sortOutBackward();
-        progress.throwIfCancelled();
+        findLongModelCalls(m_history, progress);
         for (const auto refine : {sortOutParallelBuffers, markTemporaries, markGrowingCaches, markWorkspaces,
-                                  nameOldBlocks, markReboundParameters, markWeightCopies})
+                                  nameOldBlocks, markReboundParameters, markWeightCopies}) {
             refine(m_history, m_result);
+            progress.throwIfCancelled();
+        }
         for (const AllocId block : m_history.trials) m_result.infer(block, Category::Temporaries);
         return std::move(m_result);
     }
 
 private:
     [[nodiscard]] Phase phaseOf(AllocId block) const { return m_history.phaseOfBlock(block); }
+
+    [[nodiscard]] bool hasParameterSize(AllocId block) const {
+        return m_parameterSizes.contains(m_blocks.requested[block].count);
+    }
 
     [[nodiscard]] EventId firstWork() const {
         if (!m_history.recording.has.stacks) return m_history.optimizer.spans.empty() ? never : startOfRecording;
@@ -90,7 +102,6 @@ private:
     [[nodiscard]] Category categoryByLifetime(AllocId block, EventId workBegins) const {
         const EventId allocatedAt = m_blocks.allocatedAt[block];
         const EventId freedAt = m_blocks.freedAt[block];
-        const bool parameterSized = m_parameterSizes.contains(m_blocks.requested[block].count);
         const bool hasStacks = m_history.recording.has.stacks;
         const Phase phase = phaseOf(block);
         if (!m_traced.contains(block) && m_blocks.stack[block] == emptyStack) return Category::Unknown;
@@ -98,7 +109,7 @@ private:
         const EventRange* call = m_history.optimizer.next(allocatedAt);
         const bool beforeFirstCall =
             call != nullptr && call == m_history.optimizer.spans.data() && !m_history.startsLate();
-        if (freedAt == never && parameterSized && phase != Phase::Backward &&
+        if (freedAt == never && hasParameterSize(block) && phase != Phase::Backward &&
             (hasStacks ? allocatedAt < workBegins : beforeFirstCall))
             return Category::Parameters;
         if (phase == Phase::Backward || (!hasStacks && workBegins != never)) return categoryInBackward(block, call);
@@ -109,9 +120,8 @@ private:
 
     /// A gradient is as large as its parameter, and lives until the optimizer has seen it.
     [[nodiscard]] Category categoryInBackward(AllocId block, const EventRange* call) const {
-        const bool parameterSized = m_parameterSizes.contains(m_blocks.requested[block].count);
-        if (call == nullptr) return parameterSized ? Category::Gradients : Category::Activations;
-        if (m_blocks.freedAt[block] >= call->first && (parameterSized || !m_knowsParameters))
+        if (call == nullptr) return hasParameterSize(block) ? Category::Gradients : Category::Activations;
+        if (m_blocks.freedAt[block] >= call->first && (hasParameterSize(block) || !m_knowsParameters))
             return Category::Gradients;
         return m_blocks.freedAt[block] == never ? Category::Unknown : Category::Activations;
     }
@@ -123,6 +133,7 @@ private:
         Column<StackId, int> votes;
         votes.values.resize(m_history.recording.stacks->stackIds().size());
         for (const AllocId block : m_traced) {
+            m_result.progress.count(indexOf(block));
             --votes[m_blocks.stack[block]];
             if (m_history.traitsOf(block).computesLoss && m_blocks.requested[block] >= mebibyte)
                 markAroundLoss(block, votes);
@@ -158,6 +169,7 @@ private:
         if (m_parameterSizes.empty()) return;
         absl::flat_hash_set<std::int64_t> forwardSizes;
         for (const AllocId block : m_traced) {
+            m_result.progress.count(indexOf(block));
             const Category category = m_result[block];
             if (category != Category::Activations && category != Category::LogitsAndLoss) continue;
             const Bytes size = m_blocks.requested[block];
@@ -183,8 +195,8 @@ private:
 
 } // namespace
 
-Categories::Categories(const History& history)
-    : weightCopies(history.blocks().ids().size()), m_stated(history.blocks().ids().size()) {
+Categories::Categories(const History& history, const Progress& work)
+    : progress(work), weightCopies(history.blocks().ids().size()), m_stated(history.blocks().ids().size()) {
     m_values.values.assign(m_stated.size(), Category::Unknown);
     for (const AllocId block : history.recording.tensors.empty() ? AllocRange() : ids())
         if (const NamedTensor* tensor = tensorIn(history, block)) {
@@ -193,7 +205,7 @@ Categories::Categories(const History& history)
         }
 }
 
-Categories categorize(const History& history, const Progress& progress) { return Categorizer(history).run(progress); }
+Categories categorize(const History& history, const Progress& progress) { return Categorizer(history, progress).run(); }
 
 Category categoryOfRequest(const History& history, EventId request) {
     const StackId stack = history.events().stack[request];

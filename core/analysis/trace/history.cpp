@@ -64,16 +64,19 @@ History::History(Recording recorded, const Progress& progress)
     markCaughtFailures(recording, stacks);
     // What a block is for follows from its stack and its lifetime, and not from where it lies.
     std::future<void> sizes =
-        std::async(launchFor(events().ids().size()), [&] { replaySizes(recording, replay, progress.stage(0.6)); });
+        std::async(launchFor(events().ids().size()), [&] { replaySizes(recording, replay, progress.stage(0.3)); });
+    constexpr std::int64_t passes = 16; // about
+    Progress sorting = progress.stage(0.35);
+    sorting.expect(passes * std::ssize(blocks().stack.values));
     if (optimizer.source == OptimizerCalls::Source::None) optimizer = callsByFrames(*this);
     m_phases.values.reserve(blocks().ids().size());
     for (const AllocId block : blocks().ids()) {
+        sorting.count(indexOf(block));
         const EventId request = blocks().allocatedAt[block];
         m_phases.add(request == startOfRecording ? traitsOf(block).phase : phaseAt(request));
     }
-    progress.throwIfCancelled();
     trials = findTrials(*this);
-    Categories found = categorize(*this, progress);
+    Categories found = categorize(*this, sorting);
     categories = found.take();
     weightCopies = std::move(found.weightCopies);
     progress.throwIfCancelled();

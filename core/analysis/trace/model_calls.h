@@ -21,6 +21,8 @@ bool isOfModelCall(const History& history, AllocId block);
 /// The requests of the calls of a model that follow each other without another request between them, around this
 /// block, which must be one of them.
 std::span<const AllocRange> modelCallsAround(const History& history, AllocId block);
+/// Finds beforehand those that would keep it busy for long, as in a trace of inference alone.
+void findLongModelCalls(const History& history, const Progress& progress);
 /// The one of them that made the block.
 AllocRange modelCallOf(const History& history, AllocId block);
 

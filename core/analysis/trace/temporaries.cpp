@@ -15,6 +15,7 @@ public:
     void run() {
         sweepBackwards();
         for (const auto& [block, cutAt] : m_cutShort) {
+            m_result.progress.count(indexOf(block));
             const Fates fates = m_fates[m_blocks.stack[block]];
             if (fates.dropped && (!fates.kept || m_blocks.freedAt[block] < cutAt))
                 m_result.infer(block, Category::Temporaries);
@@ -46,10 +47,13 @@ private:
         EventId backward = never;
         EventId otherWork = never;
         std::pair<Task, EventId> next{Task::Other, never};
-        for (EventId event = events.ids().last(); event != startOfRecording; event = before(event)) {
-            if (events.action[event] == Action::OutOfMemory) failure = event;
-            if (events.action[event] != Action::Alloc) continue;
-            const AllocId block = m_history.replay.allocationOfEvent[event];
+        std::vector<EventId> failures = events.failures();
+        const AllocRange traced = m_history.tracedBlocks();
+        for (AllocId block = traced.limit; block != traced.first;) {
+            block = before(block);
+            m_result.progress.count(indexOf(block));
+            const EventId event = m_blocks.allocatedAt[block];
+            for (; !failures.empty() && failures.back() > event; failures.pop_back()) failure = failures.back();
             const Task work = workOf(block);
             if (work != next.first) otherWork = next.second;
             next = {work, event};

@@ -49,8 +49,8 @@ std::span<const SiftedLine> LineFilter::sift(std::string_view lines, bool taskLa
     static const PatternSet shared(allTriggers().patterns);
     if (patterns == Patterns::Own && !m_ownPatterns) {
         m_ownPatterns.emplace(allTriggers().patterns);
-        static const Prefilter prefilter(allTriggers().withWords);
-        m_prefilter = &prefilter;
+        constexpr std::size_t sampleBytes = 8192;
+        m_prefilter.emplace(allTriggers().withWords, lines.substr(0, sampleBytes));
     }
     const PatternSet& set = m_ownPatterns ? *m_ownPatterns : shared;
     m_lines.clear();
@@ -86,7 +86,7 @@ void LineFilter::add(std::string_view raw, bool taskLabels, const PatternSet& pa
     line.text = m_lines.back().plain = plain;
     peelPrefixes(line, taskLabels);
     m_hits.clear();
-    if (m_prefilter == nullptr || m_prefilter->mayMatch(line.text) || mayHaveFewWords(line.text))
+    if (!m_prefilter || m_prefilter->mayMatch(line.text) || mayHaveFewWords(line.text))
         patterns.find(line.text, m_hits);
     if (!m_hits.empty()) line.stamp = findStamp(plain);
     if (m_lines.size() > 1) {

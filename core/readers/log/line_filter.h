@@ -40,7 +40,7 @@ private:
     void add(std::string_view raw, bool taskLabels, const PatternSet& patterns);
 
     std::optional<PatternSet> m_ownPatterns;
-    const Prefilter* m_prefilter = nullptr;
+    std::optional<Prefilter> m_prefilter;
     std::vector<SiftedLine> m_lines;
     std::vector<Trigger> m_triggers;
     std::vector<std::size_t> m_triggerEnds;
