@@ -3,7 +3,6 @@
 #include "core/model/recording.h"
 
 #include <absl/container/btree_set.h>
-#include <absl/numeric/int128.h>
 #include <algorithm>
 #include <bit>
 
@@ -48,19 +47,19 @@ public:
     [[nodiscard]] const FreeBlock& bestFor(Bytes size) const {
         static constexpr FreeBlock none{Bytes(INT64_MAX)};
         const auto first = m_tree.lower_bound({size});
-        const FreeBlock* best = first != m_tree.end() ? &*first : &none;
+        const FreeBlock& ofTree = first != m_tree.end() ? *first : none;
         // Without branches, which would often be guessed wrong: one that is too small wraps around, and so comes last.
         const auto rankOf = [size](const FreeBlock& block) {
-            return absl::MakeUint128((block.size - size).bits(), static_cast<std::uint64_t>(block.address));
+            return __uint128_t{(block.size - size).bits()} << 64U | static_cast<std::uint64_t>(block.address);
         };
-        absl::uint128 least = rankOf(*best);
+        __uint128_t least = rankOf(ofTree);
+        unsigned better = 0; // a bit for each that beats all before it
 #pragma GCC unroll 8
-        for (const FreeBlock& each : m_latest) {
-            const std::array choices{best, &each};
-            best = choices[static_cast<std::size_t>(rankOf(each) < least)];
-            least = std::min(least, rankOf(each));
+        for (std::size_t slot = 0; slot < mostLatest; ++slot) {
+            better |= static_cast<unsigned>(rankOf(m_latest[slot]) < least) << slot;
+            least = std::min(least, rankOf(m_latest[slot]));
         }
-        return *best;
+        return better != 0 ? m_latest[static_cast<std::size_t>(std::bit_width(better)) - 1] : ofTree;
     }
     [[nodiscard]] const absl::btree_set<FreeBlock>& inOrder() const {
         while (m_taken != 0) moveToTree(static_cast<std::size_t>(std::countr_zero(m_taken)));

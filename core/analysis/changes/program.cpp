@@ -32,21 +32,25 @@ void Program::settle(std::span<const Tensor> added) {
 
     std::vector<Tick> births(tensors.size());
     std::ranges::transform(tensors, births.begin(), &Tensor::born);
-    // Nearly all ends are whole ticks, which this table serves.
-    std::vector<Tick> renumbered(ticks);
-    for (std::size_t tick = 0, earlier = 0; tick < ticks; ++tick) {
-        while (earlier < births.size() && births[earlier] < static_cast<Tick>(tick)) ++earlier;
-        renumbered[tick] = static_cast<Tick>(earlier);
+    // The births before each whole tick. An end between two is looked for among the few in between.
+    std::vector<std::uint32_t> earlier(ticks + 2, static_cast<std::uint32_t>(births.size()));
+    earlier.front() = 0;
+    for (std::uint32_t tick = 0, count = 0; tick < ticks; ++tick) {
+        while (count < births.size() && births[count] < static_cast<Tick>(tick)) ++count;
+        earlier[tick + 1] = count;
     }
+    const auto renumbered = [&](Tick tick) {
+        const auto limit = static_cast<std::size_t>(std::clamp(tick + 1, 0.0, static_cast<Tick>(ticks)));
+        if (static_cast<Tick>(limit) == tick + 1) return static_cast<Tick>(earlier[limit]);
+        return static_cast<Tick>(
+            std::lower_bound(births.begin() + earlier[limit], births.begin() + earlier[limit + 1], tick) -
+            births.begin());
+    };
     for (BatchPass& pass : passes) pass.first = pass.backward = pass.limit = 0;
     Tick next = 0;
     for (Tensor& tensor : tensors) {
         tensor.born = next++;
-        if (tensor.dies >= 0 && tensor.dies < static_cast<Tick>(ticks) && tensor.dies == std::floor(tensor.dies))
-            tensor.dies = std::max(next, renumbered[static_cast<std::size_t>(tensor.dies)]);
-        else if (tensor.dies != endless)
-            tensor.dies =
-                std::max(next, static_cast<Tick>(std::ranges::lower_bound(births, tensor.dies) - births.begin()));
+        if (tensor.dies != endless) tensor.dies = std::max(next, renumbered(tensor.dies));
         if (tensor.pass == Tensor::none) continue;
         BatchPass& pass = passes[static_cast<std::size_t>(tensor.pass)];
         if (pass.limit == 0) pass.first = tensor.born;

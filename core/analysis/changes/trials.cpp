@@ -88,7 +88,7 @@ std::vector<Prediction> trySettings(const Predictor& predictor, const Machine& m
     return results;
 }
 
-std::optional<Trials> beginTrials(const Predictor& predictor, const StatedMemory& stated) {
+std::optional<Trials> runTrials(const Predictor& predictor, const StatedMemory& stated) {
     const StepTable& table = predictor.table;
     const History& history = table.history;
     const std::optional<Machine> machine = machineAt(history, *table.failure, stated);
@@ -102,16 +102,12 @@ std::optional<Trials> beginTrials(const Predictor& predictor, const StatedMemory
                         (!history.recording.has.segments ||
                          checkSimulator(history, stepUpToFailure(table), *machine, predictor.progress).reproduces());
     trials.inFirstStep = stepHolding(table.steps, *table.failure).value_or(0) == 0 && !history.startsLate();
-    if (const Batch* failing = table.sizes.batchAt(*table.failure)) trials.batch = table.shape.tokensAt(failing->scale);
-    return trials;
-}
-
-Trials finishTrials(Trials trials, const Predictor& predictor) {
+    const Batch* failing = table.sizes.batchAt(*table.failure);
+    if (failing != nullptr) trials.batch = table.shape.tokensAt(failing->scale);
     trials.surplus = findSurplus(predictor);
     if (trials.surplus) trials.changes.push_back(predictor.predictStep({{Change::Kind::UsualLoad}}, trials.machine));
     trials.shortfall = findShortfall(predictor, trials);
     if (trials.memoryNeeded <= trials.available) trials.settings = trySettings(predictor, trials.machine);
-    const Batch* failing = predictor.table.sizes.batchAt(*predictor.table.failure);
     if (failing != nullptr) tryOtherBatches(predictor, *failing, trials);
     return trials;
 }

@@ -52,10 +52,8 @@ struct StatedMemory {
     std::optional<Bytes> gpuSize;
 };
 
-/// Whether the simulator fails as the run did, and what the step needs. Nothing if it is unknown how much was free.
-std::optional<Trials> beginTrials(const Predictor& predictor, const StatedMemory& stated);
-/// Adds the rest that the causes need. It can run beside other work.
-Trials finishTrials(Trials trials, const Predictor& predictor);
+/// All that the causes need. Nothing if it is unknown how much was free.
+std::optional<Trials> runTrials(const Predictor& predictor, const StatedMemory& stated);
 /// Adds what only the advice needs: the longest sample, the cap and the split that fit. It takes many simulations.
 void addBatchesThatFit(Trials& trials, const Predictor& predictor);
 

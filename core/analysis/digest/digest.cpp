@@ -149,19 +149,19 @@ void addPredictions(DeviceDigest& digest, const StepTable& table, const StepCont
     progress.reach(0.7);
     const auto failure = std::ranges::find(digest.failures, table.failure,
                                            [](const TracedFailure& each) { return each.state.moment.event; });
-    std::optional<Trials> begun;
-    if (failure != digest.failures.end()) {
-        examine(*failure, table);
-        begun = beginTrials(predictor, statedMemoryOf(digest, *failure, context));
-    } else if (digest.has.segments && std::ranges::any_of(digest.steps, &StepSummary::retries)) {
-        // A retry shows that the available memory was about the most that was ever reserved.
-        digest.settingTrials = trySettings(predictor, {table.history.recording.settings, digest.peaks.reserved, {}});
-    }
-    std::future<Trials> trials;
-    if (begun) trials = std::async(launchFor(digest.events), finishTrials, *begun, std::cref(predictor));
+    std::future<void> tried = std::async(launchFor(digest.events), [&] {
+        if (failure != digest.failures.end()) {
+            examine(*failure, table);
+            failure->trials = runTrials(predictor, statedMemoryOf(digest, *failure, context));
+        } else if (digest.has.segments && std::ranges::any_of(digest.steps, &StepSummary::retries)) {
+            // A retry shows that the available memory was about the most that was ever reserved.
+            digest.settingTrials =
+                trySettings(predictor, {table.history.recording.settings, digest.peaks.reserved, {}});
+        }
+    });
     digest.model = summarizeModel(table);
     addRemedies(digest, predictor);
-    if (begun) failure->trials = trials.get();
+    tried.get();
     progress.reach(0.8);
     if (fixes == Fixes::Now) addFixes(digest, predictor);
 }

@@ -56,9 +56,11 @@ const EventRange* OptimizerCalls::next(EventId event) const {
 
 History::History(Recording recorded, const Progress& progress)
     : recording(withOlderBytesDivided(withGeneratedLinesFolded(std::move(recorded)))),
-      replay(replayLifetimes(recording, progress.stage(0.3))),
-      stacks(*recording.stacks),
       optimizer(annotatedCalls(recording)) {
+    std::future<StackIndex> index =
+        std::async(launchFor(events().ids().size()), [this] { return StackIndex(*recording.stacks); });
+    replay = replayLifetimes(recording, progress.stage(0.3));
+    stacks = index.get();
     for (const AllocId block : AllocRange{{}, blocks().madeIn(events().ids()).first})
         m_startsLate = m_startsLate || blocks().requested[block] > Bytes();
     markCaughtFailures(recording, stacks);

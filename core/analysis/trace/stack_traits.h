@@ -47,6 +47,7 @@ struct SourceOrder {
 /// What each stack of a recording says, worked out once.
 class StackIndex {
 public:
+    StackIndex() = default;
     explicit StackIndex(const Stacks& stacks);
 
     const StackTraits& operator[](StackId id) const { return m_traits[id]; }
