@@ -10,6 +10,7 @@
 namespace hw {
 
 Following::Following() {
+    m_job.giveWayToWindow();
     m_pause.setSingleShot(true);
     m_pause.setInterval(500);
     m_clock.setInterval(1000);

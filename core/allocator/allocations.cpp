@@ -9,7 +9,9 @@
 namespace hw {
 namespace {
 
-constexpr std::size_t reportEvery = std::size_t{1} << 16;
+template <class... Columns> void reserveEach(std::size_t count, Columns&... columns) {
+    (reserveLarge(columns.values, count), ...);
+}
 
 class Matcher {
 public:
@@ -17,28 +19,30 @@ public:
         : m_recording(recording), m_events(recording.events), m_ofEvent(ofEvent), m_progress(progress) {}
 
     Allocations run() {
-        m_ofEvent.values = largeVector(m_events.ids().size(), noAllocation);
+        const std::size_t eventCount = m_events.ids().size();
+        const Progress filling = m_progress.stage(0.1);
+        reserveEach(eventCount, m_ofEvent);
+        for (const EventRange part : partsOf(m_events.ids(), 16)) {
+            m_ofEvent.values.resize(indexOf(part.limit), noAllocation);
+            filling.reach(static_cast<double>(m_ofEvent.size()) / static_cast<double>(eventCount));
+        }
         // A recording can be told to leave out either kind of free.
         m_completesFrees =
             has(Action::FreeCompleted) || std::ranges::any_of(m_recording.finalBlocks, &LiveBlock::pendingFree);
-        m_places = findPlaces(m_recording, m_ofEvent, m_progress.stage(0.6));
+        m_places = findPlaces(m_recording, m_ofEvent, m_progress.stage(0.4, 2 * eventCount));
         m_live.values.assign(m_places.addresses.size(), noAllocation);
         const std::vector<StartingBlock> starting = findStartingBlocks();
         const std::size_t count =
             starting.size() + static_cast<std::size_t>(std::ranges::count(m_events.action.values, Action::Alloc));
         // A block's row has two halves, which two threads fill.
-        std::future<void> described = std::async(launchFor(count), [&] { describe(starting, count); });
-        m_table.allocatedAt.values = largeVector(count, startOfRecording);
-        m_table.freedAt.values = largeVector(count, never);
-        m_table.reusableAt.values = largeVector(count, never);
-        m_table.address.placeOf.values = largeVector<Place>(count);
+        const Progress matching = m_progress.stage(0.5, 2 * eventCount);
+        std::future<void> described = std::async(launchFor(count), [&] { describe(starting, count, matching); });
+        reserveEach(count, m_table.allocatedAt, m_table.freedAt, m_table.reusableAt, m_table.address.placeOf);
         for (const StartingBlock& block : starting)
             if (const AllocId id = addLife(startOfRecording, block.place); block.pendingFree)
                 m_table.freedAt[id] = startOfRecording;
-        const Progress matching = m_progress.stage(0.4);
         for (const EventId id : m_events.ids()) {
-            if (indexOf(id) % reportEvery == 0)
-                matching.reach(static_cast<double>(indexOf(id)) / static_cast<double>(m_ofEvent.size()));
+            matching.count(indexOf(id));
             if (!concernsBlock(m_events.action[id])) continue;
             const auto place = idAt<Place>(indexOf(m_ofEvent[id]));
             m_events.action[id] == Action::Alloc ? allocate(id, place) : release(id, m_live[place]);
@@ -83,27 +87,29 @@ private:
         return blocks;
     }
 
-    void describe(std::span<const StartingBlock> starting, std::size_t count) {
-        m_table.size.values = largeVector<Bytes>(count);
-        m_table.requested.values = largeVector<Bytes>(count);
-        m_table.stack.values = largeVector<StackId>(count);
-        AllocId next{};
-        const auto add = [&](Bytes requested, StackId stack) {
-            m_table.requested[next] = requested;
-            m_table.stack[next] = stack;
-            next = after(next);
+    void describe(std::span<const StartingBlock> starting, std::size_t count, const Progress& progress) {
+        Allocations own; // the table's columns share their cache lines with the other thread's
+        reserveEach(count, own.size, own.requested, own.stack);
+        const auto add = [&own](Bytes requested, StackId stack) {
+            own.size.add({});
+            own.requested.add(requested);
+            own.stack.add(stack);
         };
         for (const StartingBlock& block : starting) add(block.requested, block.stack);
         for (const EventId id : m_events.ids()) {
-            if (indexOf(id) % reportEvery == 0) m_progress.throwIfCancelled();
+            progress.count(indexOf(id));
             if (m_events.action[id] == Action::Alloc) add(m_events.size[id], m_events.stack[id]);
         }
+        m_table.size = std::move(own.size);
+        m_table.requested = std::move(own.requested);
+        m_table.stack = std::move(own.stack);
     }
 
     AllocId addLife(EventId at, Place place) {
-        m_table.allocatedAt[m_next] = at;
-        m_table.address.placeOf[m_next] = place;
-        return m_live[place] = std::exchange(m_next, after(m_next));
+        m_table.freedAt.add(never);
+        m_table.reusableAt.add(never);
+        m_table.address.placeOf.add(place);
+        return m_live[place] = m_table.allocatedAt.add(at);
     }
 
     void allocate(EventId id, Place place) {
@@ -128,11 +134,10 @@ private:
     const Events& m_events;
     Column<EventId, AllocId>& m_ofEvent;
     const Progress& m_progress;
-    Allocations m_table;
+    /// In cache lines of its own, since the other thread keeps reading the members before it.
+    alignas(64) Allocations m_table;
     PlaceTable m_places;
     Column<Place, AllocId> m_live;
-    /// In a cache line of its own, since the other thread keeps reading the members before it.
-    alignas(64) AllocId m_next{};
     bool m_completesFrees = true;
 };
 

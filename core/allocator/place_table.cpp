@@ -28,7 +28,7 @@ std::vector<Sighting> numberAddresses(const Events& events, EventRange part, Col
     constexpr unsigned recentBits = 12;
     std::vector<Sighting> recent(std::size_t{1} << recentBits);
     for (const EventId id : part) {
-        if (indexOf(id) % (std::size_t{1} << 16) == 0) progress.throwIfCancelled();
+        progress.count(indexOf(id));
         if (!concernsBlock(events.action[id])) continue;
         const Address address = events.address[id];
         Sighting& known = recent[static_cast<std::uint64_t>(address) * 0x9E3779B97F4A7C15 >> (64 - recentBits)];
@@ -56,7 +56,6 @@ PlaceTable findPlaces(const Recording& recording, Column<EventId, AllocId>& plac
     std::vector<std::vector<Sighting>> ofPart(parts.size());
     forEachPart(parts.size(),
                 [&](std::size_t part) { ofPart[part] = numberAddresses(events, parts[part], placeOfEvent, progress); });
-    progress.reach(0.8);
 
     std::vector<Sighting> all;
     all.reserve(recording.finalBlocks.size());
@@ -80,9 +79,11 @@ PlaceTable findPlaces(const Recording& recording, Column<EventId, AllocId>& plac
             while (places.addresses[place] != each.address) place = after(place);
             placeOfNumber[each.number] = place;
         }
-        for (const EventId id : parts[part])
+        for (const EventId id : parts[part]) {
+            progress.count(indexOf(id));
             if (concernsBlock(events.action[id]))
                 placeOfEvent[id] = idAt<AllocId>(indexOf(placeOfNumber[indexOf(placeOfEvent[id])]));
+        }
     });
     return places;
 }

@@ -19,7 +19,7 @@ struct PlaceTable {
 };
 
 /// Fills `placeOfEvent` for the events of blocks. It is the caller's column for their blocks, so that no second one
-/// of that length is needed.
+/// of that length is needed. It counts each event twice.
 PlaceTable findPlaces(const Recording& recording, Column<EventId, AllocId>& placeOfEvent, const Progress& progress);
 
 } // namespace hw

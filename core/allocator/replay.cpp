@@ -32,8 +32,7 @@ public:
         std::vector<Bytes> reserved;
         placeStartingBlocks();
         for (const EventId id : ids) {
-            if (indexOf(id) % (std::size_t{1} << 16) == 0)
-                progress.reach(0.8 * static_cast<double>(indexOf(id)) / static_cast<double>(ids.size()));
+            progress.count(indexOf(id));
             apply(id);
             if (!stated && id != m_lastChange) continue;
             const Bytes held = stated ? m_recording.statedReserved[indexOf(id)] : m_segments.reserved();
@@ -68,7 +67,7 @@ private:
             if (end[block] != startOfRecording) total += bytes[block];
         std::span<const AllocId> displaced = m_blocks.displaced;
         const auto fill = [&](EventRange events, std::span<Bytes> totals) {
-            progress.throwIfCancelled();
+            progress.count(indexOf(events.last()));
             auto change = totals.begin();
             for (const EventId id : events) {
                 // Without a branch on the action, which would be guessed wrong half of the time.
@@ -210,7 +209,8 @@ Replay replayLifetimes(const Recording& recording, const Progress& progress) {
 }
 
 void replaySizes(const Recording& recording, Replay& result, const Progress& progress) {
-    Replayer(recording, result).run(progress);
+    constexpr std::size_t passes = 3;
+    Replayer(recording, result).run(progress.stage(1, passes * recording.events.ids().size()));
 }
 
 Replay replay(const Recording& recording, const Progress& progress) {

@@ -12,7 +12,8 @@ class Progress {
 public:
     Progress() = default;
     /// A stage of a job, which counts for so much of that job's work, and is cancelled with it.
-    Progress(const Progress& whole, std::int64_t weight) : m_whole(&whole), m_weight(weight) {}
+    Progress(const Progress& whole, std::int64_t weight, std::int64_t total = 0)
+        : m_whole(&whole), m_weight(weight), m_total(total) {}
     Progress(const Progress&) = delete;
     Progress& operator=(const Progress&) = delete;
     ~Progress() { passOn(1); }
@@ -20,10 +21,11 @@ public:
     void expect(std::int64_t bytes) { m_total += bytes; }
     void advance(std::int64_t bytes) const;
     [[nodiscard]] double share() const;
-    /// A stage of this stage, which counts for that share of it.
-    [[nodiscard]] Progress stage(double share) const {
+    /// A stage of this stage, which counts for that share of it, and expects so many items.
+    [[nodiscard]] Progress stage(double share, std::size_t items = 0) const {
         return {m_whole != nullptr ? *m_whole : *this,
-                m_whole != nullptr ? take(static_cast<std::int64_t>(share * static_cast<double>(m_weight))) : 0};
+                m_whole != nullptr ? take(static_cast<std::int64_t>(share * static_cast<double>(m_weight))) : 0,
+                static_cast<std::int64_t>(items)};
     }
     /// For a stage that counts no bytes: says what share of it is done. Throws Cancelled when asked to.
     void reach(double done) const {

@@ -22,8 +22,7 @@ struct StatedCall {
     std::optional<Time> end; ///< an exception leaves none
     std::optional<bool> gradients;
     std::optional<bool> training; ///< the module's mode
-    std::optional<bool> autocast;
-    bool sequenceFirst = false; ///< one of its modules takes the batch second
+    bool sequenceFirst = false;   ///< one of its modules takes the batch second
     std::vector<StatedInput> inputs;
     bool hasOtherInputs = false; ///< that may hold tensors
 };

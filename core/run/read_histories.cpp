@@ -12,7 +12,7 @@ namespace {
 
 /// About what a history takes, and its reader before it.
 constexpr Bytes bytesPerEvent{48};
-constexpr double manyEvents = 100'000;
+constexpr double manyEvents = 50'000;
 
 class HistoryReader {
 public:

@@ -67,10 +67,9 @@ private slots:
         QString passes;
         for (const Pass* pass : stated.passes()) {
             QCOMPARE(pass->batch.rows.source(), FactSource::Stated);
-            passes += QString::number(*pass->batch.rows.value()) + (pass->meansToTrain.value().value() ? "T" : "") +
-                      (pass->autocasts.value().value() ? "A " : " ");
+            passes += QString::number(*pass->batch.rows.value()) + (pass->meansToTrain.value().value() ? "T " : " ");
         }
-        QCOMPARE(passes, "6TA 10 6TA 10 6TA 10 6TA ");
+        QCOMPARE(passes, "6T 10 6T 10 6T 10 6T ");
     }
 
     void inferenceAgreesOrIsSilent_data() {
@@ -93,7 +92,8 @@ private slots:
             // Before a second layer, nothing shows whether results are kept.
             if (!guess.cutShort || guess.layers.size() > 1)
                 QCOMPARE(isTraining(inferred.history, guess), pass->meansToTrain.value().value());
-            QVERIFY(!inferred.copiesWeights(guess) || pass->autocasts.value().value());
+            // These scripts use autocast only where they train.
+            QVERIFY(!inferred.copiesWeights(guess) || pass->meansToTrain.value().value());
         }
     }
 
@@ -143,7 +143,7 @@ private slots:
         QCOMPARE(stated->calls.size(), 2U);
         QVERIFY(stated->callAt(Time(6)) == stated->calls.data() && stated->callAt(Time(7)) == nullptr);
         const StatedCall& open = *stated->callAt(Time(99));
-        QVERIFY(!open.gradients && !open.autocast && !rowsOf(open));
+        QVERIFY(!open.gradients && !rowsOf(open));
         QCOMPARE(stated->optimizers, std::vector<std::string>{"Muon"});
         const std::string source = stated->lines.at({"f", "a.py", 3}).source;
         QVERIFY(source.starts_with('x') && source.find_first_of("\x1b\n") == std::string::npos);

@@ -1,5 +1,7 @@
 #include "core/analysis/explore/module_index.h"
 #include "core/analysis/plan/what_if.h"
+#include "core/output/wording/verdict.h"
+#include "core/run/gather.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"
 
@@ -61,6 +63,30 @@ void checkTheViews(const QJsonValue& analysis) {
             QVERIFY(option.changes != choice.changes || option.demand == choice.outcome.peak);
 }
 
+/// The window shows a verdict before it searches for the fixes.
+void checkTheVerdictWithoutFixes() {
+    Progress progress;
+    Gathered gathered = gather({currentRun()}, {}, progress);
+    if (gathered.records.size() != 1) return;
+    const VerdictText whole(analyzed(gathered)->analysis);
+    const History& history = *gathered.run->kept;
+    DeviceDigest& device = gathered.records.front().digest;
+    const StepContext context{gathered.log, gathered.logged, gathered.run->options.steps,
+                              gathered.records.front().lastStepByName};
+    const auto rank = std::pair(device.rank, device.rankInferred);
+    device = digest(history, {}, context, progress, Fixes::Later);
+    std::tie(device.rank, device.rankInferred) = rank;
+    const VerdictText first(analyzed(gathered)->analysis);
+    QCOMPARE(first.headline, whole.headline);
+    QCOMPARE(first.cause, whole.cause);
+    QCOMPARE(first.evidence, whole.evidence);
+    QCOMPARE(first.cautions, whole.cautions);
+    if (!device.awaitsFixes) return;
+    QVERIFY(first.advice.empty());
+    addFixes(device, Predictor(*tableOf(device, {}, history, gathered.logged), progress));
+    QCOMPARE(VerdictText(analyzed(gathered)->analysis).advice, whole.advice);
+}
+
 } // namespace
 
 class AgreementTest : public QObject {
@@ -100,6 +126,7 @@ private slots:
         checkTheLongestThatFits(analysis);
         checkTheAdvice(analysis);
         checkTheViews(analysis);
+        checkTheVerdictWithoutFixes();
 
         const std::string snapshot = currentRun() + "/snapshot.pickle.zst";
         if (!QFile::exists(QString::fromStdString(snapshot))) return;

@@ -1,5 +1,7 @@
 #include "app/window/banner.h"
 #include "app/window/progress_strip.h"
+#include "core/output/wording/verdict.h"
+#include "core/text/text.h"
 #include "tests/support/command.h"
 #include "tests/support/open_window.h"
 #include "widgets/views/inspector/inspector.h"
@@ -30,6 +32,32 @@ private slots:
         VERIFY_CONTAINS(verdict(), "Step 19 ran out of memory");
         QVERIFY(!view<ProgressStrip>().isVisible());
         QCOMPARE(m_window->menuBar()->font().families().front(), "Inter");
+    }
+
+    void aLargeRunShowsItsVerdictBeforeItsFixes() {
+        const std::string run = test::fixture("runs/generate-tokens");
+        m_window->session().following().setEnabled(false);
+        std::string first;
+        bool couldExport = true;
+        const auto exportIsEnabled = [this] {
+            const QList<QAction*> actions = m_window->findChildren<QAction*>();
+            return (*std::ranges::find(actions, "&Export the report…", &QAction::text))->isEnabled();
+        };
+        connect(&selection(), &Selection::runChanged, m_window.get(), [&] {
+            first = verdict();
+            couldExport = exportIsEnabled();
+        });
+        open(run);
+        Progress progress;
+        const RunPtr whole = loadRun({run}, {}, progress);
+        const VerdictText words(whole->analysis);
+        VERIFY_CONTAINS(first, words.headline);
+        VERIFY_CONTAINS(first, "Searching for the fixes");
+        QVERIFY(!couldExport);
+        QVERIFY(!words.advice.empty());
+        QVERIFY(VerdictText(selection().run()->analysis).advice == words.advice);
+        QVERIFY(!contains(verdict(), "Searching for the fixes"));
+        QVERIFY(exportIsEnabled());
     }
 
     void theInspectorCatchesUpWithScrubbing() {

@@ -110,6 +110,21 @@ private slots:
         QVERIFY(sources.front().named);
     }
 
+    void aLongPassReportsItsItemsAndCanBeCancelled() {
+        Progress job;
+        job.expect(1000);
+        const Progress file(job, 1000);
+        constexpr std::size_t items = std::size_t{1} << 20;
+        const Progress pass = file.stage(0.5, items);
+        for (std::size_t item = 0; item < items / 2; ++item) pass.count(item);
+        QCOMPARE(job.share(), 0.25);
+        job.cancel();
+        const auto rest = [&pass] {
+            for (std::size_t item = items / 2; item < items; ++item) pass.count(item);
+        };
+        QVERIFY_THROWS_EXCEPTION(Cancelled, rest());
+    }
+
     void stagesAddUpToTheirJobAndAreCancelledWithIt() {
         Progress job;
         job.expect(1000);

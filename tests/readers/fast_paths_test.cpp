@@ -211,6 +211,13 @@ private slots:
         for (const char* text : {"", "out", "3/40 done", "all is well"}) QVERIFY2(!filter.mayMatch(text), text);
     }
 
+    void thePrefilterAvoidsAWordThatIsCommonInTheLog() {
+        const char* chatter = "Decode batch, 3 requests";
+        const Prefilter filter({R"(batch\W+\d+.*loss)"}, chatter);
+        QVERIFY(!filter.mayMatch(chatter));
+        QVERIFY(filter.mayMatch("batch 3: loss 2"));
+    }
+
     void aLogSiftedInPiecesKeepsEveryLineInOrder() {
         std::mt19937 random(8);
         std::string log;

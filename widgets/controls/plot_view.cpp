@@ -21,6 +21,21 @@ Span spanOfText(const QString& text) { return {text.section(' ', 0, 0).toDouble(
 
 } // namespace
 
+/// A layout may resize a view several times in a row, and only its last size is worth drawing.
+class PlotView::Canvas final : public QCustomPlot {
+public:
+    explicit Canvas(const PlotView& view) : m_view(view) {}
+
+protected:
+    void resizeEvent(QResizeEvent* /*event*/) override {
+        setViewport(rect());
+        replot(m_view.isStatic() ? rpQueuedRefresh : rpQueuedReplot);
+    }
+
+private:
+    const PlotView& m_view;
+};
+
 class PlotView::Drawing final : public QCPAbstractPlottable {
 public:
     explicit Drawing(const PlotView& view)
@@ -78,7 +93,7 @@ PlotView::PlotView(Selection& selection, std::string key, const QString& title, 
     : Panel(title),
       m_selection(selection),
       m_key(std::move(key)),
-      m_plot(new QCustomPlot),
+      m_plot(new Canvas(*this)),
       m_copyHint(copyRecordingLinesButton()),
       m_margins(margins) {
     m_plot->setBackground(theme::paper);

@@ -111,6 +111,7 @@ protected:
 private:
     [[nodiscard]] bool isZoomed() const { return m_span.length() < m_bounds.length() * (1 - 1e-9); }
 
+    class Canvas;
     class Drawing;
     class Overlay;
 

@@ -3,8 +3,10 @@
 #include "core/analysis/changes/deciding_steps.h"
 #include "core/analysis/changes/rewrites.h"
 #include "core/analysis/changes/search.h"
+#include "core/base/parallel.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <numeric>
 
@@ -205,12 +207,16 @@ void addDevice(const Limiter& limiter, BatchLimits& result) {
             result.limits.push_back({count});
     }
     if (limiter.packed() != result.packed) throw NoAnswer(RemarkKind::NeedsBatchShape);
-    for (BatchLimits::Limit& limit : result.limits) {
-        const BatchLimits::Limit own = limiter.limitFor(limit.samples);
-        limit = isFirst ? own
-                        : BatchLimits::Limit{limit.samples, std::min(limit.whole, own.whole),
-                                             std::min(limit.part, own.part)};
-    }
+    std::atomic<std::size_t> next = 0;
+    onEachCore(result.limits.size(), [&] {
+        for (std::size_t row = next++; row < result.limits.size(); row = next++) {
+            BatchLimits::Limit& limit = result.limits[row];
+            const BatchLimits::Limit own = limiter.limitFor(limit.samples);
+            limit = isFirst ? own
+                            : BatchLimits::Limit{limit.samples, std::min(limit.whole, own.whole),
+                                                 std::min(limit.part, own.part)};
+        }
+    });
     result.usualTokens = std::max(result.usualTokens, limiter.usualTokens());
     result.lengthMultiple = std::max(result.lengthMultiple, limiter.lengthMultiple());
     result.keepsResults = result.keepsResults || limiter.keepsResults();

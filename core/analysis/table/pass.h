@@ -71,7 +71,6 @@ struct Pass {
     std::optional<Dimensions> dimensions;
     MicroBatch batch;
     Fact<bool> meansToTrain; ///< it ran with gradients on, in training mode
-    Fact<bool> autocasts;
 
     [[nodiscard]] bool trains() const { return kind == PassKind::Training; }
     /// Null for a block outside the layers.

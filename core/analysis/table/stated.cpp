@@ -42,7 +42,6 @@ void takeStatedFacts(const StepTable& table, StepFacts& facts) {
         const std::vector<const StatedCall*> calls = callsDuring(history, pass);
         if (calls.empty()) continue;
         stateIfAllAgree(pass.batch.rows, calls, rowsOf);
-        stateIfAllAgree(pass.autocasts, calls, [](const StatedCall& call) { return call.autocast; });
         // A frozen model may run before the trained one.
         if (std::ranges::any_of(calls, [](const StatedCall* call) { return meansToTrain(*call) == true; }))
             pass.meansToTrain.state(true);

@@ -67,9 +67,8 @@ History::History(Recording recorded, const Progress& progress)
     // What a block is for follows from its stack and its lifetime, and not from where it lies.
     std::future<void> sizes =
         std::async(launchFor(events().ids().size()), [&] { replaySizes(recording, replay, progress.stage(0.3)); });
-    constexpr std::int64_t passes = 16; // about
-    Progress sorting = progress.stage(0.35);
-    sorting.expect(passes * std::ssize(blocks().stack.values));
+    constexpr std::size_t passes = 20; // at most, about
+    const Progress sorting = progress.stage(0.35, passes * blocks().ids().size());
     if (optimizer.source == OptimizerCalls::Source::None) optimizer = callsByFrames(*this);
     m_phases.values.reserve(blocks().ids().size());
     for (const AllocId block : blocks().ids()) {

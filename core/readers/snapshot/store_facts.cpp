@@ -30,7 +30,6 @@ StatedCall Store::takeCall(const Record& pass) {
     if (const Time end = timeOf(pass[Key::EndUs]); end > Time()) call.end = end;
     call.gradients = flag(Key::Gradients);
     call.training = flag(Key::Training);
-    if (const std::string_view type = textOf(pass[Key::Autocast]); !type.empty()) call.autocast = type != "off";
     call.sequenceFirst = flag(Key::SequenceFirst) == true;
     call.hasOtherInputs = flag(Key::OtherInputs) != false;
     for (const Value item : takeItems(pass[Key::Inputs])) {
