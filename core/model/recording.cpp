@@ -30,7 +30,7 @@ void Events::add(std::span<const Event> events) {
     }
     if (const std::size_t needed = action.size() + events.size(); needed > action.values.capacity()) {
         // Room that is never filled costs no memory, and copying does cost time.
-        const std::size_t room = std::max(4 * needed, needed > 1'000'000 ? std::size_t{1} << 24 : 0);
+        const std::size_t room = std::max(8 * needed, needed > 1'000'000 ? std::size_t{1} << 24 : 0);
         reserveLarge(action.values, room);
         const auto reserve = [room](auto&... columns) { (columns.reserve(room), ...); };
         reserve(address, size, time, stack);

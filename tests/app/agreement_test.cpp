@@ -1,3 +1,4 @@
+#include "core/analysis/explore/flame.h"
 #include "core/analysis/explore/module_index.h"
 #include "core/analysis/plan/what_if.h"
 #include "core/output/wording/verdict.h"
@@ -112,6 +113,20 @@ private slots:
                                              test::fixture("changes/late-one-step"), "--json"})
                                       .json();
         QVERIFY(result["headline"].toString().contains("the largest increase is at eager_attention_forward"));
+    }
+
+    void aFlameHasEveryBlockOfAJob_data() {
+        QTest::addColumn<QString>("run");
+        for (const QString& name :
+             QDir(QString::fromStdString(test::fixture("jobs"))).entryList(QDir::Dirs | QDir::NoDotAndDotDot))
+            QTest::newRow(qPrintable(name)) << "jobs/" + name;
+    }
+    void aFlameHasEveryBlockOfAJob() {
+        const HistoryPtr history = test::load({currentRun()})->kept;
+        const BlockSet made = allocatedIn(*history, history->events().ids());
+        Bytes bytes;
+        for (const AllocId block : made.blocks) bytes += history->blocks().size[block];
+        QCOMPARE(flameOf(made).nodes.front().bytes, bytes);
     }
 
     void commandsAndViewsGiveOneAnswer_data() {

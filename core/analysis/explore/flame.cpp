@@ -107,6 +107,8 @@ private:
         };
         if (const auto frames = stacks.frames(history.stackOf(block)); m_options.allFrames && !frames.empty()) {
             for (const FrameId id : frames | std::views::reverse) calls.push_back({stacks.frame(id)});
+        } else if (traits.site && traits.path.empty()) {
+            calls = {{{"backward", "", 0}}, {stacks.frame(*traits.site)}}; // compiled, so only its site is known
         } else if (traits.site) {
             if (traits.phase == Phase::Backward && history.stacks[traits.path.front()].has(FrameRole::Internal))
                 calls.push_back({{"backward", "", 0}}); // recomputation, on the backward thread

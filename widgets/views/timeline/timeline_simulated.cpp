@@ -87,6 +87,9 @@ void TimelineView::drawSimulated(QPainter& painter) const {
         return std::clamp(pixelOf(Side::Left, bytes.real()), area().top() - 4, 1e4);
     };
     std::vector<QRectF> taken;
+    constexpr double rowOfMarks = 12;
+    if (m_index && !(m_index->retries.empty() && m_index->flushes.empty()))
+        taken.emplace_back(area().topLeft(), QSizeF(area().width(), rowOfMarks));
     std::vector<std::function<void()>> labels;
     const TracedFailure* failure = failureHere();
     if (failure != nullptr && visibleSpan().contains(m_axis->middleOf(failure->state.moment.event))) {
