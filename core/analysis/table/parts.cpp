@@ -169,6 +169,7 @@ bool PartFinder::projectsThreeTimes(const Unit& unit, Bytes hidden) const {
         const bool threeOnOneLine = i + 4 < unit.size() && stackAt(i + 1) == stackAt(i) &&
                                     stackAt(i + 2) == stackAt(i) && m_sizes[unit[i + 1]] == m_sizes[unit[i + 2]];
         if (threeOnOneLine && projections.empty() && (size == hidden || size * 2 == hidden) &&
+            !callsOf(m_history, unit[i]).empty() &&
             m_history.traitsOf(unit[i]).site != callsOf(m_history, unit[i]).back())
             return true;
         // Only a line's last request is its result.
