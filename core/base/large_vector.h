@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 namespace hw {
@@ -12,6 +13,20 @@ void preferHugePages(void* start, std::size_t bytes);
 /// The C library keeps freed memory for the thread that had it, which spares simulations most of their page faults.
 /// After large work, nothing would use it again.
 void giveBackFreedMemory();
+
+template <class T> struct HugePageAllocator : std::allocator<T> {
+    HugePageAllocator() = default;
+    template <class Other> HugePageAllocator(const HugePageAllocator<Other>& /*other*/) {}
+
+    T* allocate(std::size_t count) {
+        T* start = std::allocator<T>::allocate(count);
+        preferHugePages(start, count * sizeof(T));
+        return start;
+    }
+};
+
+/// For one that is often copied.
+template <class T> using LargeVector = std::vector<T, HugePageAllocator<T>>;
 
 template <class T> void reserveLarge(std::vector<T>& values, std::size_t count) {
     if (count <= values.capacity()) return;

@@ -266,7 +266,7 @@ private:
     }
 
     Program& m_program;
-    std::vector<Tensor>& m_tensors;
+    LargeVector<Tensor>& m_tensors;
     BatchPass& m_pass;
     const FirstStep& m_model;
     const Tensor m_failed;

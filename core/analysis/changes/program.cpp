@@ -20,46 +20,6 @@ Tensor Tensor::during(Tick from, Tick until) const {
     return copy;
 }
 
-void Program::settle(std::span<const Tensor> added) {
-    const std::size_t ticks = tensors.size() + 1;
-    const auto isOut = [](const Tensor& tensor) { return tensor.size <= Bytes(); };
-    std::erase_if(tensors, isOut);
-    tensors.reserve(tensors.size() + added.size());
-    std::ranges::remove_copy_if(added, std::back_inserter(tensors), isOut);
-    const auto unsorted = std::ranges::is_sorted_until(tensors, {}, &Tensor::born);
-    std::ranges::stable_sort(unsorted, tensors.end(), {}, &Tensor::born);
-    std::ranges::inplace_merge(tensors, unsorted, {}, &Tensor::born);
-
-    std::vector<Tick> births(tensors.size());
-    std::ranges::transform(tensors, births.begin(), &Tensor::born);
-    // The births before each whole tick. An end between two is looked for among the few in between.
-    std::vector<std::uint32_t> earlier(ticks + 2, static_cast<std::uint32_t>(births.size()));
-    earlier.front() = 0;
-    for (std::uint32_t tick = 0, count = 0; tick < ticks; ++tick) {
-        while (count < births.size() && births[count] < static_cast<Tick>(tick)) ++count;
-        earlier[tick + 1] = count;
-    }
-    const auto renumbered = [&](Tick tick) {
-        const auto limit = static_cast<std::size_t>(std::clamp(tick + 1, 0.0, static_cast<Tick>(ticks)));
-        if (static_cast<Tick>(limit) == tick + 1) return static_cast<Tick>(earlier[limit]);
-        return static_cast<Tick>(
-            std::lower_bound(births.begin() + earlier[limit], births.begin() + earlier[limit + 1], tick) -
-            births.begin());
-    };
-    for (BatchPass& pass : passes) pass.first = pass.backward = pass.limit = 0;
-    Tick next = 0;
-    for (Tensor& tensor : tensors) {
-        tensor.born = next++;
-        if (tensor.dies != endless) tensor.dies = std::max(next, renumbered(tensor.dies));
-        if (tensor.pass == Tensor::none) continue;
-        BatchPass& pass = passes[static_cast<std::size_t>(tensor.pass)];
-        if (pass.limit == 0) pass.first = tensor.born;
-        const bool undoes = tensor.work == Work::Backward || tensor.work == Work::Recompute;
-        if (pass.backward == pass.limit) pass.backward = undoes ? tensor.born : next;
-        pass.limit = next;
-    }
-}
-
 std::span<Tensor> Program::between(Tick first, Tick limit) {
     const auto indexAt = [this](Tick tick) {
         return static_cast<std::size_t>(std::min(tick, static_cast<Tick>(tensors.size())));
@@ -193,6 +153,7 @@ Tensor* resultOf(std::span<Tensor> made) {
 std::vector<Tensor> repeatedBefore(std::span<const Tensor> made, Tick tick) {
     std::vector<Tensor> copies;
     if (made.empty()) return copies;
+    copies.reserve(made.size());
     const Tick first = made.front().born;
     const Tick limit = made.back().born + 1;
     const auto moved = [&](Tick old) { return tick - 0.5 + 0.25 * (old - first) / (limit - first); };

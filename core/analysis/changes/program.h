@@ -5,6 +5,7 @@
 #include "core/analysis/model/model_summary.h"
 #include "core/analysis/structure/batch_shape.h"
 #include "core/analysis/table/pass.h"
+#include "core/base/large_vector.h"
 
 #include <span>
 #include <utility>
@@ -86,7 +87,7 @@ struct Program {
     EventId start{};
     /// The allocator's at the start. A rewrite that changes what lay in them clears them.
     std::vector<Segment> segments;
-    std::vector<Tensor> tensors;
+    LargeVector<Tensor> tensors;
     std::vector<BatchPass> passes;
     std::optional<bool> halfPrecision;  ///< of the weights
     const StepSummary* focus = nullptr; ///< the step that decides, if it has that

@@ -9,7 +9,8 @@ namespace {
 void addLaterPass(Program& program, const BatchPass& pass, std::int64_t parts, std::map<Bytes, std::int64_t>& weights,
                   std::vector<Tensor>& added) {
     const std::span<Tensor> made = program.of(pass);
-    for (Tensor& copy : repeatedBefore(made, pass.limit)) added.push_back(copy);
+    const std::vector<Tensor> copies = repeatedBefore(made, pass.limit);
+    added.insert(added.end(), copies.begin(), copies.end());
     const std::span<Tensor> later = std::span(added).last(made.size());
     const bool compiled = isCompiledWhole(program, pass);
     std::map<Bytes, std::size_t> lastPiece;
