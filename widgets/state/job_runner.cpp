@@ -1,5 +1,7 @@
 #include "widgets/state/job_runner.h"
 
+#include <QTimer>
+
 #ifdef Q_OS_LINUX
 #include <sys/resource.h>
 #endif
@@ -29,7 +31,9 @@ void JobRunner::launch(std::function<Delivery(Progress&)> work) {
         const std::scoped_lock lock(m_lock);
         m_waiting.push_back({std::move(work), m_progress, {}});
     }
-    m_threads.start([this] { runNext(); });
+    const auto begin = [this] { m_threads.start([this] { runNext(); }); };
+    // Even at a low priority, it would take a core from the drawing that is under way.
+    m_givesWay ? QTimer::singleShot(0, this, begin) : begin();
     emit busyChanged();
 }
 
